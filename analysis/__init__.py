@@ -1,0 +1,1 @@
+"""Tables in, frozen results out. No clock, file, network or database."""

@@ -1,0 +1,105 @@
+"""What the analysis says. The monitor stores these as JSON, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+Evidence = Literal["strong", "time-linked"]
+Status = Literal["causes found", "nothing found", "too few failures", "no data"]
+EventKind = Literal["new_cause", "cause_gone", "rank_shift", "feature_shift", "new_defining", "driver_shift"]
+
+
+class Condition(Struct, frozen=True, kw_only=True):
+    """A feature's bad values: one of `levels`, or else under `below` or over `above`.
+
+    Where `above` is less than `below`, the bad values lie between the two.
+    """
+
+    feature: str
+    levels: tuple[str, ...] = ()
+    below: float | None = None
+    above: float | None = None
+
+
+class Rate(Struct, frozen=True):
+    """Failures among some parts, with a 95% interval for their share."""
+
+    failed: int
+    parts: int
+    low: float
+    high: float
+
+    @property
+    def share(self) -> float:
+        return self.failed / self.parts if self.parts else 0.0
+
+
+class Bin(Struct, frozen=True):
+    """The failure rate in one range or category of a feature."""
+
+    label: str
+    rate: Rate
+    exposed: bool
+
+
+class Period(Struct, frozen=True):
+    """The failure rates of exposed and other parts in one stretch of time."""
+
+    start: datetime
+    exposed: Rate
+    others: Rate
+
+
+class Cause(Struct, frozen=True, kw_only=True):
+    """Counts are from all parts since `since`, never from a sample."""
+
+    features: tuple[str, ...]  # twins, the most likely first
+    evidence: Evidence
+    sentence: str
+    conditions: tuple[Condition, ...]  # a part is exposed when all of them hold
+    exposed: Rate
+    others: Rate
+    scrap_share: float  # of this code's failures
+    since: datetime | None  # None where it held from the first part on, or there are no times
+    own_station: bool  # measured at the check itself, so perhaps a consequence of the defect
+    profile: tuple[Bin, ...] = ()
+    timeline: tuple[Period, ...] = ()
+
+
+class Lead(Struct, frozen=True):
+    """A group of twins in a ranking. A ranking has a winner even on noise, so a lead proves nothing."""
+
+    features: tuple[str, ...]
+    importance: float
+
+
+class LeftOut(Struct, frozen=True):
+    features: tuple[str, ...]
+    reason: str
+
+
+class Defect(Struct, frozen=True, kw_only=True):
+    """The answer for one error code."""
+
+    code: str
+    status: Status
+    station: str | None  # of its check, where that is known
+    failed: int
+    passed: int
+    defining: tuple[str, ...] = ()
+    causes: tuple[Cause, ...] = ()
+    ranking: tuple[str, ...] = ()  # the features of `leads`, in one list
+    leads: tuple[Lead, ...] = ()
+    method: str | None = None
+    left_out: tuple[LeftOut, ...] = ()
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    time: datetime  # the end of the window that raised it
+    event: EventKind
+    code: str  # the error code, or for `driver_shift` the quality measure
+    features: tuple[str, ...]
+    evidence: Evidence | None = None
+    sentence: str = ""
+    incident: str | None = None

@@ -1,0 +1,65 @@
+"""What a line's watch remembers between windows. The monitor stores it as JSON, so a new field needs a default."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from analysis.findings import Cause, Defect, Event, Rate
+
+Action = Literal["acknowledge", "reject", "defining", "fixed"]
+
+
+class Mark(Struct, frozen=True):
+    """What an engineer said about an incident, and the line's own time at that moment."""
+
+    incident: str
+    action: Action
+    line_time: datetime
+
+
+class FixCheck(Struct, frozen=True, kw_only=True):
+    """The failure rate before and after a fix, and what the difference shows so far."""
+
+    fixed_at: datetime
+    state: Literal["waiting", "verified", "reopened"]
+    before: Rate
+    after: Rate
+    parts_needed: int  # about how many more, while waiting
+    sentence: str
+
+
+class Incident(Struct, frozen=True, kw_only=True):
+    """One cause of one error code, from its first alert until it is gone, however its twins trade places."""
+
+    id: str  # letters and digits, unique in its line
+    code: str
+    feature: str  # its name in alerts, which stays while the incident is open
+    cause: Cause  # as the latest window saw it
+    opened: datetime
+    closed: datetime | None = None
+    shifting: bool = False  # its values are moving into the bad range
+    fix: FixCheck | None = None
+
+
+class CodeWatch(Struct, frozen=True, kw_only=True):
+    defect: Defect  # with the last ranking that could be made
+    ranked_at: datetime | None = None
+    recent: Rate | None = None  # of the newest parts
+    usual: Rate | None = None  # of the parts before them
+    jumped: bool = False  # `recent` is above `usual` by more than chance
+    rank_shift_at: datetime | None = None
+
+
+class Watch(Struct, frozen=True, kw_only=True):
+    """A line as its latest window left it."""
+
+    end: datetime | None = None
+    codes: dict[str, CodeWatch] = {}
+    incidents: tuple[Incident, ...] = ()  # the open ones, and a bounded number of those closed lately
+    first_pass: Rate | None = None  # the newest finished parts, and those of them that failed any check
+
+
+class Outcome(Struct, frozen=True):
+    watch: Watch
+    events: tuple[Event, ...]

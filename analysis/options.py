@@ -1,0 +1,20 @@
+"""What a user can say about the analysis of a line: the `[analysis]` table of the settings."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Method = Literal[
+    "drop-column", "permutation", "gini", "shap", "tabnet", "mutual-information", "relieff", "select-k-best"
+]
+
+
+class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    method: Method = "drop-column"
+    false_alerts_per_month: Annotated[float, Meta(gt=0, le=30)] = 1 / 3  # for each line
+    stations: tuple[str, ...] = ()  # in the order that parts pass them
+    checks: dict[str, str] = {}  # the station that raises each error code
+    defining: dict[str, tuple[str, ...]] = {}  # for each error code, its check's own measurements
+    upstream: tuple[str, ...] = ()  # features that are never a check's own measurement
+    categories: tuple[str, ...] = ()  # features whose numbers are names, such as a carrier's
+    ignore: tuple[str, ...] = ()

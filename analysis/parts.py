@@ -1,0 +1,123 @@
+"""Puts parts together from their records, which come in any order, twice, corrected and retested."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A row for each part, ordered by the time it was first seen and then by name. Columns are ordered by name.
+
+    `ids`, `time`, `features`, `measured` and `visits` share a RangeIndex: the part's row.
+    """
+
+    ids: pd.Series
+    time: pd.Series  # first seen
+    features: pd.DataFrame  # float64, or categories of strings in order
+    measured: pd.DataFrame
+    visits: pd.DataFrame  # a column for each station that sent records: when it first saw the part
+    verdicts: pd.DataFrame  # first attempts only, a row for each code: `row`, `station`, `time`, `code` (or OK)
+    stations: Mapping[str, str]  # the station of each feature; WHOLE_PART where its records name none
+    timed: bool = True
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def assemble(history: History) -> Parts:
+    """The result does not depend on the order of columns, nor on that of records unless one corrects another."""
+    sheets = {station: _first_attempts(sheet) for station, sheet in sorted(history.sheets.items())}
+    seen = pd.concat(sheet.records[["part", "time"]] for sheet in sheets.values())
+    seen = seen.sort_values(["time", "part"]).drop_duplicates("part", ignore_index=True)
+    ids = pd.Index(seen["part"])
+
+    features: dict[str, pd.Series] = {}
+    measured: dict[str, pd.Series] = {}
+    stations: dict[str, str] = {}
+    visits, verdicts = {}, []
+    for station, sheet in sheets.items():
+        rows = ids.get_indexer(sheet.records["part"])
+        source = np.full(len(ids), -1)
+        source[rows] = np.arange(len(rows))
+        _spread(sheet.values, source, features)
+        _spread(sheet.measured, source, measured)
+        stations |= dict.fromkeys(sheet.values, station)
+        visits[station] = sheet.records["time"].array.take(source, allow_fill=True)
+        verdicts.append(_verdicts(sheet.records, rows, station))
+    return Parts(
+        ids=seen["part"],
+        time=seen["time"],
+        features=pd.DataFrame({name: _tidy(features[name]) for name in sorted(features)}, seen.index, copy=False),
+        measured=pd.DataFrame(dict(sorted(measured.items())), seen.index),
+        visits=pd.DataFrame(visits, seen.index),
+        verdicts=pd.concat(verdicts).sort_values(["row", "station", "code"], ignore_index=True),
+        stations={name: stations.get(name, WHOLE_PART) for name in sorted(features)},
+        timed=history.timed,
+    )
+
+
+def _first_attempts(sheet: Sheet) -> Sheet:
+    """One row for each part that a station saw, with `judged`: the time of its verdict."""
+    records = sheet.records
+    if records["part"].is_unique:
+        return Sheet(records.assign(judged=records["time"]), sheet.values, sheet.measured)
+    # A duplicate that arrives after a correction must not undo it.
+    whole = pd.concat([records, sheet.values, sheet.measured], axis=1, ignore_index=True)
+    sheet = sheet.rows(~pd.util.hash_pandas_object(whole, index=False).duplicated().to_numpy())
+    moment = sheet.records.groupby(["part", "time"]).ngroup()
+    records, values, measured = (f.groupby(moment).last() for f in (sheet.records, sheet.values, sheet.measured))
+
+    part = pd.Series(pd.factorize(records["part"])[0])
+    has_verdict = records["result"].notna()
+    retested = has_verdict.groupby(part).cumsum() > 1
+    records["judged"] = records["time"].where(has_verdict)
+    # Quality measures come late as a rule, so a retest does not shut them out.
+    return Sheet(
+        records.groupby(part).first(),
+        values[~retested].groupby(part[~retested]).first(),
+        measured.groupby(part).first(),
+    )
+
+
+def _spread(frame: pd.DataFrame, source: np.ndarray, into: dict[str, pd.Series]) -> None:
+    """Move a station's columns to the parts' rows. `source` holds each part's row in `frame`, or -1."""
+    in_place = len(source) == len(frame) and np.array_equal(source, np.arange(len(source)))
+    for name, column in frame.items():
+        moved = column if in_place else pd.Series(column.array.take(source, allow_fill=True), dtype=column.dtype)
+        if name in into:
+            moved = _merged(moved, into[name])
+        into[name] = moved
+
+
+def _merged(column: pd.Series, other: pd.Series) -> pd.Series:
+    if column.dtype == other.dtype == np.float64:
+        return column.fillna(other)
+    return as_labels(column).fillna(as_labels(other)).astype("category")
+
+
+def as_labels(column: pd.Series) -> pd.Series:
+    """Values as text, with carrier 17.0 as "17"."""
+    if column.dtype == np.float64:
+        column = column.map(lambda number: f"{number:.15g}", na_action="ignore")
+    return column.astype("str")
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    codes = column.cat.codes.to_numpy()
+    used = np.bincount(codes + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
+    return column.cat.set_categories(column.cat.categories[used].sort_values())
+
+
+def _verdicts(records: pd.DataFrame, rows: np.ndarray, station: str) -> pd.DataFrame:
+    verdicts = pd.DataFrame({"row": rows, "station": station, "time": records["judged"], "code": records["result"]})
+    verdicts = verdicts.dropna(subset="code").astype({"code": "str"})
+    if verdicts["code"].str.contains(CODE_SEPARATOR, regex=False).any():
+        verdicts = verdicts.assign(code=verdicts["code"].str.split(CODE_SEPARATOR)).explode("code")
+    return verdicts.astype({"code": "str"})

@@ -1,0 +1,2 @@
+class UsageError(Exception):
+    """An option or setting is wrong. The message names it."""

@@ -1,0 +1,1 @@
+"""The record type and DuckDB. All SQL is here."""

@@ -1,0 +1,1 @@
+"""Records in and out: decoding, field mapping, files and Kafka."""
