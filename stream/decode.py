@@ -1,0 +1,138 @@
+"""A record to and from JSON. Every message, whatever its source, is checked here."""
+
+import json
+import re
+from codecs import BOM_UTF8
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from storage.record import DEFAULT_LINE, OK, Record
+from stream.errors import InputError
+from stream.limits import MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """Unknown fields are refused: a misspelt `result` would leave every part pending in silence."""
+
+    part: str | int
+    time: datetime
+    line: str | int | None = None
+    station: str | int | None = None
+    values: dict[str, float | str | bool | None] | None = None
+    result: str | list[str] | None = None
+    measured: dict[str, float | None] | None = None
+
+
+_decoder = msgspec.json.Decoder(_Message)
+_encoder = msgspec.json.Encoder()
+
+
+def encode(record: Record) -> bytes:
+    return _encoder.encode(record)
+
+
+def decode(payload: bytes) -> Record:
+    """Raises InputError, and nothing else, for a message that is no record."""
+    if len(payload) > MAX_RECORD_BYTES:
+        raise InputError(f"the message has {len(payload):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+    try:
+        message = _decoder.decode(payload.removeprefix(BOM_UTF8))
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        return record_of(_with_unread_values(payload, error))
+    return _checked(message)
+
+
+def record_of(fields: Mapping[str, Any]) -> Record:
+    """The record that these fields would be as JSON. NaN and infinity count as not read."""
+    try:
+        payload = _encoder.encode(fields)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"not a record: {error}") from error
+    return decode(payload)
+
+
+def _with_unread_values(payload: bytes, error: Exception) -> Any:
+    """Stations write NaN for a sensor that gave nothing. JSON has no such word, but the verdict beside it counts."""
+    if isinstance(error, msgspec.ValidationError):
+        raise InputError(f"not a record: {error}".replace("`$.", "`")[:500]) from error
+    unread: list[str] = []
+    try:
+        fields = json.loads(payload.decode("utf-8-sig"), parse_constant=unread.append)
+    except (ValueError, RecursionError):
+        unread.clear()
+    if not unread:
+        raise InputError(f"not JSON in UTF-8: {error}") from error
+    return fields
+
+
+def _checked(message: _Message) -> Record:
+    if not (part := _name(message.part, "part")):
+        raise InputError("`part` is empty")
+    if message.time.tzinfo is None:
+        raise InputError("`time` has no zone: end it in Z or an offset, or give the topic's mapping a `timezone`")
+    try:
+        time = message.time.astimezone(UTC)
+    except OverflowError as error:
+        raise InputError("`time` is outside the years 1 to 9999") from error
+    return Record(
+        line=_name(message.line, "line") or DEFAULT_LINE,
+        part=part,
+        time=time,
+        station=_name(message.station, "station"),
+        values=_values(message.values),
+        result=_result(message.result),
+        measured=_values(message.measured),
+    )
+
+
+def _name(value: str | int | None, field: str) -> str:
+    name = "" if value is None else str(value).strip()
+    if len(name) > MAX_NAME_LENGTH:
+        raise InputError(f"`{field}` has {len(name):,} characters; the limit is {MAX_NAME_LENGTH}")
+    if CONTROL_CHARACTER.search(name):
+        raise InputError(f"`{field}` holds a control character: {name!r}")
+    return name
+
+
+def _result(result: str | list[str] | None) -> str | tuple[str, ...] | None:
+    if result is None or result == OK:
+        return result
+    names = (_name(code, "result") for code in ([result] if isinstance(result, str) else result))
+    codes = sorted({OK if name.upper() == OK else name for name in names if name})
+    if len(codes) > 1 and OK in codes:
+        raise InputError("`result` holds both OK and an error code")
+    return tuple(codes) if len(codes) > 1 else next(iter(codes), None)
+
+
+def _values(values: dict[str, Any] | None) -> dict[str, Any]:
+    if not values:
+        return {}
+    if len(values) > MAX_VALUES_PER_RECORD:
+        raise InputError(f"the record has {len(values):,} values; the limit is {MAX_VALUES_PER_RECORD:,}")
+    if (names := _clean_names(tuple(values))) is not None:
+        values = dict(zip(names, values.values(), strict=True))
+    for name in [name for name, value in values.items() if type(value) is not float]:
+        value = values[name]
+        text = "" if value is None else str(value).lower() if type(value) is bool else value.strip()
+        if text:
+            values[name] = text
+        else:
+            del values[name]
+    return values
+
+
+@lru_cache(maxsize=512)
+def _clean_names(names: tuple[str, ...]) -> tuple[str, ...] | None:
+    """None where they are clean already. A station sends the same names each time, so they are checked once."""
+    clean = tuple(_name(name, "a value's name") for name in names)
+    if not all(clean):
+        raise InputError("a value has an empty name")
+    if len(set(clean)) < len(clean):
+        raise InputError("two values have names that differ only in spaces")
+    return None if clean == names else clean
