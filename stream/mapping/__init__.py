@@ -1,0 +1,1 @@
+"""A plant's own messages, read as records."""
