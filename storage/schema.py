@@ -1,0 +1,64 @@
+"""The tables. A released step is never edited: a change is a new step at the end."""
+
+MIGRATIONS = (
+    """
+    -- Append-only, without a key: an index would cost a quarter of the ingest rate and grow in memory.
+    CREATE TABLE records (
+        seq BIGINT NOT NULL,             -- order of arrival
+        arrived TIMESTAMPTZ NOT NULL,
+        digest UUID NOT NULL,            -- of the content, to know a duplicate
+        line VARCHAR NOT NULL,
+        part VARCHAR NOT NULL,
+        time TIMESTAMPTZ NOT NULL,
+        station VARCHAR NOT NULL,
+        result VARCHAR[] NOT NULL,       -- empty while pending
+        number_ids INTEGER[] NOT NULL,   -- see `names`; users' names never become columns
+        numbers DOUBLE[] NOT NULL,
+        text_ids INTEGER[] NOT NULL,
+        texts VARCHAR[] NOT NULL,
+        measure_ids INTEGER[] NOT NULL,
+        measures DOUBLE[] NOT NULL
+    );
+    -- Ids count from 0 within a line and a kind: value, measure, station or code.
+    CREATE TABLE names (line VARCHAR NOT NULL, kind VARCHAR NOT NULL, id INTEGER NOT NULL, name VARCHAR NOT NULL);
+    CREATE TABLE lines (line VARCHAR PRIMARY KEY, records BIGINT NOT NULL, last_seq BIGINT NOT NULL);
+    CREATE TABLE offsets (
+        topic VARCHAR, partition INTEGER, topic_id VARCHAR NOT NULL, next_offset BIGINT NOT NULL,
+        PRIMARY KEY (topic, partition)
+    );
+    CREATE SEQUENCE rejection_ids;
+    CREATE TABLE rejections (
+        id BIGINT NOT NULL DEFAULT nextval('rejection_ids'), arrived TIMESTAMPTZ NOT NULL,
+        topic VARCHAR NOT NULL, partition INTEGER, "offset" BIGINT, reason VARCHAR NOT NULL,
+        payload BLOB NOT NULL, key BLOB
+    );
+    -- The latest state of one kind of work on a line, as JSON, and the last record that it took in.
+    CREATE TABLE states (
+        line VARCHAR, kind VARCHAR, seq BIGINT NOT NULL, body VARCHAR NOT NULL, PRIMARY KEY (line, kind)
+    );
+    CREATE TABLE rankings (
+        line VARCHAR NOT NULL, code VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL, method VARCHAR NOT NULL,
+        rank INTEGER NOT NULL, features VARCHAR[] NOT NULL, importance DOUBLE NOT NULL
+    );
+    CREATE TABLE incidents (line VARCHAR, id VARCHAR, body VARCHAR NOT NULL, PRIMARY KEY (line, id));
+    CREATE SEQUENCE event_ids;
+    CREATE TABLE events (
+        id BIGINT NOT NULL DEFAULT nextval('event_ids'), line VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL,
+        body VARCHAR NOT NULL, published BOOLEAN NOT NULL DEFAULT false
+    );
+    CREATE TABLE marks (
+        line VARCHAR NOT NULL, incident VARCHAR NOT NULL, action VARCHAR NOT NULL, comment VARCHAR NOT NULL,
+        time TIMESTAMPTZ NOT NULL, line_time TIMESTAMPTZ NOT NULL
+    );
+    CREATE TABLE predictions (
+        line VARCHAR NOT NULL, part VARCHAR NOT NULL, measure VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL,
+        value DOUBLE NOT NULL, low DOUBLE NOT NULL, high DOUBLE NOT NULL,
+        out_of_tolerance BOOLEAN NOT NULL, unusual BOOLEAN NOT NULL, measured DOUBLE
+    );
+    -- Parquet files of old records, under the data folder. A file counts only once it is listed here.
+    CREATE TABLE archives (
+        path VARCHAR PRIMARY KEY, line VARCHAR NOT NULL, first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL,
+        records BIGINT NOT NULL
+    );
+    """,
+)

@@ -1,0 +1,110 @@
+"""Turns stored, archived or decoded records into the tables that the analysis takes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
+from analysis.parts import as_labels
+from storage.record import Record
+
+ARCHIVE = pa.schema(
+    {
+        "seq": pa.int64(),
+        "line": pa.string(),
+        "part": pa.string(),
+        "time": pa.timestamp("us", "UTC"),
+        "station": pa.string(),
+        "result": pa.list_(pa.string()),
+        "numbers": pa.map_(pa.string(), pa.float64()),
+        "texts": pa.map_(pa.string(), pa.string()),
+        "measured": pa.map_(pa.string(), pa.float64()),
+    }
+)
+FEW_WORDS = 3  # a sensor has a few words for "no reading"; a column with more holds names
+
+
+def is_archive(schema: pa.Schema) -> bool:
+    return set(ARCHIVE.names) <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
+
+
+def history_of(records: Iterable[Record]) -> dict[str, History]:
+    """By line. The records are in order of arrival."""
+    rows = []
+    for seq, record in enumerate(records):
+        prefix = f"{record.station}." if record.station else ""
+        values = [(prefix + name, value) for name, value in record.values.items()]
+        numbers = [value for value in values if not isinstance(value[1], str)]
+        texts = [value for value in values if isinstance(value[1], str)]
+        fields = (seq, record.line, record.part, record.time, record.station, record.codes, numbers, texts)
+        rows.append(dict(zip(ARCHIVE.names, (*fields, record.measured), strict=True)))
+    return archive_histories(pa.Table.from_pylist(rows, ARCHIVE))
+
+
+def archive_histories(table: pa.Table) -> dict[str, History]:
+    return {line: line_history(rows) for line, rows in _split(table, "line").items()}
+
+
+def line_history(table: pa.Table) -> History:
+    """From one line's rows, in any order, with the columns of an archive."""
+    seq = table["seq"].to_numpy()
+    if (np.diff(seq) < 0).any():
+        table = table.take(np.argsort(seq, kind="stable"))
+    stations = _split(table, "station") or {WHOLE_PART: table}
+    return History({station: _sheet(rows) for station, rows in stations.items()})
+
+
+def _split(table: pa.Table, column: str) -> dict[str, pa.Table]:
+    names = sorted(pc.unique(table[column]).to_pylist())
+    return {name: table if len(names) == 1 else table.filter(pc.equal(table[column], name)) for name in names}
+
+
+def _sheet(rows: pa.Table) -> Sheet:
+    index = pd.RangeIndex(len(rows))
+    result = pc.binary_join(rows["result"], CODE_SEPARATOR).to_pandas().astype("str")
+    time = rows["time"].cast(ARCHIVE.field("time").type).to_pandas()
+    records = pd.DataFrame({"part": rows["part"].to_pandas(), "time": time, "result": result.where(result != "")})
+    values = _columns(rows["numbers"])
+    for name, texts in _columns(rows["texts"]).items():
+        values[name] = _of_one_type(values[name], texts) if name in values else texts
+    measured = _columns(rows["measured"])
+    return Sheet(records, pd.DataFrame(values, index, copy=False), pd.DataFrame(measured, index, copy=False))
+
+
+def _columns(maps: pa.ChunkedArray) -> dict[str, pd.Series]:
+    entries = maps.cast(pa.list_(maps.type.field(0).with_nullable(True)))
+    rows = pc.list_parent_indices(entries).to_numpy()
+    if not len(rows):
+        return {}
+    keys, items = (pc.struct_field(pc.list_flatten(entries), place) for place in (0, 1))
+    keys = pc.dictionary_encode(keys).combine_chunks()
+    ids = keys.indices.to_numpy()
+    used = np.bincount(ids, minlength=len(keys.dictionary)) > 0
+    names, columns = keys.dictionary.filter(used).to_pylist(), (np.cumsum(used, dtype=np.int32) - 1)[ids]
+    if pa.types.is_floating(items.type):
+        numbers = np.full((len(names), len(maps)), np.nan)
+        numbers[columns, rows] = items.to_numpy()
+        return {name: pd.Series(column, copy=False) for name, column in zip(names, numbers, strict=True)}
+    places = np.full((len(names), len(maps)), -1)
+    places[columns, rows] = np.arange(len(rows))
+    return {
+        name: items.take(pa.array(column, mask=column < 0)).to_pandas().astype("str").astype("category")
+        for name, column in zip(names, places, strict=True)
+    }
+
+
+def _of_one_type(numbers: pd.Series, texts: pd.Series) -> pd.Series:
+    """A value that changed type in mid-stream: 17 and "17" are one carrier, and "ERR" is a reading that is missing."""
+    texts = texts.astype("str")
+    parsed = pd.to_numeric(texts, errors="coerce").astype(float)
+    parsed = parsed.where(np.isfinite(parsed))
+    words = texts[texts.notna() & parsed.isna()]
+    merged = numbers.fillna(parsed)
+    if words.empty or (words.nunique() <= FEW_WORDS and (merged.dropna() % 1).any()):
+        return merged
+    if words.nunique() <= FEW_WORDS and merged.nunique() > np.sqrt(merged.count()):
+        return merged  # whole numbers that seldom repeat are readings too
+    return as_labels(merged).fillna(texts).astype("category")
