@@ -1,0 +1,218 @@
+"""The data set of one error code: the parts that met its check, with what was known of them by then."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.cohort import Cohort, find_cohort
+from analysis.columns import is_category
+from analysis.defining import find_defining
+from analysis.errors import AnalysisError
+from analysis.findings import LeftOut
+from analysis.history import OK, WHOLE_PART
+from analysis.leaks import NEARLY_ALL, Gaps, find_gaps, gives_away, more_often
+from analysis.options import Options
+from analysis.parts import Parts
+from analysis.route import Route, find_route
+from analysis.unusable import is_constant, is_identifier, restates_verdict
+from analysis.verdicts import Verdicts
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A row for each part that failed the check or is known to have passed it, by time and then by name.
+
+    `time` and `features` share a RangeIndex.
+    """
+
+    code: str
+    station: str | None  # of the check, where that is known
+    rows: np.ndarray  # in Parts
+    time: pd.Series  # of the check
+    features: pd.DataFrame  # those that could be a cause, by name: float64, or categories of strings
+    failed: np.ndarray
+    stations: Mapping[str, str]  # of these and the defining features; WHOLE_PART where nothing says
+    defining: tuple[str, ...]
+    left_out: tuple[LeftOut, ...]  # an entry without features is about parts
+    timed: bool
+
+
+def codes(parts: Parts) -> list[str]:
+    """The error codes that any part has, in order."""
+    return sorted(set(parts.verdicts["code"].unique()) - {OK})
+
+
+def dataset(parts: Parts, code: str, options: Options) -> Dataset:
+    """Raises AnalysisError for a code that no part has. Names in `options` that match nothing are passed over."""
+    verdicts = Verdicts.of(parts)
+    known = verdicts.error_codes()
+    if code not in known:
+        raise AnalysisError(f"no part has the error code {code!r}; the codes are: {', '.join(known) or 'none'}")
+    scrapped = verdicts.parts_with(~verdicts.saying(OK))
+    good = _finished(parts, verdicts) & ~scrapped
+    good_rows, scrapped_rows = np.flatnonzero(good), np.flatnonzero(scrapped)
+    gaps = find_gaps(parts.features, good_rows, {other: verdicts.row[verdicts.saying(other)] for other in known})
+    route = find_route(parts, verdicts, gaps, options)
+    cohort = find_cohort(parts, verdicts, route, gaps, code)
+
+    reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(options.ignore, "ignored as asked")
+    columns = {name: column for name, column in parts.features.items() if name not in reasons}
+    waiting = _awaiting_values(columns, route, cohort)
+    rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting), cohort.time)
+    failed, never_failed = cohort.failed[rows], ~scrapped[rows]
+    whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
+
+    usable = {}
+    for name, column in columns.items():
+        own = column if whole else pd.Series(_take(column, rows), copy=False)
+        own = _as_category(own) if name in options.categories else own
+        if restates_verdict(column, good_rows, scrapped_rows, len(known)):
+            reasons[name] = "restates the verdict"
+        elif reason := gives_away(own, failed, never_failed) or _says_nothing(own):
+            reasons[name] = reason
+        else:
+            usable[name] = own
+    features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
+
+    if code in options.defining:
+        defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
+    else:
+        defining = _defining(features, failed, _at_check(parts, route, gaps, code) - set(options.upstream), route, code)
+    about_parts = f"{(waiting & cohort.failed).sum():,} failed and {(waiting & cohort.passed).sum():,} good parts"
+    left_out = _grouped({name: reasons[name] for name in parts.features if name in reasons and name not in defining})
+    return Dataset(
+        code=code,
+        station=_station(route, code, defining),
+        rows=rows,
+        time=pd.Series(cohort.time[rows]).dt.tz_localize("UTC"),
+        features=pd.DataFrame({n: usable[n] for n in usable if n not in defining}, features.index, copy=False),
+        failed=failed,
+        stations={name: route.stations[name] for name in sorted({*usable, *defining})},
+        defining=defining,
+        left_out=left_out + ((LeftOut((), f"{about_parts} lack a station's values"),) if waiting.any() else ()),
+        timed=parts.timed,
+    )
+
+
+def _finished(parts: Parts, verdicts: Verdicts) -> np.ndarray:
+    """The parts that show what a full set of values looks like: those with the most stations' OK, or nearly."""
+    ok = verdicts.saying(OK)
+    if (whole := ok & verdicts.at(WHOLE_PART)).any():
+        return verdicts.parts_with(whole)
+    cleared = np.bincount(verdicts.row[ok], minlength=len(parts))
+    return cleared >= np.median(cleared[cleared > 0]) if ok.any() else cleared > 0
+
+
+def _after_check(parts: Parts, route: Route, gaps: Gaps, code: str) -> dict[str, str]:
+    """The features that came after the check, each with how that shows."""
+    step, reasons = route.step(code), {}
+    for at, name in enumerate(parts.features):
+        own = route.steps.get(route.stations[name])
+        placed = step is not None and own is not None
+        if step is not None and own is not None and own > step:
+            reasons[name] = "recorded after the check"
+        elif gaps.empty[at]:
+            reasons[name] = "failed parts have no value"
+        elif placed and own != step:
+            continue  # the part got past this station, so a reading of 0 there is real, and may be the cause
+        elif gaps.filled[at]:
+            reasons[name] = "failed parts have a filler such as 0 or -999 in place of a value"
+        elif gaps.held[at]:
+            reasons[name] = "failed parts repeat the value of the part before"
+    return reasons
+
+
+def _awaiting_values(columns: Mapping[str, pd.Series], route: Route, cohort: Cohort) -> np.ndarray:
+    """The parts without any value from a station, where that happens to failed parts more than to good ones.
+
+    A reject is often reported at once, and its values later. Leaving such parts out, good and failed alike,
+    keeps the station in the search.
+    """
+    by_station = defaultdict(list)
+    for name, column in columns.items():
+        by_station[route.stations[name]].append(column)
+    waiting = np.zeros(len(cohort.failed), dtype=bool)
+    failures, passes = np.flatnonzero(cohort.failed), np.flatnonzero(cohort.passed)
+    for own in by_station.values():
+        failed = _without_values(own, failures)
+        if 0 < len(failed) <= len(failures) / 2:
+            passed = _without_values(own, passes)
+            usual = len(passed) <= (1 - NEARLY_ALL) * len(passes)
+            if usual and more_often(len(failed), len(failures), len(passed), len(passes)):
+                waiting[failed] = waiting[passed] = True
+    return waiting
+
+
+def _without_values(columns: list[pd.Series], rows: np.ndarray) -> np.ndarray:
+    for column in columns:
+        if len(rows):
+            rows = rows[pd.isna(_take(column, rows))]
+    return rows
+
+
+def _take(column: pd.Series, rows: np.ndarray) -> np.ndarray | pd.Categorical:
+    return column.array.take(rows) if is_category(column) else column.to_numpy().take(rows)
+
+
+def _in_order(parts: Parts, rows: np.ndarray, time: np.ndarray) -> np.ndarray:
+    if (time[rows] == parts.time.to_numpy(dtype=time.dtype)[rows]).all():
+        return rows
+    rows = rows[np.argsort(time[rows], kind="stable")]
+    same = time[rows][1:] == time[rows][:-1]
+    if same.any():
+        tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+        by_name = rows[tied][parts.ids.iloc[rows[tied]].argsort().to_numpy()]
+        rows[tied] = by_name[np.argsort(time[by_name], kind="stable")]
+    return rows
+
+
+def _as_category(column: pd.Series) -> pd.Series:
+    if is_category(column):
+        return column
+    levels, values = pd.factorize(column)
+    labels, of_value = np.unique([f"{value:.15g}" for value in values], return_inverse=True)
+    return pd.Series(pd.Categorical.from_codes(np.append(of_value, -1)[levels], pd.Index(labels, dtype="str")))
+
+
+def _says_nothing(column: pd.Series) -> str | None:
+    if is_constant(column):
+        return "the same in every part"
+    return "names or counts the parts" if is_identifier(column) else None
+
+
+def _at_check(parts: Parts, route: Route, gaps: Mapping[str, Gaps], code: str) -> set[str]:
+    """The features that the check may have measured itself."""
+    own = gaps[code]
+    earlier = np.zeros(len(own.read), dtype=bool)
+    for other in gaps.values():
+        # What parts sorted out sooner already had cannot come from this check.
+        if (other.lacked & other.usual & own.read).sum() > (own.lacked & own.usual & other.read).sum():
+            earlier |= other.read
+    checks = route.checks[code]
+    return {
+        name
+        for name, before in zip(parts.features, earlier, strict=True)
+        if route.stations[name] in checks or (not before and (not checks or route.stations[name] == WHOLE_PART))
+    }
+
+
+def _defining(features: pd.DataFrame, failed: np.ndarray, own: set[str], route: Route, code: str) -> tuple[str, ...]:
+    categories = [name for name, kind in features.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
+    measurements = features[sorted(own.intersection(features).difference(categories))]
+    return find_defining(measurements, features[categories], failed, at_check=len(route.checks[code]) == 1)
+
+
+def _station(route: Route, code: str, defining: tuple[str, ...]) -> str | None:
+    checks = route.checks[code]
+    likely = set(checks) if len(checks) == 1 else {route.stations[name] for name in defining}.intersection(checks)
+    return likely.pop() if len(likely) == 1 else None
+
+
+def _grouped(reasons: Mapping[str, str]) -> tuple[LeftOut, ...]:
+    by_reason = defaultdict(list)
+    for name, reason in reasons.items():
+        by_reason[reason].append(name)
+    return tuple(LeftOut(tuple(names), reason) for reason, names in sorted(by_reason.items()))

@@ -1,0 +1,112 @@
+"""What the failed parts of each code lack, however the controller wrote that down.
+
+A part that is sorted out gets no later values. A model that sees the gap, or its filling, learns the verdict from it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
+
+from analysis.columns import is_category, matrix, some
+
+GOOD_SAMPLE = 600
+FAILED_SAMPLE = 120
+NEARLY_ALL = 0.9
+MANY_VALUES = 10  # with fewer, failed parts that agree on one may just share a nest or a setting
+CHANCE = 1e-4
+FILLERS = (0, -1, -99, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999, -32768, 32767, 65535)
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """For one code, a flag for each feature."""
+
+    empty: np.ndarray  # its failed parts have no value, and good parts do
+    filled: np.ndarray  # they all have one value that is no reading, such as -999
+    held: np.ndarray  # they repeat the reading of the part before
+    read: np.ndarray  # most of them have a reading of their own
+    usual: np.ndarray  # nearly all good parts have a value, so no variant skips it
+
+    @property
+    def lacked(self) -> np.ndarray:
+        return self.empty | self.filled | self.held
+
+
+def find_gaps(features: pd.DataFrame, good: np.ndarray, failed: Mapping[str, np.ndarray]) -> dict[str, Gaps]:
+    """`good` and `failed` hold rows of `features`, which are in the order that the parts were made."""
+    samples = [some(good, GOOD_SAMPLE), *(some(rows, FAILED_SAMPLE) for rows in failed.values())]
+    rows = np.concatenate(samples)
+    values, before = np.split(matrix(features, np.concatenate([rows, rows - 1])), 2)
+    ends = np.cumsum([len(sample) for sample in samples])[:-1]
+    good_values, *failed_values = np.split(values, ends)
+    good_repeats, *failed_repeats = np.split(values == before, ends)
+    numeric = np.array([not isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes], dtype=bool)
+    varied = numeric & ((np.diff(np.sort(good_values, axis=0), axis=0) > 0).sum(axis=0) >= MANY_VALUES)
+    usual = _Good(good_values, _share(good_repeats, good_values), numeric, varied)
+    return {code: _gaps(*own, usual) for code, *own in zip(failed, failed_values, failed_repeats, strict=True)}
+
+
+@dataclass(frozen=True)
+class _Good:
+    values: np.ndarray
+    repeating: np.ndarray
+    numeric: np.ndarray
+    varied: np.ndarray
+
+
+def _share(hits: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Among the parts that have a value."""
+    return hits.sum(axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+
+
+def _gaps(values: np.ndarray, repeats: np.ndarray, good: _Good) -> Gaps:
+    count = (~np.isnan(values)).sum(axis=0)
+    present = count / len(values)
+    good_present = (~np.isnan(good.values)).sum(axis=0) / max(len(good.values), 1)
+    empty = present < (1 - NEARLY_ALL) * good_present
+
+    middle = np.sort(values, axis=0)[count // 2 - (count > 1) * (1 - count % 2), np.arange(len(count))]
+    alike = good.numeric & (_share(values == middle, values) >= NEARLY_ALL)
+    good_alike = _share(good.values == middle, good.values)
+    filler = np.isin(middle, FILLERS)
+    unlikely = (good_alike + 1 / MANY_VALUES**2) ** count < CHANCE
+    filled = alike & good.varied & (good_alike < 0.5) & (unlikely | (filler & (good_alike == 0)))
+    if filled.sum() > 1:
+        # Once the filler is known, it is one in flags and counters too, where it could pass for a reading.
+        filled |= alike & filler & np.isin(middle, middle[filled]) & (good_alike < NEARLY_ALL) & unlikely
+
+    held = good.numeric & ~alike & (_share(repeats, values) >= NEARLY_ALL) & (good.repeating < 0.5)
+    held |= good.varied & (count <= 2) & (_share(repeats, values) == 1) & (good.repeating < 1 - NEARLY_ALL)
+    # A set point repeats whether or not the part got there, so it shows nothing either way.
+    telling = (good.repeating < NEARLY_ALL) | ~(filled | held).any()
+    read = (present >= good_present / 2) & (count > 0) & telling & ~(filled | held)
+    return Gaps(empty, filled & ~empty, held & ~empty & ~filled, read, good_present >= NEARLY_ALL)
+
+
+def more_often(count: int, among: int, others: int, among_others: int) -> bool:
+    """Whether `count` of `among` is more than chance allows, at the others' rate."""
+    return count > 0 and bool(bdtrc(count - 1, among, (others + 1) / (among_others + 2)) < CHANCE)
+
+
+def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str | None:
+    """Why having a value at all tells a part's verdict, if it does. `failed` and `good` are masks.
+
+    Variants differ both in what is measured and in how often they fail, so a mere difference is no leak.
+    """
+    missing = column.array.codes < 0 if is_category(column) else np.isnan(column.to_numpy())
+    failures, goods = np.count_nonzero(failed), np.count_nonzero(good)
+    failed_gaps, good_gaps = np.count_nonzero(missing & failed), np.count_nonzero(missing & good)
+    if not failures or not goods:
+        return None
+    if failed_gaps == failures:
+        return "no failed part has a value"
+    failed_values, good_values = failures - failed_gaps, goods - good_gaps
+    if good_values <= (1 - NEARLY_ALL) * min(failed_values, goods):
+        return "recorded only for failed parts"
+    excess = failed_gaps / failures - good_gaps / goods
+    if good_values >= NEARLY_ALL * goods and excess > 1 - NEARLY_ALL:
+        return "missing far more often in failed parts" if more_often(failed_gaps, failures, good_gaps, goods) else None
+    return None

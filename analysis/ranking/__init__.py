@@ -1,0 +1,1 @@
+"""Orders an error code's features by how much they say about its failures."""

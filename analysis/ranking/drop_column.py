@@ -1,0 +1,53 @@
+"""Drop-column importance: how much worse a forest predicts when it is grown without a group of twins.
+
+Growing a new forest for each group, as `plain_drop_column` does, spends nearly all its time on features that say
+nothing. Here a shortlist is screened first, and each tree is grown without half of it. The trees that never saw a group
+are a forest without it, and the others a forest with it, so one set of trees answers for all groups.
+"""
+
+import numpy as np
+from scipy.linalg import hadamard
+
+from analysis.ranking.forest import balanced_loss, draw_bag, grow, risk
+from analysis.ranking.sample import Sample
+from analysis.ranking.screening import pair_scores
+
+SHORTLIST = 24
+TREES = 768
+
+
+def importances(sample: Sample) -> np.ndarray:
+    """The rise in balanced squared error on parts that the trees did not see; 0 outside the shortlist."""
+    scores = np.maximum(sample.scores, pair_scores(sample.values, sample.failed, sample.scores))
+    shortlist = np.argsort(-sample.by_group(scores, np.max), kind="stable")[:SHORTLIST]
+    # Twins stand in for each other, so two of them say what twenty do, and crowd no other group out of the splits.
+    members = [
+        columns[np.argsort(-scores[columns], kind="stable")[:2]] for columns in (sample.groups[g] for g in shortlist)
+    ]
+    values = sample.values[:, np.concatenate(members)]
+    group_of = np.repeat(np.arange(len(members)), [len(columns) for columns in members])
+
+    # In a Hadamard matrix any two columns agree in exactly half the rows. So the trees with a group and those without
+    # it see every other group equally often, and a strong feature's luck does not drown a weak one.
+    plan = hadamard(2 ** len(shortlist).bit_length())[:, 1:] > 0
+    rng = np.random.default_rng(sample.seed)
+    bags = min(TREES // len(plan), 96)
+    with_group, without = np.zeros((2, len(shortlist), len(values)))
+    judged = np.zeros(len(values))
+    for _ in range(bags):
+        bag = draw_bag(sample.failed, rng)
+        seen, unseen, failed = values[bag.rows], values[bag.unseen], sample.failed[bag.rows]
+        kept = plan[:, rng.permutation(plan.shape[1])[: len(shortlist)]] ^ (rng.random(len(shortlist)) < 0.5)
+        risks = np.full((len(plan), len(unseen)), 0.5)
+        for at, columns in enumerate(kept[:, group_of]):
+            if columns.any():
+                tree = grow(seen[:, columns], failed, bag.weights, int(rng.integers(2**31)))
+                risks[at] = risk(tree, unseen[:, columns])
+        with_group[:, bag.unseen] += kept.T @ (risks - 0.5)
+        without[:, bag.unseen] += ~kept.T @ (risks - 0.5)
+        judged[bag.unseen] += len(plan) / 2
+
+    losses = [balanced_loss(0.5 + total / np.maximum(judged, 1), sample.failed) for total in (without, with_group)]
+    result = np.zeros(len(sample.groups))
+    result[shortlist] = losses[0] - losses[1]
+    return result

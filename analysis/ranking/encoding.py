@@ -1,0 +1,92 @@
+"""Turns features into numbers that every model takes: measurements into ranks, categories into failure rates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from analysis.columns import is_category, numbers
+
+BINS = 128
+FOLDS = 10
+PRIOR_FAILURES = 2  # a category's rate starts at the average, with the weight of so many failures
+MOST_NUMBERED = 200  # whole numbers with more levels are taken for measurements
+COARSE_BINS = 8
+NUMBERED_CHANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Ranks:
+    ordered: np.ndarray
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """A gap becomes the middle rank. Features whose gaps tell the verdict never get here."""
+        below = np.searchsorted(self.ordered, values, "left") + np.searchsorted(self.ordered, values, "right")
+        rank = below / max(len(self.ordered), 1) - 1
+        return np.where(np.isnan(values), 0, np.round(rank * BINS / 2) / (BINS / 2))
+
+
+@dataclass(frozen=True)
+class _Rates:
+    levels: np.ndarray
+    rates: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray, failed: np.ndarray) -> "_Rates":
+        levels, level = np.unique(values, return_inverse=True)
+        seen = np.bincount(level, failed) + PRIOR_FAILURES
+        expected = np.bincount(level) * failed.mean() + PRIOR_FAILURES
+        return cls(levels, (seen - expected) / (seen + expected))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        at = np.minimum(np.searchsorted(self.levels, values), len(self.levels) - 1)
+        return np.where(self.levels[at] == values, self.rates[at], 0)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    columns: dict[str, _Ranks | _Rates]
+
+    def apply(self, features: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+        encoded = [code(numbers(features[name], rows)) for name, code in self.columns.items()]
+        return np.column_stack(encoded).astype(np.float32)
+
+
+def encode(features: pd.DataFrame, rows: np.ndarray, failed: np.ndarray) -> tuple[np.ndarray, Encoding]:
+    """The values of these rows, whose verdicts are `failed`, and the encoding learnt from them."""
+    table = np.empty((len(rows), features.shape[1]), dtype=np.float32, order="F")
+    fold = np.empty(len(rows), dtype=int)
+    fold[np.lexsort((np.random.default_rng(0).random(len(rows)), failed))] = np.arange(len(rows)) % FOLDS
+    columns: dict[str, _Ranks | _Rates] = {}
+    for at, (name, column) in enumerate(features.items()):
+        values = numbers(column, rows)
+        if (is_category(column) and len(column.cat.categories) > 2) or _is_numbered(values, failed):
+            columns[name] = _Rates.fit(values, failed)
+            # A part's own verdict must not enter its category's rate, or every lot would predict well.
+            for held in (fold == number for number in range(FOLDS)):
+                table[held, at] = _Rates.fit(values[~held], failed[~held])(values[held])
+        else:
+            columns[name] = _Ranks(np.sort(values[~np.isnan(values)]))
+            table[:, at] = columns[name](values)
+    return table, Encoding(columns)
+
+
+def _is_numbered(values: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether whole numbers act as names: carrier 17 fails, and carriers 16 and 18 do not."""
+    known = ~np.isnan(values)
+    values, failed = values[known], failed[known]
+    if (values != np.floor(values)).any() or failed.all() or not failed.any():
+        return False
+    levels, level = np.unique(values, return_inverse=True)
+    if not COARSE_BINS < len(levels) <= MOST_NUMBERED:
+        return False
+    coarse = (np.cumsum(np.bincount(level)) - 1) * COARSE_BINS // len(level)
+    beyond_ranges = _chi_square(level, failed) - _chi_square(coarse[level], failed)
+    return bool(chdtrc(len(levels) - len(set(coarse)), max(beyond_ranges, 0)) < NUMBERED_CHANCE)
+
+
+def _chi_square(level: np.ndarray, failed: np.ndarray) -> float:
+    expected = np.bincount(level) * failed.mean()
+    # The half keeps one failure in a rare level from counting as a discovery.
+    return float(((np.bincount(level, failed) - expected) ** 2 / (expected * (1 - failed.mean()) + 0.5)).sum())

@@ -1,0 +1,67 @@
+"""A random forest for rare failures: each tree sees failed and good parts with equal weight.
+
+Chen, Liaw and Breiman, "Using random forest to learn imbalanced data", 2004.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn import config_context
+from sklearn.tree import DecisionTreeClassifier
+
+TREES = 200
+GOOD_PER_FAILED = 2
+SMALLEST_LEAF = 3
+
+
+@dataclass(frozen=True)
+class Bag:
+    """The parts that a tree learns from, and the others, on which it can be judged."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+    unseen: np.ndarray
+
+
+def draw_bag(failed: np.ndarray, rng: np.random.Generator) -> Bag:
+    classes = np.flatnonzero(failed), np.flatnonzero(~failed)
+    weights = np.zeros(len(failed))
+    for rows in classes:
+        draws = min(len(rows), GOOD_PER_FAILED * min(map(len, classes)))
+        weights += np.bincount(rng.choice(rows, draws), minlength=len(failed)) / draws
+    return Bag(np.flatnonzero(weights), weights[weights > 0], np.flatnonzero(weights == 0))
+
+
+def grow(values: np.ndarray, failed: np.ndarray, weights: np.ndarray, seed: int) -> DecisionTreeClassifier:
+    """`values` must be float32 without gaps: checking that would take as long as growing the tree."""
+    leaf = max(SMALLEST_LEAF, int(np.sqrt(len(failed)) / 2))
+    tree = DecisionTreeClassifier(max_features="sqrt", min_samples_leaf=leaf, random_state=seed)
+    with config_context(skip_parameter_validation=True):
+        return tree.fit(values, failed, sample_weight=weights, check_input=False)
+
+
+def risk(tree: DecisionTreeClassifier, values: np.ndarray) -> np.ndarray:
+    """The chance of failure, were failed and good parts equally common."""
+    return tree.tree_.value[:, 0, 1][tree.tree_.apply(values)]
+
+
+def balanced_loss(risks: np.ndarray, failed: np.ndarray) -> np.ndarray:
+    """The squared error along the last axis, with both classes counting equally."""
+    return (((1 - risks[..., failed]) ** 2).mean(axis=-1) + (risks[..., ~failed] ** 2).mean(axis=-1)) / 2
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: list[DecisionTreeClassifier]
+    bags: list[Bag]
+
+    @classmethod
+    def fit(cls, values: np.ndarray, failed: np.ndarray, seed: int, trees: int = TREES) -> "Forest":
+        rng = np.random.default_rng(seed)
+        bags = [draw_bag(failed, rng) for _ in range(trees)]
+        return cls(
+            [grow(values[bag.rows], failed[bag.rows], bag.weights, seed + at) for at, bag in enumerate(bags)], bags
+        )
+
+    def risk(self, values: np.ndarray) -> np.ndarray:
+        return np.mean([risk(tree, values) for tree in self.trees], axis=0)

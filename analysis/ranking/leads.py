@@ -1,0 +1,34 @@
+"""The ranking of one error code, by any of the methods."""
+
+import numpy as np
+
+from analysis.dataset import Dataset
+from analysis.findings import Lead
+from analysis.options import Method
+from analysis.ranking.methods import load
+from analysis.ranking.sample import Sample, sample_of, sample_rows
+from analysis.twins import twin_groups
+
+FEWEST_PARTS = 5  # of the failed, and of the good
+
+
+def rank_leads(data: Dataset, method: Method, seed: int = 0) -> tuple[Lead, ...]:
+    """Every feature of the data set, twins together, the best first. Empty where there is too little to rank.
+
+    Raises AnalysisError where the method's extra is not installed.
+    """
+    importances = load(method)
+    if data.features.empty or min(data.failed.sum(), (~data.failed).sum()) < FEWEST_PARTS:
+        return ()
+    sample = sample_of(data.features, data.failed, sample_rows(data.failed), twin_groups(data.features), seed)
+    return leads_of(sample, importances(sample))
+
+
+def leads_of(sample: Sample, importances: np.ndarray) -> tuple[Lead, ...]:
+    """Importance below 0 is noise and counts as 0. What each feature says alone breaks ties, and orders twins."""
+    importances = np.maximum(importances, 0)
+    leads = []
+    for group in np.lexsort((-sample.by_group(sample.scores, np.max), -importances)):
+        columns = sorted(sample.groups[group], key=lambda column: -sample.scores[column])
+        leads.append(Lead(tuple(sample.names[column] for column in columns), float(importances[group])))
+    return tuple(leads)

@@ -1,0 +1,107 @@
+"""The order of a line's stations, and where along it each error code is raised."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.columns import moments, some
+from analysis.history import WHOLE_PART
+from analysis.leaks import Gaps
+from analysis.options import Options
+from analysis.parts import Parts
+from analysis.verdicts import Verdicts
+
+VISIT_SAMPLE = 2000
+# "Max. force", "Temp.1" and "Gap [0.1 mm]" name no station.
+PREFIX = re.compile(r"([^.\[(]+)\.(?!\s|\d+$|$)")
+
+
+@dataclass(frozen=True)
+class Route:
+    stations: Mapping[str, str]  # of each feature; WHOLE_PART where nothing says
+    steps: Mapping[str, int]  # each station's place; stations share one where their order is unknown
+    checks: Mapping[str, tuple[str, ...]]  # for each code, the stations that may raise it, all at one step
+
+    def step(self, code: str) -> int | None:
+        return self.steps[self.checks[code][0]] if self.checks[code] else None
+
+
+def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], options: Options) -> Route:
+    """Settings count first, then the records' times, then what failed parts lack, then the stations' names."""
+    named = {*options.stations, *options.checks.values(), *parts.visits.columns} - {WHOLE_PART}
+    stations = _stations(parts.stations, named)
+    of_feature = np.array([stations[name] for name in parts.features], dtype=object)
+    members = {name: of_feature == name for name in sorted({*named, *stations.values()} - {WHOLE_PART}, key=natural)}
+
+    reached, missed = {}, {}
+    for code, gap in gaps.items():
+        lacked, read = gap.lacked, gap.read
+        reached[code] = {name for name, own in members.items() if read[own].sum() > lacked[own].sum()}
+        missed[code] = {name for name, own in members.items() if (lacked & gap.usual)[own].sum() > read[own].sum()}
+    steps = _steps(list(members), _timed_order(parts), reached, missed, options.stations)
+
+    checks = {}
+    for code in gaps:
+        if stated := [options.checks[code]] if code in options.checks else verdicts.raising(code):
+            checks[code] = (stated[0],)
+        else:
+            last = max((steps[name] for name in reached[code]), default=None)
+            checks[code] = tuple(name for name in members if name in reached[code] and steps[name] == last)
+    return Route(stations, steps, checks)
+
+
+def natural(name: str) -> list[str | int]:
+    """Sorts st2 before st10."""
+    return [int(piece) if at % 2 else piece.casefold() for at, piece in enumerate(re.split(r"(\d+)", name))]
+
+
+def _stations(recorded: Mapping[str, str], named: set[str]) -> dict[str, str]:
+    loose = [name for name, station in recorded.items() if station == WHOLE_PART]
+    prefixes = {name: match[1] for name in loose if (match := PREFIX.match(name))}
+    if 2 * len(prefixes) < len(loose) or len({*prefixes.values(), *named}) < 2:
+        prefixes = {}  # a few dots among plain names are abbreviations
+    for station in sorted(named, key=len):
+        prefixes |= {name: station for name in loose if name.startswith(f"{station}.")}
+    return {name: prefixes.get(name, station) for name, station in recorded.items()}
+
+
+def _timed_order(parts: Parts) -> list[tuple[str, str]]:
+    """The pairs of stations where most parts that saw both saw the first one first."""
+    visits = {name: moments(times) for name, times in parts.visits.items() if name != WHOLE_PART}
+    pairs = []
+    for first, times in visits.items():
+        rows = some(np.flatnonzero(~np.isnat(times)), VISIT_SAMPLE)
+        for second, others in visits.items():
+            both = np.count_nonzero(~np.isnat(others[rows]))
+            if 2 * np.count_nonzero(times[rows] < others[rows]) > both:
+                pairs.append((first, second))
+    return pairs
+
+
+def _steps(
+    names: list[str],
+    timed: list[tuple[str, str]],
+    reached: Mapping[str, set[str]],
+    missed: Mapping[str, set[str]],
+    stated: tuple[str, ...],
+) -> dict[str, int]:
+    place = {name: at for at, name in enumerate(names)}
+    before = np.eye(len(names), dtype=bool)
+
+    def accept(pairs: Iterable[tuple[str, str]]) -> None:
+        """Take each pair, with all that follows from it, unless better evidence said the opposite."""
+        for first, second in pairs:
+            if not before[place[second], place[first]] and not before[place[first], place[second]]:
+                before[np.ix_(before[:, place[first]], before[place[second]])] = True
+
+    sorted_out = sorted({(had, lacked) for code in reached for had in reached[code] for lacked in missed[code]})
+    accept(zip(stated, stated[1:], strict=False))
+    accept(timed)
+    accept(sorted_out)
+    # Names such as "temp.max" or "winding.gap" have an alphabetical order that means nothing, unless the data agree.
+    numbered = all(re.search(r"\d", name) for name in names)
+    if not np.tril(before, -1).any() and (numbered or sorted_out):
+        accept(zip(names, names[1:], strict=False))
+    return {name: int(before[:, place[name]].sum()) for name in names}

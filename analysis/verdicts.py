@@ -1,0 +1,50 @@
+"""The parts' verdicts as arrays, so that asking who failed where compares no strings."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.columns import moments
+from analysis.history import OK, WHOLE_PART
+from analysis.parts import Parts
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """An entry for each part, station and code. Codes and stations are held as their places in the two indexes."""
+
+    parts: int
+    row: np.ndarray
+    time: np.ndarray
+    code: np.ndarray
+    station: np.ndarray
+    codes: pd.Index
+    stations: pd.Index
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Verdicts":
+        table = parts.verdicts
+        code, codes = pd.factorize(table["code"], sort=True)
+        station, stations = pd.factorize(table["station"], sort=True)
+        return cls(len(parts), table["row"].to_numpy(), moments(table["time"]), code, station, codes, stations)
+
+    def error_codes(self) -> list[str]:
+        return [code for code in self.codes if code != OK]
+
+    def saying(self, *codes: str) -> np.ndarray:
+        return self.codes.isin(codes)[self.code]
+
+    def at(self, *stations: str) -> np.ndarray:
+        return self.stations.isin(stations)[self.station]
+
+    def parts_with(self, entries: np.ndarray) -> np.ndarray:
+        found = np.zeros(self.parts, dtype=bool)
+        found[self.row[entries]] = True
+        return found
+
+    def raising(self, code: str) -> list[str]:
+        """The stations that raised a code, the most frequent first."""
+        counts = np.bincount(self.station[self.saying(code)], minlength=len(self.stations))
+        ordered = [self.stations[at] for at in np.argsort(-counts, kind="stable") if counts[at]]
+        return [station for station in ordered if station != WHOLE_PART]

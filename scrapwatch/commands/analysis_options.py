@@ -1,0 +1,95 @@
+"""The options that every command which looks for causes shares: the `[analysis]` settings, on the command line."""
+
+import argparse
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+
+import msgspec
+
+from analysis.options import Options
+from analysis.ranking.methods import METHODS, why_unavailable
+from scrapwatch.errors import UsageError
+
+DEFAULTS = Options()
+
+
+def add_analysis_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("analysis")
+    group.add_argument(
+        "--method", choices=METHODS, metavar="NAME", help=f"how to rank: {', '.join(METHODS)} (default: the first)"
+    )
+    group.add_argument("--stations", metavar="A,B,...", help="the stations, in the order that parts pass them")
+    for flag, metavar, text in (
+        ("--check", "CODE=STATION", "the station that raises an error code"),
+        ("--defining", "CODE=COL", "a measurement that the code's check itself uses; CODE= says there is none"),
+        ("--upstream", "COL", "a column that is never a check's own measurement"),
+        ("--category", "COL", "a column whose numbers are names, such as a carrier's"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{text} (repeatable)")
+    group.add_argument(
+        "--false-alerts-per-month",
+        type=float,
+        default=DEFAULTS.false_alerts_per_month,
+        metavar="N",
+        help="the budget for each line (default: one in three months)",
+    )
+
+
+def analysis_options(args: argparse.Namespace) -> Options:
+    """Raises UsageError, naming the option."""
+    method = args.method or DEFAULTS.method
+    if reason := why_unavailable(method):
+        raise UsageError(f"--method: {reason}")
+    stations = tuple(name.strip() for name in args.stations.split(",")) if args.stations else ()
+    if "" in stations or len(set(stations)) < len(stations):
+        raise UsageError(f"--stations must name each station once, not {args.stations!r}")
+    checks: dict[str, str] = {}
+    for code, station in _pairs("--check", "CODE=STATION", args.check):
+        if not station or checks.setdefault(code, station) != station:
+            raise UsageError(f"--check must give one station for the code {code!r}")
+    defining: dict[str, tuple[str, ...]] = {}
+    for code, column in _pairs("--defining", "CODE=COL", args.defining):
+        if column in args.upstream:
+            raise UsageError(f"{column!r} cannot be both --defining and --upstream")
+        defining[code] = defining.get(code, ()) + ((column,) if column else ())
+    budget = args.false_alerts_per_month
+    try:
+        msgspec.convert({"false_alerts_per_month": budget if math.isfinite(budget) else 0}, Options)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"--false-alerts-per-month must be above 0 and at most 30, not {budget:g}") from error
+    return Options(
+        method=method,
+        false_alerts_per_month=budget,
+        stations=stations,
+        checks=checks,
+        defining=defining,
+        upstream=tuple(args.upstream),
+        categories=tuple(args.category),
+    )
+
+
+def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:
+    """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
+    prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter == "."}
+    for flag, kind, given, known in (
+        ("--category", "column", options.categories, features),
+        ("--upstream", "column", options.upstream, features),
+        ("--defining", "column", [name for names in options.defining.values() for name in names], features),
+        ("--defining", "error code", options.defining, codes),
+        ("--check", "error code", options.checks, codes),
+        ("--check", "station", options.checks.values(), {*prefixes, *options.stations}),
+    ):
+        for name in given:
+            if name not in known:
+                close = get_close_matches(name, sorted(known), 1)
+                raise UsageError(
+                    f"{flag}: there is no {kind} {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
+                )
+
+
+def _pairs(flag: str, form: str, words: list[str]) -> list[tuple[str, str]]:
+    for word in words:
+        if "=" not in word[1:]:
+            raise UsageError(f"{flag} takes {form}, not {word!r}")
+    return [(code, value) for code, _, value in (word.partition("=") for word in words)]
