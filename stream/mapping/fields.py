@@ -39,7 +39,8 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     line: Path | Constant | None = None
     station: Path | Constant | None = None
 
-    time: Path | tuple[Path, Path] = "time"  # or a date and a time of day
+    # Or a date and a time of day. In msgspec 0.23, `Path | tuple[Path, Path]` corrupts memory.
+    time: str | tuple[str, ...] = "time"
     time_format: str | None = None
     time_unit: TimeUnit | None = None
     epoch: date = UNIX_EPOCH
@@ -81,6 +82,8 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
                 raise ValueError("`registry_url` must hold no credentials: they come from the environment")
 
     def _check_time(self) -> None:
+        if not self.time or (isinstance(self.time, tuple) and len(self.time) > 2):
+            raise ValueError("`time` must name one field, or two: a date and a time of day")
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)

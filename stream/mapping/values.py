@@ -28,8 +28,8 @@ class Values:
     def __init__(self, mapping: FieldMapping, taken: Collection[str]) -> None:
         """`taken` holds the paths with another use, such as the part's serial."""
         self._mapping, self._taken = mapping, taken
-        self._ignored, self._measured = _matcher(mapping.ignore), _matcher(mapping.measured)
-        self._category, self._number = _matcher([*mapping.categories, *mapping.labels]), _matcher(mapping.numbers)
+        self._ignored, self._measured = matcher(mapping.ignore), matcher(mapping.measured)
+        self._category, self._number = matcher([*mapping.categories, *mapping.labels]), matcher(mapping.numbers)
         # Stations send the same fields each time, so each is looked up once.
         self._use_of_path = lru_cache(MAX_NAMES_PER_LINE)(self._path_use)
         self._use_of_name = lru_cache(MAX_NAMES_PER_LINE)(self._name_use)
@@ -127,7 +127,7 @@ def _check_length(name: str) -> None:
         raise InputError(f"the name {shown(name)} has more than {MAX_PATH_LENGTH:,} characters")
 
 
-def _matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
+def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """Only `*` is special: brackets are common in names, as in `force [N]`."""
     expressions = [re.compile(".*".join(map(re.escape, pattern.split("*"))), re.DOTALL) for pattern in patterns]
     return lambda name: any(expression.fullmatch(name) for expression in expressions)
