@@ -1,0 +1,119 @@
+"""`scrapwatch dry-run`: how a topic's messages would be read."""
+
+import argparse
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from scrapwatch.commands.service_options import add_kafka_options, read_settings
+from scrapwatch.errors import UsageError
+from scrapwatch.logs import start_logging
+from storage.record import OK, Record
+from stream.errors import InputError
+from stream.kafka.peek import peek
+from stream.mapping.fields import FieldMapping
+from stream.mapping.reader import MappedReader, message_reader
+from stream.mapping.unused import unused_settings
+
+DEFAULT_COUNT = 5
+SHOWN_BYTES = 300
+SHOWN_VALUES = 30
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Nothing is stored, committed or created. The exit status is 1 if a message would be rejected."
+    add_kafka_options(parser)
+    parser.add_argument("--topic", help="the topic to read (default: each of kafka.parts_topics)")
+    parser.add_argument("--count", type=int, default=DEFAULT_COUNT, metavar="N", help="messages a topic (default: 5)")
+    parser.add_argument("--newest", action="store_true", help="show the last messages, not those a new monitor reads")
+
+
+def run(args: argparse.Namespace) -> None:
+    start_logging()
+    settings = read_settings(args)
+    connection = settings.kafka
+    if not connection.brokers:
+        raise UsageError("name the brokers with --kafka, or as `kafka.brokers` in --config")
+    if args.count < 1:
+        raise UsageError("--count must be at least 1")
+    rejected = 0
+    for topic in [args.topic] if args.topic else connection.parts_topics:
+        messages = peek(connection, topic, args.count, newest=args.newest)
+        rejected += _show_topic(topic, messages, settings.mapping.get(topic))
+    if rejected:
+        raise InputError(f"{rejected} of the messages would be rejected")
+
+
+def _show_topic(topic: str, messages: list[Any], mapping: FieldMapping | None) -> int:
+    """Returns how many would be rejected."""
+    read = message_reader(mapping)
+    accepted: list[tuple[bytes, Record]] = []
+    rejected = 0
+    for message in messages:
+        print(f"{topic}, partition {message.partition}, offset {message.offset}")
+        _row("message", _excerpt(message.value))
+        try:
+            record = read(message.value or b"")
+        except InputError as error:
+            _row("REJECTED", str(error))
+            rejected += 1
+        else:
+            for label, text in _described(record):
+                _row(label, text)
+            accepted += [(message.value, record)] if record else []
+        print()
+    skipped = len(messages) - len(accepted) - rejected
+    counts = f"{len(accepted)} read, {skipped} skipped, {rejected} rejected" if messages else "no messages yet"
+    print(f"{topic}: {counts}" + ("" if mapping else " (it has no mapping, so its messages must be records)"))
+    for note in _notes(mapping, accepted) if mapping and accepted else ():
+        print(f"  note: {note}")
+    return rejected
+
+
+def _described(record: Record | None) -> Iterator[tuple[str, str]]:
+    if record is None:
+        yield "skipped", "a tombstone or a deleted row: nothing to store"
+        return
+    yield "part", record.part
+    yield "line", record.line
+    yield "station", record.station or "none: the record covers the whole part"
+    yield "time", record.time.isoformat().replace("+00:00", "Z")
+    yield (
+        "result",
+        "good" if record.result == OK else f"failed: {', '.join(record.codes)}" if record.codes else "pending",
+    )
+    numbers = [f"{name} = {value:.15g}" for name, value in record.values.items() if not isinstance(value, str)]
+    categories = [f"{name} = {_quoted(value)}" for name, value in record.values.items() if isinstance(value, str)]
+    measured = [f"{name} = {value:.15g}" for name, value in record.measured.items()]
+    for label, values in (("numbers", numbers), ("categories", categories), ("measured", measured)):
+        if values:
+            more = f", and {len(values) - SHOWN_VALUES:,} more" if len(values) > SHOWN_VALUES else ""
+            yield label, ", ".join(values[:SHOWN_VALUES]) + more
+
+
+def _notes(mapping: FieldMapping, accepted: list[tuple[bytes, Record]]) -> Iterator[str]:
+    reader = MappedReader(mapping)
+    paths = [path for payload, _ in accepted for path in reader.fields(payload) or ()]
+    records = [record for _, record in accepted]
+    for key, name in unused_settings(mapping, paths, records):
+        yield f"`{key}` names {_quoted(name)}, which none of these messages has"
+    if not any(record.result or record.measured for record in records):
+        yield "every part is pending; if these messages hold a verdict, name its field as `result`"
+    elif all(record.result not in (OK, None) for record in records):
+        yield "every part failed; check that `good` holds the plant's word for a good part"
+
+
+def _excerpt(payload: bytes | None) -> str:
+    if not payload:
+        return "empty"
+    text = " ".join(payload[:SHOWN_BYTES].decode(errors="replace").split())
+    return text + (f"… ({len(payload):,} bytes)" if len(payload) > SHOWN_BYTES else "")
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _row(label: str, text: str) -> None:
+    """A message may be binary, and its control characters must not reach the terminal."""
+    print(f"  {label:<11} {''.join(letter if letter.isprintable() else '·' for letter in text)}")

@@ -1,0 +1,168 @@
+"""`scrapwatch summarise`: recordings on disk, or the signals on a topic, as summaries."""
+
+import argparse
+import logging
+import re
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from scrapwatch.client import TOKEN_VARIABLE, Client
+from scrapwatch.commands.service_options import add_kafka_options, read_settings
+from scrapwatch.errors import UsageError
+from scrapwatch.logs import start_logging
+from scrapwatch.settings import Settings
+from storage.record import Record
+from stream.decode import encode
+from stream.errors import InputError
+from stream.files.layout import Layout
+from stream.files.recordings import Given, Recording, naming, read_recordings
+from stream.kafka.connection import Connection
+from stream.kafka.producer import Publisher
+from stream.kafka.topics import ensure_topics
+from stream.signals import encode_signal, summary_of
+
+NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")  # tool 07 is a name
+DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
+DECIMAL_MARKS: dict[str, Literal[".", ","]] = {"point": ".", "comma": ","}
+CUT_OPTIONS = ("line", "part", "station", "time")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "With files alone it prints a record for each cut. With --kafka, --config or --url it sends them as signals. "
+        "With --kafka or --config and no files it summarises the signals topic until it is stopped."
+    )
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="DynoWare exports, tables or signals")
+    add_kafka_options(parser)
+    parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
+    cut = parser.add_argument_group("the cut")
+    cut.add_argument("--line", help="the line or machine")
+    cut.add_argument("--part", help="the part's serial (default: the file's name)")
+    cut.add_argument("--station", help="the operation, where a part has several cuts")
+    cut.add_argument("--time", type=_time, help="as 2026-03-02T06:00:00Z (default: the export's, or else the file's)")
+    pairs: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME=VALUE"}
+    cut.add_argument("--set", type=_setting, help="a machine setting, such as feed=0.1; may be repeated", **pairs)
+    cut.add_argument("--measured", type=_measure, help="a quality measure, such as Ra=0.41; may be repeated", **pairs)
+    files = parser.add_argument_group("the files")
+    files.add_argument("--rate", type=_rate, metavar="HZ", help="the sampling rate, where a file does not give it")
+    files.add_argument("--ignore", action="append", default=[], metavar="COL", help="a column that is no channel")
+    files.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where the numbers leave it open")
+    files.add_argument("--encoding", help="of text that is neither Unicode nor Western European")
+    files.add_argument("--header-row", type=int, metavar="N", help="the row with the names; 0 if there is none")
+    files.add_argument("--sheet", help="of a workbook")
+    files.add_argument("--date-order", choices=("day", "month", "year"), help="what comes first in an export's date")
+    files.add_argument("--timezone", metavar="ZONE", help="of an export's time, such as Europe/Berlin (default: UTC)")
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = read_settings(args)
+    if args.url and args.kafka:
+        raise UsageError("give either --kafka HOST:PORT or --url URL")
+    if args.config and not (args.url or settings.kafka.brokers):
+        raise UsageError(f"{args.config} has no `kafka.brokers`: add them, or give --kafka or --url")
+    if not args.files:
+        if args.url or not settings.kafka.brokers:
+            raise UsageError("name the recordings, or give --kafka HOST:PORT to summarise the signals on a topic")
+        if _given(args) != Given():
+            raise UsageError("options for the cut and the files need files: signals on a topic say all that themselves")
+        _work(settings)
+    elif args.url:
+        _post(Client(args.url), args)
+    elif settings.kafka.brokers:
+        _publish(settings.kafka, args)
+    else:
+        for _, summary in _summarised(args):
+            print(encode(summary).decode())
+
+
+def _work(settings: Settings) -> None:
+    from stream.kafka.summariser import run_summariser  # Faust is slow to import, and files have no use for it
+
+    start_logging(settings.service.log_format)
+    run_summariser(settings.kafka)
+
+
+def _publish(kafka: Connection, args: argparse.Namespace) -> None:
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # the error that it raises says the same, once
+    ensure_topics(kafka, [kafka.signals_topic])
+    with Publisher(kafka) as publisher:
+        for recording, summary in _summarised(args):
+            publisher.publish(kafka.signals_topic, [(summary.line, _payload(recording))])
+            print(f"Sent {recording.name} to {kafka.signals_topic} as part {summary.part}.")
+
+
+def _post(client: Client, args: argparse.Namespace) -> None:
+    for recording, summary in _summarised(args):
+        receipt = client.post("/api/signals", _payload(recording))
+        if receipt["rejected"]:
+            raise InputError(f"the monitor rejected {recording.name}: {receipt['rejected'][0]['reason']}")
+        print(f"Sent {recording.name} as part {summary.part}{', stored already' if receipt['duplicates'] else ''}.")
+
+
+def _payload(recording: Recording) -> bytes:
+    with naming(recording.name):
+        return encode_signal(recording.signal)
+
+
+def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
+    """Signals to be sent are summarised too, so that a bad one is refused here and not later by a worker."""
+    given = _given(args)
+    origins: dict[tuple[str, str, str], Path] = {}
+    noted: set[str] = set()
+    for path in dict.fromkeys(args.files):
+        for recording in read_recordings(path, given):
+            cut = recording.signal.cut
+            if (other := origins.setdefault((cut.line, cut.part, cut.station), path)) != path:
+                raise UsageError(f"{other} and {path} are both part {cut.part}: run each with its --part or --station")
+            for note in (note for note in recording.notes if note not in noted):
+                print(f"{recording.name}: {note}", file=sys.stderr)
+                noted.add(note)
+            with naming(recording.name):
+                summary = summary_of(recording.signal)
+            yield recording, summary
+
+
+def _given(args: argparse.Namespace) -> Given:
+    written = {name: getattr(args, name) for name in ("encoding", "header_row", "sheet", "date_order", "timezone")}
+    return Given(
+        cut={name: getattr(args, name) for name in CUT_OPTIONS if getattr(args, name) is not None},
+        values=dict(args.set),
+        measured=dict(args.measured),
+        rate_hz=args.rate,
+        ignore=tuple(args.ignore),
+        layout=Layout(**written, decimal=DECIMAL_MARKS.get(args.decimal)),
+    )
+
+
+def _time(text: str) -> datetime:
+    try:
+        if (time := datetime.fromisoformat(text)).tzinfo:
+            return time
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a time with its zone, like 2026-03-02T07:00:00+01:00")
+
+
+def _rate(text: str) -> float:
+    if not NUMBER.fullmatch(text) or float(text) <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate in Hz, like 10000")
+    return float(text)
+
+
+def _setting(text: str) -> tuple[str, float | str]:
+    name, _, value = (piece.strip() for piece in text.partition("="))
+    if not name or not value:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like feed=0.1")
+    if DECIMAL_COMMA.fullmatch(value):
+        raise argparse.ArgumentTypeError(f"{text!r}: write numbers with a decimal point and no commas")
+    return name, float(value) if NUMBER.fullmatch(value) else value.strip('"')
+
+
+def _measure(text: str) -> tuple[str, float]:
+    name, value = _setting(text)
+    if isinstance(value, str):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like Ra=0.41")
+    return name, value

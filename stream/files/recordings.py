@@ -1,0 +1,102 @@
+"""Recordings on disk as signals: DynoWare exports, tables with a column for each channel, and signals in JSON."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec import DecodeError, Raw, json, structs
+
+from stream.decode import record_of
+from stream.errors import InputError
+from stream.files.channels import read_channels
+from stream.files.dynoware import read_export
+from stream.files.layout import Layout
+from stream.files.names import matching
+from stream.files.sources import Source, sources
+from stream.files.table import table_of
+from stream.signals import Signal, decode_signal
+
+PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip"}
+NEXT_SIGNAL = re.compile(r"(?<=\})\s*[\r\n]\s*(?=\{)")  # inside one signal, a comma would stand between them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """What the user says about the recordings. It overrides what they say themselves."""
+
+    cut: dict[str, Any] = field(default_factory=dict)  # any of `line`, `part`, `station` and `time`
+    values: dict[str, float | str] = field(default_factory=dict)
+    measured: dict[str, float] = field(default_factory=dict)
+    rate_hz: float | None = None
+    ignore: tuple[str, ...] = ()
+    layout: Layout = field(default_factory=Layout)
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    signal: Signal
+    notes: list[str]  # whatever was decided or left out, for the user
+
+
+def read_recordings(path: Path, given: Given) -> Iterator[Recording]:
+    """One for each cut in the file. Raises InputError."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: name its files, as in {path / '*.csv'}")
+    (source,) = sources(path, given.layout)
+    if isinstance(source.content, str) and source.kind == "json" and '"channels"' in source.content:
+        yield from _signals(source.name, source.content, given)
+    else:
+        with naming(source.name):
+            recording = _sampled(path, source, given)
+        yield recording
+
+
+@contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts the recording's name in front of an error that lacks it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if name in str(error) else f"{name}: {error}") from error
+
+
+def _signals(name: str, text: str, given: Given) -> Iterator[Recording]:
+    try:
+        listed = text.lstrip().startswith("[")
+        payloads = json.decode(text, type=list[Raw]) if listed else [one.encode() for one in NEXT_SIGNAL.split(text)]
+    except (DecodeError, RecursionError) as error:
+        raise InputError(f"{name} is no list of signals: {error}") from error
+    for number, payload in enumerate(payloads, start=1):
+        place = f"{name}, signal {number}" if len(payloads) > 1 else name
+        with naming(place):
+            signal = decode_signal(bytes(payload))
+            ignored = {name for pattern in given.ignore for name in matching(list(signal.channels), pattern)}
+            if not (channels := {name: samples for name, samples in signal.channels.items() if name not in ignored}):
+                raise InputError("--ignore leaves no channel")
+            cut = record_of(_overridden(structs.asdict(signal.cut), given))
+            signal = replace(signal, cut=cut, rate_hz=given.rate_hz or signal.rate_hz, channels=channels)
+        yield Recording(place, signal, [])
+
+
+def _sampled(path: Path, source: Source, given: Given) -> Recording:
+    export = read_export(source, given.layout)
+    table = export.table if export else table_of([source], given.layout)
+    notes = [] if export else list(table.notes)
+    rate_hz = given.rate_hz or (export.rate_hz() if export else None)
+    rate_hz, channels = read_channels(table, rate_hz, given.ignore, notes)
+    time = given.cut.get("time") or (export and export.recorded(notes))
+    if not time:
+        time = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
+        notes.append("the time of the cut is taken to be when the file was last changed (--time gives another)")
+    part = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).stem
+    cut = record_of(_overridden({"part": part, "time": time, "values": {}, "measured": {}}, given))
+    return Recording(source.name, Signal(cut, rate_hz, channels), notes)
+
+
+def _overridden(cut: dict[str, Any], given: Given) -> dict[str, Any]:
+    return cut | given.cut | {"values": cut["values"] | given.values, "measured": cut["measured"] | given.measured}
