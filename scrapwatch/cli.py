@@ -21,6 +21,8 @@ COMMANDS = {
     "compare": "compare classifiers and ranking methods on a file",
     "quality": "train and prune predictors of quality measures",
     "summarise": "turn sensor signals into summaries",
+    "dry-run": "show how a topic's next messages would be read",
+    "rejected": "list the messages that a monitor could not read, or retry them",
 }
 
 

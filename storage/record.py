@@ -23,9 +23,14 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def codes(self) -> tuple[str, ...]:
         return (self.result,) if isinstance(self.result, str) else self.result or ()
 
+    @property
+    def features(self) -> list[str]:
+        """The full names of `values`."""
+        return [f"{self.station}.{name}" for name in self.values] if self.station else list(self.values)
+
 
 class Rejection(Struct, frozen=True):
-    """A message that could not be read, kept whole. Those from HTTP have no partition or offset."""
+    """A message that could not be read, kept whole. Those from HTTP have no partition, and their line as offset."""
 
     topic: str
     partition: int | None

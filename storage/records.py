@@ -18,6 +18,9 @@ MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("texts", "text_ids", "texts", "value"),
     ("measured", "measure_ids", "measures", "measure"),
 )
+_NEWEST_PARTS = """
+    SELECT part, max(time) AS time FROM records WHERE line = ? AND time > ? AND time <= ? {}
+    GROUP BY part ORDER BY time DESC, part DESC LIMIT ?"""
 
 
 def count_records(database: Database) -> dict[str, int]:
@@ -52,39 +55,39 @@ def read_window(database: Database, line: str, start: datetime, end: datetime, m
     """What was known at `end` of the newest parts that have a record after `start`."""
     with database.reading() as cursor:
         limit = min(max_parts, CELLS_PER_WINDOW // max(len(names_of(cursor, line, "value")), 1))
-        return _parts(
-            cursor,
-            line,
-            "SELECT part, max(time) AS time FROM records WHERE line = ? AND time > ? AND time <= ? "
-            "GROUP BY part ORDER BY time DESC, part DESC LIMIT ?",
-            [line, start, end, limit],
-            end,
-        )
+        return _parts(cursor, line, _NEWEST_PARTS.format(""), [line, start, end, limit], end)
+
+
+def read_measured(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> pa.Table:
+    """What was known at `end` of the newest parts that were measured after `start`."""
+    with database.reading() as cursor:
+        return _parts(cursor, line, _NEWEST_PARTS.format("AND len(measures) > 0"), [line, start, end, max_parts], end)
+
+
+def last_measurement(database: Database, line: str, after: int) -> int:
+    """The last arrival that held a quality measure, or `after` where none has since."""
+    query = "SELECT coalesce(max(seq), ?) FROM records WHERE line = ? AND seq > ? AND len(measures) > 0"
+    return database.rows(query, after, line, after)[0][0]
+
+
+def first_arrival(database: Database, line: str, start: datetime) -> int:
+    return database.rows("SELECT coalesce(min(seq), 1) FROM records WHERE line = ? AND time > ?", line, start)[0][0]
 
 
 def read_arrivals(database: Database, line: str, after: int, through: int) -> pa.Table:
     """All records of the parts that got a record in this range of arrivals."""
     with database.reading() as cursor:
-        chosen = "SELECT part, time FROM records WHERE line = ? AND seq > ? AND seq <= ?"
-        return _parts(cursor, line, chosen, [line, after, through], None)
+        chosen = "SELECT part, time FROM records WHERE line = ? AND seq > ? AND seq <= ? AND time BETWEEN ? AND ?"
+        return _parts(cursor, line, chosen, [line, after, through, EARLIEST, LATEST], None)
 
 
 def _parts(cursor: Cursor, line: str, chosen: str, parameters: list[object], end: datetime | None) -> pa.Table:
     parts = arrow(cursor, chosen, *parameters)
     cursor.register("chosen", parts)
-    # In microseconds, since a week before an absurd date may be one that Python cannot hold.
-    times = pc.min_max(parts["time"].cast(pa.int64())).as_py()
-    passage = LONGEST_PASSAGE // timedelta(microseconds=1)
-    rows = arrow(
-        cursor,
-        """SELECT * EXCLUDE (digest, arrived) FROM records
-           WHERE line = ? AND part IN (SELECT part FROM chosen)
-             AND time BETWEEN make_timestamptz(?::BIGINT) AND coalesce(?, make_timestamptz(?::BIGINT))""",
-        line,
-        (times["min"] or 0) - passage,
-        end,
-        (times["max"] or 0) + passage,
-    )
+    first, last = (time or EARLIEST for time in pc.min_max(parts["time"]).as_py().values())
+    query = """SELECT * EXCLUDE (digest, arrived) FROM records
+               WHERE line = ? AND time BETWEEN ? AND ? AND part IN (SELECT part FROM chosen)"""
+    rows = arrow(cursor, query, line, first - LONGEST_PASSAGE, end or last + LONGEST_PASSAGE)
     return with_names(cursor, line, rows)
 
 
@@ -101,3 +104,13 @@ def with_names(cursor: Cursor, line: str, rows: pa.Table) -> pa.Table:
         map_type = pa.map_(pa.dictionary(pa.int32(), names.type), rows[values].type.value_type)
         rows = rows.drop_columns([ids, values]).append_column(target, pa.chunked_array(maps, map_type))
     return rows
+
+
+def station_delays(database: Database, line: str, start: datetime) -> dict[str, float]:
+    """How far, in seconds, each station's records have lagged behind the newest of their line on arrival."""
+    query = """
+        SELECT station, quantile_cont(delay, 0.99) FROM (
+            SELECT station, epoch(least(max(time) OVER (ORDER BY seq), arrived) - time) AS delay
+            FROM records WHERE line = ? AND time > ? AND time <= arrived
+        ) GROUP BY station"""
+    return dict(database.rows(query, line, start))

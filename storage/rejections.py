@@ -62,6 +62,11 @@ def list_rejections(database: Database, limit: int, before: int | None = None) -
     return [row | {"message": row["message"].decode(errors="replace")} for row in rows.to_pylist()]
 
 
-def load_rejections(database: Database, after: int, limit: int) -> dict[int, Rejection]:
-    query = 'SELECT id, topic, partition, "offset", reason, payload, key FROM rejections WHERE id > ? ORDER BY id LIMIT ?'
-    return {number: Rejection(*fields) for number, *fields in database.rows(query, after, limit)}
+def last_rejection(database: Database) -> int:
+    return database.rows("SELECT coalesce(max(id), 0) FROM rejections")[0][0]
+
+
+def load_rejections(database: Database, after: int, through: int, limit: int) -> dict[int, Rejection]:
+    query = """SELECT id, topic, partition, "offset", reason, payload, key FROM rejections
+               WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"""
+    return {number: Rejection(*fields) for number, *fields in database.rows(query, after, through, limit)}

@@ -48,7 +48,7 @@ class Writer:
         self._database = database
         self._shapes: dict[tuple[object, ...], _Shape] = {}
         self.names = Names(database)
-        [(self._seq,)] = database.rows("SELECT coalesce(max(last_seq), 0) FROM lines")
+        [(self.seq,)] = database.rows("SELECT coalesce(max(last_seq), 0) FROM lines")
 
     def append(self, batch: Batch, arrived: datetime) -> tuple[list[Record], list[Rejection]]:
         """Returns what was new. Offsets commit with the rows, so a crash neither loses nor repeats a message."""
@@ -96,7 +96,7 @@ class Writer:
         measure_ids = [self.names.ids(r.line, "measure", r.measured) if r.measured else () for r in records]
         rows = pa.table(
             {
-                "seq": pa.arange(self._seq + 1, self._seq + 1 + len(records)),
+                "seq": pa.arange(self.seq + 1, self.seq + 1 + len(records)),
                 "arrived": pa.repeat(pa.scalar(arrived, TIME), len(records)),
                 "digest": pa.array(fresh, pa.binary(16)).cast(pa.uuid()),
                 "line": [record.line for record in records],
@@ -120,13 +120,12 @@ class Writer:
             INSERT INTO lines SELECT line, count(*), max(seq) FROM counted GROUP BY line
             ON CONFLICT DO UPDATE SET records = records + excluded.records, last_seq = excluded.last_seq
         """)
-        self._seq += len(records)
+        self.seq += len(records)
 
     def _shape(self, record: Record, values: list[float | str]) -> _Shape:
         key = (record.line, record.station, tuple(record.values), tuple(map(type, values)))
         if (shape := self._shapes.get(key)) is None:
-            prefix = f"{record.station}." if record.station else ""
-            ids = self.names.ids(record.line, "value", (prefix + name for name in record.values))
+            ids = self.names.ids(record.line, "value", record.features)
             places = tuple(place for place in reversed(range(len(values))) if isinstance(values[place], str))
             text_ids = [ids.pop(place) for place in places]
             shape = _Shape(_packed(ids), struct.Struct(f"{len(ids)}d"), _packed(text_ids), places)

@@ -35,8 +35,7 @@ def history_of(records: Iterable[Record]) -> dict[str, History]:
     """By line. The records are in order of arrival."""
     rows = []
     for seq, record in enumerate(records):
-        prefix = f"{record.station}." if record.station else ""
-        values = [(prefix + name, value) for name, value in record.values.items()]
+        values = list(zip(record.features, record.values.values(), strict=True))
         numbers = [value for value in values if not isinstance(value[1], str)]
         texts = [value for value in values if isinstance(value[1], str)]
         fields = (seq, record.line, record.part, record.time, record.station, record.codes, numbers, texts)

@@ -74,7 +74,7 @@ class Reader:
                 # The position also passes transaction markers, which are no messages.
                 if (offset := self._consumer.position(partition, timeout_ms=0)) is not None:
                     self._next[partition] = offset
-                position = Position(*partition, topic_id, self._next[partition])
+                position = Position(partition.topic, partition.partition, topic_id, self._next[partition])
                 if position != self._stored.get(partition):
                     self._stored[partition] = position
                     moved.append(position)

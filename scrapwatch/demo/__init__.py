@@ -1,0 +1,1 @@
+"""A simulated plant. Nothing outside the `demo` command imports it."""

@@ -1,0 +1,61 @@
+"""The monitor's own metrics, read at each scrape."""
+
+import shutil
+import time
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from scrapwatch.metrics import catalogue as metric
+from scrapwatch.metrics.catalogue import Samples
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.intake import HTTP, HTTP_SIGNALS
+from scrapwatch.settings import Settings
+from storage.database import FILE_NAME
+
+VERSION = version("scrapwatch")
+
+
+def health_samples(board: Board, settings: Settings, url: str) -> Samples:
+    yield metric.INFO(1, VERSION, url)
+    yield metric.STARTED(board.started)
+    yield metric.DUPLICATES(board.duplicates)
+    yield metric.STORAGE_HEALTHY(board.storage_healthy)
+    with suppress(OSError):  # DuckDB removes its log at each checkpoint
+        folder = Path(settings.service.data)
+        yield metric.DISK_FREE(shutil.disk_usage(folder).free)
+        yield metric.DATABASE_BYTES(sum(file.stat().st_size for file in folder.glob(f"{FILE_NAME}*")))
+
+    # Counters start at zero, or Prometheus would miss their first step.
+    topics = {HTTP, HTTP_SIGNALS, *board.kept_rejections}
+    if settings.kafka.brokers:
+        topics |= {*settings.kafka.parts_topics, settings.kafka.summaries_topic}
+        yield metric.KAFKA_CONNECTED(board.kafka_connected)
+    for topic in sorted(topics):
+        yield metric.REJECTED(board.rejections[topic], topic)
+        yield metric.REJECTED_KEPT(board.kept_rejections.get(topic, 0), topic)
+    for topic, lag in board.kafka_lag.items():
+        yield metric.KAFKA_LAG(lag, topic)
+    for (topic, kind), when in board.kafka_gaps.items():
+        yield metric.KAFKA_GAP(when, topic, kind)
+
+    owned = set(board.lines if settings.service.lines is None else settings.service.lines)
+    for name in sorted(owned | board.foreign_lines):
+        yield metric.LINE_OWNED(name in owned, name)
+    for line in board.lines.values():
+        yield from _line_samples(line)
+
+
+def _line_samples(line: Line) -> Samples:
+    now, report = time.monotonic(), line.report
+    yield metric.RECORDS(line.records, line.name)
+    if line.last_arrival is not None:
+        yield metric.RECORD_AGE(now - line.last_arrival, line.name)
+    for outcome in ("finished", "failed", "overran"):
+        yield metric.WINDOWS(line.windows[outcome], line.name, outcome)
+    yield metric.WINDOW_FAILING(line.failure is not None, line.name)
+    yield metric.WINDOW_WAIT(now - (line.due_since or now), line.name)
+    if report.finished and report.watch.end:
+        yield metric.WINDOW_END(report.watch.end.timestamp(), line.name)
+        yield metric.WINDOW_AGE(max(time.time() - report.finished.timestamp(), 0), line.name)
+        yield metric.WINDOW_DURATION(report.seconds, line.name)

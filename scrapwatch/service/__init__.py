@@ -1,0 +1,1 @@
+"""The running monitor: one writer, a scheduler, and workers for the analyses."""

@@ -1,0 +1,112 @@
+"""What the monitor knows right now. Metrics and pages read it, so they never wait for the database."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+
+from analysis.incident import Incident
+from analysis.quality.trained import Trained
+from scrapwatch.service.report import LiveQuality, Report
+from storage.database import Database
+from storage.findings import StoredMark, load_marks, load_states
+from storage.record import Record, Rejection
+from storage.records import count_records, last_arrivals
+from storage.rejections import count_rejections
+from stream.limits import MAX_LINES
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Line:
+    """The intake writes the first group of fields and the scheduler the second."""
+
+    name: str
+
+    records: int = 0
+    seq: int = 0  # no record of this line arrived later
+    newest: datetime | None = None  # among the records since the last window, plausible or not
+    last_arrival: float | None = None  # on the monotonic clock
+
+    report: Report = field(default_factory=Report)
+    marks: tuple[StoredMark, ...] = ()
+    catching_up: bool = False
+    due_since: float | None = None  # on the monotonic clock
+    failure: str | None = None  # of the last window
+    windows: Counter[str] = field(default_factory=Counter)  # by outcome
+    trained: dict[str, Trained] = field(default_factory=dict)  # by measure
+    untrained: dict[str, str] = field(default_factory=dict)  # why a measure has no predictor
+    live: dict[str, LiveQuality] = field(default_factory=dict)
+
+    def window_failed(self, work: str, error: Exception) -> None:
+        overran = isinstance(error, TimeoutError)
+        self.failure = f"{work} overran `windows.timeout`" if overran else f"{work} failed: {error!r}"
+        self.windows["overran" if overran else "failed"] += 1
+        log.error("On line %s, %s", self.name, self.failure, exc_info=None if overran else error)
+
+    def actions(self, incident: Incident) -> set[str]:
+        """What engineers have said since the incident opened, or since a fix failed to hold."""
+        marks = [mark for mark in self.marks if mark.incident == incident.id]
+        if incident.fix and incident.fix.state == "reopened":
+            marks = [mark for mark in marks if mark.line_time > incident.fix.fixed_at]
+        return {mark.action for mark in marks}
+
+    def open_incidents(self) -> list[Incident]:
+        """An incident that an engineer dismissed is out at once, before the next window closes it."""
+        incidents = (incident for incident in self.report.incidents if incident.closed is None)
+        return [incident for incident in incidents if not self.actions(incident) & {"reject", "defining"}]
+
+
+class Board:
+    def __init__(self, database: Database) -> None:
+        self.started = time.time()
+        self.revision = 0  # counts changes to findings
+        self.lines: dict[str, Line] = {}
+        self.foreign_lines: frozenset[str] = frozenset()
+        self.duplicates = 0
+        self.rejections: Counter[str] = Counter()  # since the start, by topic
+        self.kept_rejections = count_rejections(database)
+        self.storage_healthy = True
+        self.kafka_connected = False
+        self.kafka_behind = False
+        self.kafka_lag: dict[str, int] = {}
+        self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
+
+        arrivals = last_arrivals(database)
+        for name, records in count_records(database).items():
+            self.lines[name] = Line(name, records, arrivals[name])
+        for name, (_, body) in load_states(database, "report").items():
+            self.lines[name].report = msgspec.json.decode(body, type=Report)
+        for mark in load_marks(database):
+            self.lines[mark.line].marks += (mark,)
+
+    def stored(self, records: Sequence[Record], duplicates: int, seq: int) -> None:
+        self.storage_healthy = True
+        self.duplicates += duplicates
+        times: dict[str, list[datetime]] = {}
+        for record in records:
+            times.setdefault(record.line, []).append(record.time)
+        for name, some in times.items():
+            if name not in self.lines:
+                self.lines = self.lines | {name: Line(name)}  # a new dictionary, since others may be iterating
+            line = self.lines[name]
+            line.newest = max(*some, line.newest or some[0])
+            line.last_arrival = time.monotonic()
+            line.records += len(some)
+            line.seq = seq
+
+    def rejected(self, rejections: Sequence[Rejection], kept: dict[str, int]) -> None:
+        self.rejections = self.rejections + Counter(rejection.topic for rejection in rejections)
+        self.kept_rejections = kept
+
+    def passed_over(self, line: str) -> None:
+        if line not in self.foreign_lines and len(self.foreign_lines) < MAX_LINES:
+            self.foreign_lines |= {line}
+
+    def changed(self) -> None:
+        self.revision += 1

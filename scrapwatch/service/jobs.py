@@ -1,0 +1,56 @@
+"""The work that workers do: Arrow tables in, frozen results out."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+from msgspec.structs import replace
+from threadpoolctl import threadpool_limits
+
+from analysis.findings import Event
+from analysis.incident import Mark
+from analysis.options import Options
+from analysis.parts import assemble
+from analysis.quality.options import Measure
+from analysis.quality.trained import Retraining, Trained
+from analysis.stations import station_health
+from scrapwatch.service.report import Report
+from stream.histories import line_history
+
+
+@dataclass(frozen=True)
+class Window:
+    records: pa.Table
+    end: datetime
+    options: Options
+    every: timedelta
+    ranking_age: timedelta
+    marks: tuple[Mark, ...]
+    station_delays: dict[str, float]
+
+
+def analyse_window(report: Report, window: Window) -> tuple[Report, list[Event]]:
+    from analysis.watch.window import advance  # here, so that only workers load the learning libraries
+
+    parts = assemble(line_history(window.records))
+    with threadpool_limits(1):
+        outcome = advance(
+            report.watch,
+            parts,
+            window.end,
+            window.options,
+            every=window.every,
+            marks=window.marks,
+            ranking_age=window.ranking_age,
+        )
+    stations = station_health(parts, window.station_delays)
+    return replace(report, watch=outcome.watch, stations=stations, records=len(window.records)), list(outcome.events)
+
+
+def retrain_predictors(
+    current: dict[str, Trained], records: pa.Table, end: datetime, measures: dict[str, Measure]
+) -> Retraining:
+    from analysis.quality.live import retrain
+
+    with threadpool_limits(1):
+        return retrain(current, assemble(line_history(records)), end, measures)

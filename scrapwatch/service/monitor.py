@@ -1,0 +1,85 @@
+"""The monitor's pieces, and the life of its background work."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from analysis.incident import Action
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.events import announce
+from scrapwatch.service.feed import Feed
+from scrapwatch.service.intake import Intake
+from scrapwatch.service.quality import Quality
+from scrapwatch.service.scheduler import Scheduler
+from scrapwatch.service.windows import Windows
+from scrapwatch.service.workers import start_workers
+from scrapwatch.settings import Settings
+from storage.database import Database
+from storage.errors import StorageError
+from storage.findings import StoredMark, add_mark
+
+STOP_SECONDS = 3  # for a thread to end its batch; one that is waiting for a broker has nothing to lose
+
+
+class Monitor:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database, self.settings = database, settings
+        self.board = Board(database)
+        self.intake = Intake(database, settings, self.board)
+        self.workers = start_workers(settings.service)
+        self.windows = Windows(database, settings, self.board, self.workers)
+        self.quality = Quality(database, settings, self.board, self.workers)
+        self._stop = threading.Event()
+
+    async def run(self) -> None:
+        """Until cancelled. A piece that dies ends the whole: a monitor that half works says that all is well."""
+        every, kafka = self.settings.windows.every, self.settings.kafka
+        scheduler = Scheduler(self.board, self.windows, every, self.workers.count, self.quality.retrain)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._guard_database())
+                if kafka.brokers:
+                    self.board.kafka_behind = True  # until the first answer says otherwise
+                    feed = Feed(self.database, self.settings, self.intake, self.board)
+                    tasks.create_task(self._in_thread(lambda: feed.run(self._stop)))
+                    tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
+                tasks.create_task(self.quality.keep_predicting())
+                tasks.create_task(scheduler.run())
+        finally:
+            await self.workers.close()
+
+    async def mark(self, line: Line, incident: str, action: Action, comment: str) -> None:
+        """Stores what an engineer said. Alerts follow at once, and a window runs to take it in."""
+        clock = await asyncio.to_thread(self.windows.clock, line.name)
+        now = datetime.now(UTC)
+        mark = StoredMark(line.name, incident, action, comment, now, clock or now)
+        await asyncio.to_thread(add_mark, self.database, mark)
+        line.marks += (mark,)
+        self.board.changed()
+
+    async def _guard_database(self) -> None:
+        while not self.database.broken:
+            await asyncio.sleep(1)
+        raise StorageError(f"the database in {self.database.folder} must be opened again; is the disk full?")
+
+    async def _in_thread(self, work: Callable[[], None]) -> None:
+        """A daemon thread, which unlike asyncio's own cannot hold up the exit."""
+        errors: list[Exception] = []
+
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                errors.append(error)
+
+        thread = threading.Thread(target=guarded, daemon=True)
+        thread.start()
+        try:
+            while thread.is_alive():
+                await asyncio.sleep(0.2)
+        finally:
+            self._stop.set()
+            await asyncio.to_thread(thread.join, STOP_SECONDS)
+        if errors:
+            raise errors[0]

@@ -1,0 +1,132 @@
+"""Keeps each line's predictors trained, and predicts every new part with them."""
+
+import asyncio
+import logging
+from datetime import UTC, datetime
+
+import msgspec
+import pandas as pd
+
+from analysis.clock import CLOCK_SKEW
+from analysis.parts import Parts, assemble
+from analysis.quality.options import Measure
+from analysis.quality.trained import Retraining, Trained
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.jobs import retrain_predictors
+from scrapwatch.service.report import LiveQuality
+from scrapwatch.service.windows import save_events
+from scrapwatch.service.workers import Workers
+from scrapwatch.settings import Settings
+from storage import predictions, records
+from storage.database import Database
+from storage.errors import StorageError
+from storage.findings import load_states, save_state
+from storage.predictions import Measurement, StoredPrediction
+from stream.histories import line_history
+
+TRAINING_PARTS = 5000
+ARRIVALS_AT_ONCE = 20_000
+NEWEST_PARTS = 20
+CHECKED_PARTS = 50
+PAUSE_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Quality:
+    """Predicting follows the stored records at its own pace, so ingest never waits for it and a crash skips none."""
+
+    def __init__(self, database: Database, settings: Settings, board: Board, workers: Workers) -> None:
+        self._database, self._settings, self._board, self._workers = database, settings, board, workers
+        self._trained_through: dict[str, int] = {}
+        self._predicted_through = {line: seq for line, (seq, _) in load_states(database, "predicted").items()}
+        self._predicting = asyncio.Lock()
+        for name, (seq, body) in load_states(database, "predictors").items():
+            line, stored = board.lines[name], msgspec.json.decode(body, type=Retraining)
+            self._trained_through[name], line.trained, line.untrained = seq, stored.trained, stored.waiting
+            self._refresh(line)
+
+    async def retrain(self, line: Line) -> None:
+        """Does nothing unless measurements have come."""
+        known, start, end = self._trained_through.get(line.name, 0), line.report.start, line.report.watch.end
+        seq = await asyncio.to_thread(records.last_measurement, self._database, line.name, known)
+        if seq == known or start is None or end is None:
+            return
+        schedule = self._settings.windows
+        earliest, seconds = end - schedule.longest_lookback, schedule.timeout.total_seconds()
+        table = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
+        try:
+            result = await self._workers.run(
+                retrain_predictors, line.trained, table, end, self._settings.measures, seconds=seconds
+            )
+        except Exception as error:
+            line.window_failed("retraining", error)
+            return
+        async with self._predicting:
+            await asyncio.to_thread(self._save, line, result, seq, start)
+            line.trained, line.untrained = result.trained, result.waiting
+        self._board.changed()
+
+    def _save(self, line: Line, result: Retraining, seq: int, start: datetime) -> None:
+        resume_after = self._predicted_through.get(line.name, 0)
+        if result.trained.keys() - line.trained.keys():  # the parts that waited for a first predictor get theirs too
+            resume_after = records.first_arrival(self._database, line.name, start) - 1
+        with self._database.writing() as cursor:
+            save_state(cursor, line.name, "predictors", seq, msgspec.json.encode(result).decode())
+            save_state(cursor, line.name, "predicted", resume_after, "null")
+            save_events(cursor, line.name, list(result.events))
+        self._trained_through[line.name], self._predicted_through[line.name] = seq, resume_after
+
+    async def keep_predicting(self) -> None:
+        while True:
+            await asyncio.sleep(PAUSE_SECONDS)
+            for line in self._board.lines.values():
+                try:
+                    while line.trained and self._predicted_through[line.name] < line.seq:
+                        async with self._predicting:
+                            await asyncio.to_thread(self._predict, line)
+                        self._board.changed()
+                except StorageError as error:
+                    log.error("Predictions for line %s wait: %s", line.name, error)
+
+    def _predict(self, line: Line) -> None:
+        after = self._predicted_through[line.name]
+        through = min(line.seq, after + ARRIVALS_AT_ONCE)
+        parts = assemble(line_history(records.read_arrivals(self._database, line.name, after, through)))
+        with self._database.writing() as cursor:
+            for name, trained in line.trained.items():
+                measure = self._settings.measures.get(name, Measure())
+                predictions.add_predictions(cursor, line.name, _predictions(parts, name, trained, measure))
+                predictions.join_measurements(cursor, line.name, _measurements(parts, name))
+            save_state(cursor, line.name, "predicted", through, "null")
+        self._predicted_through[line.name] = through
+        self._refresh(line)
+
+    def _refresh(self, line: Line) -> None:
+        # A part with an absurd date must not stay the newest for ever.
+        end = max(datetime.now(UTC), line.report.watch.end or records.EARLIEST) + CLOCK_SKEW
+        live = {}
+        for name in line.trained:
+            source = (self._database, line.name, name)
+            checked = predictions.newest_predictions(*source, end, CHECKED_PARTS, measured=True)
+            unmeasured = predictions.count_predictions(*source, checked[0].time if checked else records.EARLIEST)
+            live[name] = LiveQuality(predictions.newest_predictions(*source, end, NEWEST_PARTS), checked, unmeasured)
+        line.live = live
+
+
+def _predictions(parts: Parts, name: str, trained: Trained, measure: Measure) -> list[StoredPrediction]:
+    """None for a part that the predictor learned from: it would flatter the live error."""
+    kept = parts.features.filter(items=trained.predictor.features)
+    has_values = (kept if trained.predictor.features else parts.features).notna().any(axis=1)
+    rows = parts.ids.index[has_values & ~parts.ids.isin(trained.seen)]
+    columns = {feature: column[rows].tolist() for feature, column in kept.items()}
+    inputs = [{f: values[i] for f, values in columns.items() if pd.notna(values[i])} for i in range(len(rows))]
+    return [
+        StoredPrediction(part, name, time, p.value, p.low, p.high, measure.out_of_tolerance(p.value), p.unusual)
+        for part, time, p in zip(parts.ids[rows], parts.time[rows], trained.predictor.predict(inputs), strict=True)
+    ]
+
+
+def _measurements(parts: Parts, name: str) -> list[Measurement]:
+    values = parts.measured[name].dropna() if name in parts.measured else {}
+    return [Measurement(parts.ids[row], name, parts.time[row], value) for row, value in values.items()]

@@ -1,0 +1,79 @@
+"""Opens the data folder, listens, and runs the monitor until it is told to stop."""
+
+import asyncio
+import logging
+import signal
+import socket
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+
+from scrapwatch.errors import UsageError
+from scrapwatch.metrics.exposition import Exposition
+from scrapwatch.service.monitor import Monitor
+from scrapwatch.settings import Settings
+from scrapwatch.web.access import access_token
+from scrapwatch.web.app import make_app
+from storage.database import Database
+
+log = logging.getLogger(__name__)
+
+Companion = Callable[[str], Coroutine[Any, Any, None]]
+
+
+def serve(settings: Settings, companion: Companion | None = None) -> None:
+    """Returns after SIGTERM or Ctrl-C, or once `companion`, which is given the monitor's address, has ended."""
+    if settings.kafka.brokers:
+        settings.kafka.client_options()  # a missing secret should stop the start, not a thread
+    with Database(Path(settings.service.data)) as database:
+        try:
+            asyncio.run(_serve(database, settings, companion))
+        except ExceptionGroup as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise error from error.__cause__
+    log.info("Stopped")
+
+
+async def _serve(database: Database, settings: Settings, companion: Companion | None) -> None:
+    stop = asyncio.Event()
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        with suppress(NotImplementedError):  # on Windows, asyncio itself turns Ctrl-C into a cancellation
+            loop.add_signal_handler(number, stop.set)
+
+    service = settings.service
+    token = access_token(service)
+    listener = _listen(service.host, service.port)
+    host, port = listener.getsockname()[:2]
+    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    url = (service.url or f"http://{host}:{port}").rstrip("/")
+
+    monitor = Monitor(database, settings)
+    exposition = Exposition(monitor.board, settings, url)
+    runner = web.AppRunner(make_app(monitor, exposition, token), access_log=None, shutdown_timeout=5)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        log.info("Listening at %s, with data in %s", url, database.folder)
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(monitor.run()), group.create_task(exposition.keep_fresh())]
+            if companion:
+                tasks.append(group.create_task(companion(url)))
+                tasks[-1].add_done_callback(lambda _: stop.set())
+            await stop.wait()
+            for task in tasks:
+                task.cancel()
+    finally:
+        await runner.cleanup()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise UsageError(f"cannot listen on {host}, port {port}: {error.strerror}") from error

@@ -1,0 +1,154 @@
+"""Runs a line's windows: reads the parts, hands them to a worker, and stores what it found."""
+
+import asyncio
+import logging
+import time
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+import pyarrow as pa
+from msgspec.structs import replace
+
+from analysis.clock import line_clock, window_ends
+from analysis.findings import Event
+from analysis.incident import Mark
+from analysis.ranking.methods import COSTLY
+from analysis.schedule import ENOUGH_FAILURES
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.jobs import Window, analyse_window
+from scrapwatch.service.report import Report
+from scrapwatch.service.workers import Workers
+from scrapwatch.settings import Settings
+from storage import findings, records
+from storage.database import Cursor, Database
+
+STORED_RANKS = 20
+OLDER_HISTORY_PARTS = 100  # fewer are stragglers or wrong dates
+
+log = logging.getLogger(__name__)
+
+
+class Windows:
+    """A line has two stored states. `progress` moves with each window; `report`, which alerts follow, moves only
+    once the line has caught up, so that a cause that came and went in a backlog pages nobody."""
+
+    def __init__(self, database: Database, settings: Settings, board: Board, workers: Workers) -> None:
+        self._database, self._settings, self._board, self._workers = database, settings, board, workers
+        self._schedule = settings.windows
+        stored = findings.load_states(database, "progress")
+        self._progress = {line: msgspec.json.decode(body, type=Report) for line, (_, body) in stored.items()}
+        self.analysed = {line: seq for line, (seq, _) in findings.load_states(database, "report").items()}
+        for line, progress in self._progress.items():
+            board.lines[line].catching_up = progress.watch.end != board.lines[line].report.watch.end
+
+    def clock(self, line: str) -> datetime | None:
+        """Blocks."""
+        known = self._progress.get(line, Report()).watch.end
+        return line_clock(records.hours(self._database, line, known or records.EARLIEST), known, datetime.now(UTC))
+
+    async def catch_up(self, line: Line, clock: datetime, seq: int) -> None:
+        """Brings the line's findings up to `clock`. A window that fails is reported, and the next one runs."""
+        report = self._progress.get(line.name, Report())
+        hours = await asyncio.to_thread(records.hours, self._database, line.name, report.watch.end or records.EARLIEST)
+        *steps, last = window_ends(hours, clock, self._schedule)
+        line.catching_up |= bool(steps)
+        for end in steps:
+            report = await self._window(line, report, end, self._schedule.lookback / 2) or report
+        report = await self._with_older_history(line, report)
+        costly = self._settings.options(line.name).method in COSTLY
+        if final := await self._window(line, report, last, self._schedule.costly_ranking_every * costly, shown=seq):
+            line.report, line.catching_up, self.analysed[line.name] = final, False, seq
+            self._board.changed()
+
+    async def _with_older_history(self, line: Line, report: Report) -> Report:
+        """History that comes after the line went live gets windows of its own, whose incidents are all over."""
+        if line.report.since is None or report.since is None:
+            return report
+        arrived_after = self.analysed[line.name]
+        hours = await asyncio.to_thread(
+            records.hours, self._database, line.name, before=report.since, arrived_after=arrived_after
+        )
+        clock = line_clock(hours, None, datetime.now(UTC))
+        if clock is None or sum(parts for _, parts in hours) < OLDER_HISTORY_PARTS:
+            return report
+        older, events = Report(), []
+        for end in window_ends(hours, clock, self._schedule):
+            if found := await self._analyse(line, older, end, self._schedule.lookback / 2):
+                older = found[0]
+                events += found[1]
+        ended = [replace(incident, closed=incident.closed or clock) for incident in older.watch.incidents]
+        codes = {code: replace(state, jumped=False) for code, state in older.watch.codes.items()} | report.watch.codes
+        incidents = (*ended, *report.watch.incidents)
+        merged = replace(report, since=older.since, watch=replace(report.watch, codes=codes, incidents=incidents))
+        await asyncio.to_thread(self._save, line.name, report, merged, events, None)
+        return merged
+
+    async def _window(
+        self, line: Line, before: Report, end: datetime, ranking_age: timedelta, shown: int | None = None
+    ) -> Report | None:
+        if (found := await self._analyse(line, before, end, ranking_age)) is None:
+            return None
+        report, events = found
+        await asyncio.to_thread(self._save, line.name, before, report, events, shown)
+        for event in events:
+            log.info("%s on line %s, code %s: %s", event.event, line.name, event.code, event.sentence)
+        return report
+
+    async def _analyse(
+        self, line: Line, before: Report, end: datetime, ranking_age: timedelta
+    ) -> tuple[Report, list[Event]] | None:
+        began = time.monotonic()
+        try:
+            start, table = await asyncio.to_thread(self.read, line.name, end)
+            delays = await asyncio.to_thread(records.station_delays, self._database, line.name, start)
+            marks = msgspec.convert(line.marks, tuple[Mark, ...], from_attributes=True)
+            options = self._settings.options(line.name)
+            window = Window(table, end, options, self._schedule.every, ranking_age, marks, delays)
+            seconds = self._schedule.timeout.total_seconds()
+            report, events = await self._workers.run(analyse_window, before, window, seconds=seconds)
+        except Exception as error:
+            line.window_failed(f"the window to {end:%Y-%m-%d %H:%M}", error)
+            return None
+        line.failure = None
+        line.windows["finished"] += 1
+        timing = {"finished": datetime.now(UTC), "seconds": time.monotonic() - began}
+        return replace(report, since=report.since or start, start=start, **timing), events
+
+    def read(self, line: str, end: datetime) -> tuple[datetime, pa.Table]:
+        """The start and the records of the window that ends at `end`. Blocks."""
+        earliest = end - max(self._schedule.lookback, self._schedule.longest_lookback)
+        start = self._schedule.start(end, records.failure_times(self._database, line, earliest, end, ENOUGH_FAILURES))
+        return start, records.read_window(self._database, line, start, end, self._schedule.max_parts)
+
+    def _save(self, line: str, before: Report, report: Report, events: list[Event], shown: int | None) -> None:
+        """Events commit with the state that raised them, so a crash neither loses nor repeats an alert."""
+        body = _json(report)
+        with self._database.writing() as cursor:
+            findings.save_state(cursor, line, "progress", 0, body)
+            if shown is not None:
+                findings.save_state(cursor, line, "report", shown, body)
+            changed = {
+                incident.id: _json(incident) for incident in report.incidents if incident not in before.incidents
+            }
+            findings.save_incidents(cursor, line, changed)
+            findings.add_rankings(cursor, line, _new_rankings(before, report))
+            save_events(cursor, line, events)
+        self._progress[line] = report
+
+
+def save_events(cursor: Cursor, line: str, events: list[Event]) -> None:
+    findings.add_events(cursor, line, [(event.time, _json(event)) for event in events])
+
+
+def _new_rankings(before: Report, report: Report) -> list[findings.RankingRow]:
+    ranked_before = {code: state.ranked_at for code, state in before.codes.items()}
+    return [
+        findings.RankingRow(code, state.ranked_at, state.defect.method or "", rank, lead.features, lead.importance)
+        for code, state in report.codes.items()
+        if state.ranked_at and state.ranked_at != ranked_before.get(code)
+        for rank, lead in enumerate(state.defect.leads[:STORED_RANKS], start=1)
+    ]
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

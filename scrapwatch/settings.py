@@ -1,0 +1,85 @@
+"""The settings file. Each table's type lives beside the code that it sets."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from analysis.options import Options
+from analysis.quality.options import Measure
+from analysis.schedule import Duration, Schedule
+from scrapwatch.client import DEFAULT_PORT
+from scrapwatch.errors import UsageError
+from stream.kafka.connection import Connection
+from stream.mapping.fields import FieldMapping
+
+
+class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    data: str = "scrapwatch-data"
+    host: str = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
+    url: Annotated[str, Meta(pattern=r"^https?://[^\s\"'<>]+$")] | None = None  # as browsers reach it
+    token_file: str | None = None
+    lines: tuple[str, ...] | None = None  # those that this monitor owns; by default, all
+    workers: Annotated[int, Meta(ge=1)] | None = None
+    dask_scheduler: str | None = None
+    log_format: Literal["text", "json"] = "text"
+
+
+class Retention(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    archive_after: Duration = Duration(days=120)
+    delete_after: Duration | None = None
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    service: Service = Service()
+    kafka: Connection = Connection()
+    windows: Schedule = Schedule()
+    retention: Retention = Retention()
+    analysis: Options = Options()
+    line: dict[str, Options] = {}  # a line's own [analysis] keys
+    measures: dict[str, Measure] = {}
+    mapping: dict[str, FieldMapping] = {}  # by topic, or "http"
+
+    def __post_init__(self) -> None:
+        if self.retention.archive_after < max(self.windows.lookback, self.windows.longest_lookback):
+            raise ValueError("`retention.archive_after` is shorter than `windows.lookback` or `longest_lookback`")
+        if self.retention.delete_after and self.retention.delete_after < self.retention.archive_after:
+            raise ValueError("`retention.delete_after` is shorter than `retention.archive_after`")
+        if unread := set(self.mapping) - {*self.kafka.parts_topics, self.kafka.summaries_topic, "http"}:
+            raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among `kafka.parts_topics`')
+
+    def options(self, line: str) -> Options:
+        return self.line.get(line, self.analysis)
+
+
+def load(path: Path | str | None) -> Settings:
+    if path is None:
+        return Settings()
+    try:
+        tables = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read as TOML in UTF-8: {error}") from error
+    shared = tables.get("analysis", {})
+    _convert(shared, Options, path, "analysis")
+    # msgspec leaves the key of a dictionary out of its errors, so each named table is tried alone first.
+    for section, kind in (("line", Options), ("measures", Measure), ("mapping", FieldMapping)):
+        for name, table in tables[section].items() if isinstance(tables.get(section), dict) else ():
+            _convert(table, kind, path, f'{section}."{name}"')
+            if section == "line":
+                tables[section][name] = shared | table
+    return _convert(tables, Settings, path, "")
+
+
+def _convert(table: Any, kind: Any, path: Path | str, key: str) -> Any:
+    try:
+        return msgspec.convert(table, kind, dec_hook=lambda _, text: Duration.parse(text))
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$")
+        where = (key + place.rstrip("`")).lstrip(".")
+        if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem):
+            where, problem = f"{where}.{unknown[1]}".lstrip("."), "there is no such setting"
+        raise UsageError(f"{path}: {where + ': ' if where else ''}{problem}") from error

@@ -1,0 +1,1 @@
+"""The monitor over HTTP: who may ask, the API, and the pages."""

@@ -1,0 +1,146 @@
+"""The routes for programs."""
+
+import asyncio
+from collections.abc import Iterable
+from importlib.metadata import version
+from io import BytesIO
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from msgspec.structs import asdict
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from scrapwatch.service.board import Line
+from scrapwatch.service.events import describe
+from scrapwatch.service.intake import HTTP, HTTP_SIGNALS, Message
+from scrapwatch.web.keys import EXPOSITION, MONITOR
+from storage.findings import list_events
+from storage.predictions import newest_predictions
+from storage.records import LATEST
+from storage.rejections import list_rejections
+
+MAX_RECORDS_PER_REQUEST = 500_000
+MAX_LISTED = 10_000
+
+routes = web.RouteTableDef()
+
+
+def answer(body: object, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body) + b"\n", status=status, content_type="application/json")
+
+
+def whole_number(request: web.Request, name: str, default: int, most: int = 2**62) -> int:
+    text = request.query.get(name, str(default))
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
+        raise web.HTTPBadRequest(text=f"`{name}` must be a whole number from 0 to {most}.\n")
+    return int(text)
+
+
+@routes.get("/healthz")
+async def health(request: web.Request) -> web.Response:
+    if not request.app[MONITOR].board.storage_healthy:
+        raise web.HTTPServiceUnavailable(text="the database cannot be written\n")
+    return web.Response(text="ok\n")
+
+
+@routes.get("/metrics")
+async def metrics(request: web.Request) -> web.Response:
+    return web.Response(body=request.app[EXPOSITION].text(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+
+
+@routes.post("/api/records")
+async def post_records(request: web.Request) -> web.Response:
+    body = await request.read()
+    if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
+        raise web.HTTPBadRequest(text=f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n")
+    lines = enumerate(BytesIO(body), start=1)
+    return await _store(request, (Message(HTTP, line.strip(), offset=number) for number, line in lines if line.strip()))
+
+
+@routes.post("/api/signals")
+async def post_signal(request: web.Request) -> web.Response:
+    return await _store(request, [Message(HTTP_SIGNALS, await request.read())])
+
+
+async def _store(request: web.Request, messages: Iterable[Message]) -> web.Response:
+    receipt = await asyncio.to_thread(request.app[MONITOR].intake.take, messages)
+    nothing_readable = receipt.rejected and not (receipt.stored or receipt.duplicates)
+    return answer(receipt, 400 if nothing_readable else 200)
+
+
+@routes.get("/api/status")
+async def status(request: web.Request) -> web.Response:
+    monitor = request.app[MONITOR]
+    board = monitor.board
+    kafka = {"connected": board.kafka_connected, "lag": board.kafka_lag}
+    return answer(
+        {
+            "version": version("scrapwatch"),
+            "records": sum(line.records for line in board.lines.values()),
+            "rejected": sum(board.kept_rejections.values()),
+            "kafka": kafka if monitor.settings.kafka.brokers else None,
+            "lines": {
+                name: {
+                    "records": line.records,
+                    "analysed": monitor.windows.analysed.get(name, 0) >= line.seq,
+                    "window_end": line.report.watch.end,
+                    "window_failure": line.failure,
+                }
+                for name, line in board.lines.items()
+            },
+        }
+    )
+
+
+@routes.get("/api/causes")
+async def causes(request: web.Request) -> web.Response:
+    lines = request.app[MONITOR].board.lines.values()
+    return answer({"defects": [defect for line in lines for defect in _defects(line)]})
+
+
+def _defects(line: Line) -> list[dict[str, Any]]:
+    """As `scrapwatch causes` prints them, with the open incidents as causes."""
+    defects = []
+    incidents = line.open_incidents()
+    for code, state in sorted(line.report.codes.items()):
+        causes = [
+            asdict(incident.cause)
+            | {"incident": incident.id, "opened": incident.opened}
+            | {"fixed": "fixed" in line.actions(incident), "fix": incident.fix}
+            for incident in incidents
+            if incident.code == code
+        ]
+        defects.append({"line": line.name, **asdict(state.defect), "causes": causes, "ranked_at": state.ranked_at})
+    return defects
+
+
+@routes.get("/api/events")
+async def events(request: web.Request) -> web.Response:
+    monitor = request.app[MONITOR]
+    after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
+    stored = await asyncio.to_thread(list_events, monitor.database, request.query.get("line"), after, limit)
+    return answer({"events": [describe(event, monitor.board) for event in stored]})
+
+
+@routes.get("/api/predictions")
+async def predictions(request: web.Request) -> web.Response:
+    monitor = request.app[MONITOR]
+    limit, rows = whole_number(request, "limit", 100, MAX_LISTED), []
+    for line in monitor.board.lines.values():
+        for measure in line.trained if request.query.get("line", line.name) == line.name else ():
+            newest = await asyncio.to_thread(newest_predictions, monitor.database, line.name, measure, LATEST, limit)
+            rows += [{"line": line.name, **row._asdict()} for row in newest]
+    return answer({"predictions": rows})
+
+
+@routes.get("/api/rejected")
+async def rejected(request: web.Request) -> web.Response:
+    before, limit = whole_number(request, "before", 0), whole_number(request, "limit", 100, MAX_LISTED)
+    database = request.app[MONITOR].database
+    return answer({"rejected": await asyncio.to_thread(list_rejections, database, limit, before or None)})
+
+
+@routes.post("/api/rejected/retry")
+async def retry_rejected(request: web.Request) -> web.Response:
+    return answer(await asyncio.to_thread(request.app[MONITOR].intake.retry_rejected))
