@@ -1,0 +1,1 @@
+"""Exports as plants save them, read into tables, histories and records."""

@@ -1,0 +1,187 @@
+"""Finds the names among a table's title, heading and units rows, and its parts among blank and summary rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import accumulate
+from statistics import median_low
+
+import numpy as np
+import pyarrow.compute as pc
+
+from stream.errors import InputError
+from stream.files.cells import Cells, Column, distinct_names
+from stream.files.names import clean, counted, listed
+from stream.files.numbers import NO_VALUE, trimmed
+
+HEAD_ROWS = 200
+FOOT_ROWS = 12
+VALUE = re.compile(r"[+−-]?[.,]?\d[\d.,:/ '’T+-]*(?:[eE][+-]?\d+|Z| ?[AP]M|%)?")  # a number, date or time
+SUMMARY = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|min(?:imum)?|max(?:imum)?|median|count"
+    r"|std\.? ?dev|std|sigma|cpk?)\b:?",
+    re.IGNORECASE,
+)
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # as written, where a cell may be empty
+    headings: list[str]
+    units: list[str]
+    body: int  # the index of the first row below
+    skipped: int  # filled rows above, such as a title
+
+
+def find_header(head: Sequence[Row], name: str, header_row: int | None = None) -> Header:
+    """`head` holds the file's first rows."""
+    width = max(map(len, head), default=0)
+    rows = {i: [clean(cell) for cell in row] + [""] * (width - len(row)) for i, row in enumerate(head)}
+    rows = {i: row for i, row in rows.items() if any(row)}
+    if not rows:
+        raise InputError(f"{name} is empty")
+    lower = list(rows.values())[len(rows) // 2 :]
+    valued = [c for c in range(width) if _mostly_values([row[c] for row in lower])]
+    if header_row and header_row - 1 not in rows:
+        raise InputError(f"--header-row {header_row}: that row of {name} is empty, or not among its first {HEAD_ROWS}")
+    at = _names_row(rows, valued) if header_row is None else header_row - 1
+    blank = [""] * width
+    if at < 0:
+        return Header(blank, blank, blank, body=0, skipped=0)
+
+    above = rows.get(at - 1, blank)
+    headings = list(accumulate(above, lambda left, own: own or left)) if _is_headings(above, rows[at]) else blank
+    units, body = blank, at + 1
+    for i in (i for i in rows if i > at):
+        if not _is_units(rows[i], valued):
+            break
+        units, body = units if any(units) else rows[i], i + 1
+    names = [rows[at][0].removeprefix("# "), *rows[at][1:]]
+    return Header(names, headings, units, body, skipped=sum(i < at for i in rows) - any(headings))
+
+
+def cells_below(header: Header, columns: Sequence[Column], lines: np.ndarray) -> Cells:
+    """The named columns of a table's body, without the rows that are no parts."""
+    given = _full_names(header)
+    columns = [trimmed(cells) for cells in columns]
+    used = [i for i, cells in enumerate(columns) if given[i] or cells.null_count < len(cells)]
+    names = distinct_names(given)
+    notes = []
+    if header.skipped:
+        notes.append(f"skipped {counted(header.skipped, 'row')} above the names")
+    if not any(given):
+        notes.append("no row of names, so the columns are numbered (--header-row N names one)")
+    if repeated := [new for old, new in zip(given, names, strict=True) if old and old != new]:
+        notes.append(f"names that repeat are numbered: {listed(repeated)}")
+    if any(header.units):
+        notes.append(
+            f"the row below the names holds units: {listed(dict.fromkeys(filter(None, header.units)), most=4)}"
+        )
+    if any(header.headings):
+        notes.append(f"the row above the names holds headings: {listed(dict.fromkeys(filter(None, header.headings)))}")
+
+    keep = _parts_rows([columns[i] for i in used], [header.names[i] for i in used], lines, notes)
+    return Cells(
+        columns={names[i]: columns[i] if keep.all() else columns[i].filter(keep) for i in used},
+        lines=lines[keep],
+        headings={names[i]: header.headings[i] for i in used if header.headings[i]},
+        units={names[i]: header.units[i] for i in used if header.units[i]},
+        notes=notes,
+    )
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in NO_VALUE and not VALUE.fullmatch(cell)
+
+
+def _mostly_values(cells: Row) -> bool:
+    return sum(bool(VALUE.fullmatch(cell)) for cell in cells) > sum(map(_is_word, cells))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _names_row(rows: dict[int, list[str]], valued: list[int]) -> int:
+    """The row with most different words, of those above the first full row of values; -1 if there is none."""
+    usual = median_low(_filled(row) for row in list(rows.values())[len(rows) // 2 :])
+    candidates = []
+    for i, row in rows.items():
+        if any(_is_word(row[c]) for c in valued):
+            candidates.append(i)
+        elif _filled(row) >= usual and not row[0].endswith(":"):
+            if not any(2 * _filled(rows[c]) > usual for c in candidates):
+                return -1 if valued and _is_like_the_rest(row, rows, valued) else i
+            break
+
+    def merit(i: int) -> tuple[int, int]:
+        different = len(set(rows[i]) - {""})
+        # Of two rows that repeat themselves the upper holds headings; otherwise the lower holds units.
+        return different, i if different < _filled(rows[i]) else -i
+
+    named = [i for i in candidates if not any(VALUE.fullmatch(rows[i][c]) for c in valued)]
+    named = [i for i in named if 2 * _filled(rows[i]) > usual] or candidates
+    return max(named, key=merit, default=next(iter(rows)))
+
+
+def _is_like_the_rest(row: Row, rows: dict[int, list[str]], valued: list[int]) -> bool:
+    """Whether a first row with numbers in it is a part. Sensors can be named 1, 2, 3."""
+    numbers = [row[c] for c in valued if row[c]]
+    counting = numbers in ([str(n) for n in range(start, start + len(numbers))] for start in (0, 1))
+    others = [other for other in rows.values() if other is not row]
+    known_word = any(row[c] == other[c] for c in range(len(row)) if _is_word(row[c]) for other in others)
+    return known_word or not (any(map(_is_word, row)) or (counting and len(numbers) > 2))
+
+
+def _is_headings(above: Row, names: Row) -> bool:
+    titles = [cell for cell in above if cell]
+    spans = len(set(titles)) < _filled(names) and not any(cell.endswith(":") for cell in titles)
+    pair = len(titles) == 2 and all(above[:2])  # such as "Machine, M3"
+    return spans and not pair and any(above[1:]) and all(map(_is_word, titles))
+
+
+def _is_units(row: Row, valued: list[int]) -> bool:
+    """Words where values belong, and no values. A part whose every sensor says `ERR` still has its own name."""
+    if any(VALUE.fullmatch(cell) for cell in row) or not any(_is_word(row[c]) for c in valued):
+        return False
+    return not any(re.search(r"\d\d", cell) for c, cell in enumerate(row) if c not in valued)
+
+
+def _full_names(header: Header) -> list[str]:
+    """With their headings in front, like stations, where the names alone repeat."""
+    names = [name for name in header.names if name]
+    repeat = len(set(names)) < len(names)
+    return [
+        f"{heading}.{name}" if repeat and heading and name else name or heading
+        for heading, name in zip(header.headings, header.names, strict=True)
+    ]
+
+
+def _parts_rows(columns: list[Column], names: Row, lines: np.ndarray, notes: list[str]) -> np.ndarray:
+    filled = np.zeros(len(lines), dtype=np.int32)
+    for cells in columns:
+        filled += cells.is_valid().to_numpy(zero_copy_only=False)
+    if not filled.any():
+        return filled > 0
+
+    def flags(test: Column) -> np.ndarray:
+        return test.fill_null(False).to_numpy(zero_copy_only=False)
+
+    repeats = [flags(pc.equal(cells, name)) for cells, name in zip(columns[:4], names, strict=False) if name]
+    other = reduce(np.logical_and, repeats).copy() if repeats else np.zeros(len(lines), dtype=bool)
+    if np.median(filled[filled > 0]) > 2:
+        other |= (filled == 1) & flags(pc.match_substring_regex(columns[0], r"^(#|//|[-=*]{3})|\pL.* "))
+    other |= flags(pc.starts_with(columns[0], "# "))
+    for row in np.flatnonzero((filled > 0) & ~other)[::-1][:FOOT_ROWS]:
+        first = next(cells for cells in columns if cells[row].is_valid)
+        label = first[row].as_py()
+        if not SUMMARY.fullmatch(label) or pc.sum(pc.equal(first, label)).as_py() > 1:
+            break
+        other[row] = True
+    if other.any():
+        where = listed(str(line) for line in lines[other])
+        notes.append(f"skipped {counted(other.sum(), 'row')} of totals, remarks or repeated names: row {where}")
+    return (filled > 0) & ~other

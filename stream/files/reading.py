@@ -1,0 +1,160 @@
+"""Files of any kind as each line's history, with an account of how they were understood."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from msgspec import structs
+
+from analysis.history import CODE_SEPARATOR, OK, History, Sheet
+from analysis.parts import as_labels
+from storage.record import DEFAULT_LINE, Record
+from stream.errors import InputError
+from stream.files import json_lines
+from stream.files.layout import Layout
+from stream.files.names import clean, columns, counted, listed
+from stream.files.parquet import open_parquet
+from stream.files.roles import Roles
+from stream.files.sources import Paths, Source, sources
+from stream.files.table import table_of
+from stream.files.table_histories import table_histories
+from stream.histories import ARCHIVE, archive_histories, history_of, is_archive
+from stream.limits import MAX_CODES_PER_LINE
+
+
+@dataclass(frozen=True)
+class Reading:
+    histories: dict[str, History]  # by line
+    notes: tuple[str, ...]  # the first says what was read
+    given: tuple[Record, ...] = ()  # where the files held records, and no option changed them
+
+
+def read(paths: Paths, roles: Roles = Roles(), layout: Layout = Layout()) -> Reading:  # noqa: B008 (frozen)
+    """Raises InputError."""
+    files = sources(paths, layout)
+    first = next(files)
+    as_records = _holds_records(first, roles)
+
+    def alike(source: Source) -> Source:
+        if _holds_records(source, roles) != as_records:
+            raise InputError(f"of {first_name} and {source.name}, one holds records and one a table: read them apart")
+        return source
+
+    first_name = first.name
+    files = chain([first], map(alike, files))
+    del first  # its text may be large
+    if as_records:
+        reading = _of_records(files, roles)
+    else:
+        table = table_of(files, layout, text=roles.verbatim)
+        summary = table.summary()
+        reading = Reading(table_histories(table, roles), (summary, *dict.fromkeys(table.notes)))
+    return replace(reading, notes=(*reading.notes, *_tally(reading.histories)))
+
+
+def _holds_records(source: Source, roles: Roles) -> bool:
+    if isinstance(source.content, str):
+        mapped = roles.ok or roles.limits or roles.name_column
+        return source.kind == "json" and not mapped and json_lines.holds_records(source.content, source.name)
+    if source.kind != "parquet":
+        return False
+    with open_parquet(source.content, source.name) as file:
+        return is_archive(file.schema_arrow)
+
+
+def _of_records(files: Iterable[Source], roles: Roles) -> Reading:
+    names, archives = [], []
+    given: list[Record] = []
+    for source in files:
+        names.append(source.name)
+        if isinstance(source.content, str):
+            given += json_lines.read_records(source.content, source.name)
+        else:
+            archives.append(_archive(source.content, source.name))
+    if archives and given:
+        raise InputError("archives and JSON Lines have no order of arrival between them: read them apart")
+    count = len(given) + sum(map(len, archives))
+    if not count:
+        raise InputError(f"{listed(names)}: no records")
+    histories = archive_histories(pa.concat_tables(archives)) if archives else history_of(given)
+    notes = [f"{listed(names, most=3)}: {counted(count, 'record')}"]
+    if line := clean(roles.line or ""):
+        if line not in histories and list(histories) != [DEFAULT_LINE]:
+            raise InputError(f"--line {line}: the records are of {listed(histories, most=30)}")
+        source_line = line if line in histories else DEFAULT_LINE
+        histories = {line: histories[source_line]}
+        given = [structs.replace(record, line=line) for record in given if record.line == source_line]
+    if roles.measured or roles.limits or roles.ok:
+        raise InputError("records carry their own results and measures: leave out --ok, --limits and --measured")
+    if roles.ignore or roles.categories:
+        return Reading(_adjusted(histories, roles), tuple(notes))
+    return Reading(histories, tuple(notes), tuple(given))
+
+
+def _archive(content: Path | bytes, name: str) -> pa.Table:
+    with open_parquet(content, name) as file:
+        try:
+            return file.read(ARCHIVE.names).cast(ARCHIVE)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{name} is damaged: {error}") from error
+
+
+def _adjusted(histories: dict[str, History], roles: Roles) -> dict[str, History]:
+    sheets = [sheet for history in histories.values() for sheet in history.sheets.values()]
+    known = pd.DataFrame(columns=list({name: None for sheet in sheets for name in (*sheet.values, *sheet.measured)}))
+    ignored, categories = columns(known, roles.ignore, "--ignore"), columns(known, roles.categories, "--category")
+
+    def adjusted(sheet: Sheet) -> Sheet:
+        values, measured = (frame.drop(columns=ignored, errors="ignore") for frame in (sheet.values, sheet.measured))
+        for name in set(categories) & set(values):
+            values[name] = as_labels(values[name]).astype("category")
+        return Sheet(sheet.records, values, measured)
+
+    return {
+        line: replace(history, sheets={station: adjusted(sheet) for station, sheet in history.sheets.items()})
+        for line, history in histories.items()
+    }
+
+
+def _tally(histories: dict[str, History]) -> list[str]:
+    notes = []
+    for line, history in histories.items():
+        sheets = list(history.sheets.values())
+        of_line = f"{line}: " if len(histories) > 1 else ""
+        features = len({name for sheet in sheets for name in sheet.values})
+        stations = f" at {counted(len(sheets), 'station')}" if len(sheets) > 1 else ""
+        parts = pd.concat(sheet.records["part"] for sheet in sheets).nunique()
+        notes.append(
+            f"{of_line}{counted(parts, 'part')} with {counted(features, 'feature')}{stations}; "
+            + _verdicts(sheets, line)
+        )
+        judged = [sheet.records.loc[sheet.records["result"].notna(), "part"] for sheet in sheets]
+        repeats = pd.concat(part[part.duplicated()] for part in judged).value_counts()
+        if len(repeats):
+            notes.append(
+                f"{of_line}{counted(len(repeats), 'part')} with several verdicts from one station, such as "
+                f"{repeats.index[0]} with {repeats.iloc[0] + 1:,}: the first attempt counts, as last corrected"
+            )
+    return notes
+
+
+def _verdicts(sheets: Sequence[Sheet], line: str) -> str:
+    results = pd.concat(sheet.records["result"] for sheet in sheets)
+    counts = results.value_counts()
+    if counts.empty:
+        return "no verdicts (--outcome COL or --limits)"
+    failed = counts.drop(OK, errors="ignore")
+    by_code = failed.rename_axis("code").reset_index(name="count")
+    by_code = by_code.assign(code=by_code["code"].str.split(CODE_SEPARATOR)).explode("code")
+    codes = by_code.groupby("code")["count"].sum().sort_values(ascending=False, kind="stable")
+    if len(codes) > MAX_CODES_PER_LINE:
+        raise InputError(
+            f"{line} has {len(codes):,} error codes, over the limit of {MAX_CODES_PER_LINE:,}: is --outcome right?"
+        )
+    which = f" ({listed((f'{code} {count:,}' for code, count in codes.items()), most=5)})" if len(codes) else ""
+    waiting = results.isna().sum()
+    empty = f", {waiting:,} without one" if waiting else ""
+    return f"verdicts: {counts.get(OK, 0):,} good, {failed.sum():,} failed{which}{empty}"

@@ -1,0 +1,154 @@
+"""Columns that cannot be causes: restated outcomes, serial numbers, counters and other times.
+
+Losing a real cause is worse than showing a false one, so each rule needs more than a perfect match.
+"""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from analysis.history import CODE_SEPARATOR, OK
+from analysis.parts import as_labels
+from stream.files.names import words
+from stream.files.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word
+
+RESTATES = "restating the outcome"
+OTHER_DEFECT = "other defects' flags"
+SERIAL = "serial numbers or free text"
+COUNTER = "counters"
+TIME = "other times"
+
+OUTCOME_WORDS = FAILURE_WORDS | GOOD | {"result", "verdict", "outcome", "status", "reason", "disposition", "rework"}
+OUTCOME_WORDS |= {"label", "target", "judgement", "judgment", "decision", "ergebnis", "fehlercode", "quality", "bin"}
+PLANT_WORDS = {"carrier", "pallet", "nest", "cavity", "lot", "batch", "charge", "supplier", "tool", "mould", "mold"}
+PLANT_WORDS |= {"fixture", "track", "lane", "spindle", "operator", "shift", "variant", "recipe", "material", "wear"}
+PLANT_WORDS |= {"life", "age", "since", "werkzeug", "verschleiss", "standzeit", "die", "head", "machine", "side"}
+SERIAL_WORDS = {"id", "uid", "udi", "uuid", "serial", "sn", "barcode", "dmc", "seriennummer", "index", "row"}
+
+SAMPLE_ROWS = 2_000
+FEWEST_PARTS = 30  # among fewer, anything may be unique or rising by chance
+FEWEST_FAILURES = 3
+NEARLY_ALL = 0.9
+MOST_CODES = 50
+MOST_CAVITIES = 16  # parts that can share a shot's number
+
+
+def set_aside(
+    frame: pd.DataFrame, places: pd.DataFrame, candidates: Collection[str], *, flags: bool
+) -> Mapping[str, str]:
+    """The reason for each column to leave out. `places` has each row's part, time and result.
+
+    `flags` says that the outcome came from flag columns, so that other defects may have theirs.
+    """
+    order = np.argsort(places["time"].array.asi8, kind="stable")
+    once = order[~places["part"].duplicated().to_numpy()[order]]
+    reasons = {}
+    for name in candidates:
+        if reason := _by_itself(name, frame[name], once):
+            reasons[name] = reason
+    results = places["result"]
+    good, failed = np.flatnonzero(results == OK), np.flatnonzero(results.notna() & (results != OK))
+    if len(failed) < FEWEST_FAILURES or not len(good):
+        return reasons
+    alarms: dict[str, np.ndarray] = {}
+    for name in candidates:
+        if (raised := _unlike_good(frame[name], good)) is None:
+            continue
+        if _restates(name, frame[name], raised, results, good, failed):
+            reasons[name] = RESTATES
+        alarms[name] = raised
+    binary = [name for name in alarms if _is_binary(frame[name])]
+    wholes = [alarms[name] for name in binary if flags and reasons.get(name) == RESTATES]
+    pieces = {name: alarms[name] for name in binary if name not in reasons and not words(name) & PLANT_WORDS}
+    for whole in [(results.notna() & (results != OK)).to_numpy(), *wholes]:
+        reasons |= dict.fromkeys(_breakdown(pieces, whole, failed), OTHER_DEFECT)
+    return reasons
+
+
+def _by_itself(name: str, values: pd.Series, once: np.ndarray) -> str | None:
+    """`once` has a row for each part, in order of time."""
+    of_the_plant = bool(words(name) & PLANT_WORDS)
+    if values.dtype.kind == "M":
+        return None if of_the_plant and _repeats(values) else TIME
+    if values.dtype != np.float64:
+        filled = values.iloc[once].dropna()
+        unique = len(filled) >= FEWEST_PARTS and filled.nunique() >= NEARLY_ALL * len(filled)
+        return SERIAL if unique and not (of_the_plant and len(filled) < SAMPLE_ROWS) else None
+    numbers = values.to_numpy()
+    if of_the_plant or (np.nan_to_num(numbers[once[:SAMPLE_ROWS]]) % 1).any():
+        return None
+    numbers = numbers[once]
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < FEWEST_PARTS or (numbers % 1).any():
+        return None
+    if _counts_up(numbers) or _counts_up(values.dropna().to_numpy()):
+        return COUNTER
+    return SERIAL if words(name) & SERIAL_WORDS and len(pd.unique(numbers)) >= NEARLY_ALL * len(numbers) else None
+
+
+def _repeats(values: pd.Series) -> bool:
+    return bool(2 * values.nunique() < values.count())
+
+
+def _counts_up(numbers: np.ndarray) -> bool:
+    """Never resets, unlike wear, and hardly rests, unlike a lot's number."""
+    steps = np.diff(numbers)
+    moves = np.count_nonzero(steps)
+    one_way = (steps >= 0).all() or (steps <= 0).all()
+    if not one_way or moves < max(FEWEST_PARTS - 1, len(steps) / MOST_CAVITIES):
+        return False
+    sizes = np.abs(steps[steps != 0])
+    return bool((sizes == np.median(sizes)).mean() >= NEARLY_ALL or moves == len(steps))
+
+
+def _unlike_good(values: pd.Series, good: np.ndarray) -> np.ndarray | None:
+    """Where the column differs from the one value that most good parts have; None if they have no such value."""
+    sample = values.iloc[good[:: len(good) // SAMPLE_ROWS + 1]].value_counts(dropna=False)
+    if sample.iloc[0] < 0.5 * sample.sum():
+        return None
+    usual = sample.index[0]
+    return (values.notna() if pd.isna(usual) else values.notna() & (values != usual)).to_numpy()
+
+
+def _is_binary(values: pd.Series) -> bool:
+    seen = values.dropna().unique()
+    return len(seen) <= 2 and all(text.casefold() in YES_OR_NO for text in as_labels(pd.Series(seen)))
+
+
+def _restates(
+    name: str, values: pd.Series, raised: np.ndarray, results: pd.Series, good: np.ndarray, failed: np.ndarray
+) -> bool:
+    among_failed, among_good = raised[failed].mean(), raised[good].mean()
+    marks = values[raised]
+    if not among_failed or (values.dtype == np.float64 and marks.nunique() > MOST_CODES):
+        return False  # a defect's size is the check's own measurement
+    if values.dtype == "str" and all(map(is_verdict_word, values.dropna().unique())):
+        return bool(among_failed > 5 * among_good)
+    if words(name) & OUTCOME_WORDS:
+        measured = values.dtype == np.float64 and bool((marks % 1).any())
+        # "Machine failure" is a verdict; "tool status" is the state of a tool.
+        of_the_plant = words(name) & PLANT_WORDS and not (words(name) & FAILURE_WORDS and "machine" in words(name))
+        return not (measured or of_the_plant) and among_failed >= NEARLY_ALL and among_good < 1 - NEARLY_ALL
+    if among_good or among_failed < NEARLY_ALL or words(name) & PLANT_WORDS:
+        return False
+    if values.dtype == "str" and values.iloc[good].isna().all():
+        return True  # written only once a part has failed
+    codes = results.iloc[failed].str.split(CODE_SEPARATOR).str[0]
+    pairs = pd.DataFrame({"code": codes, "mark": values.iloc[failed]}).dropna().drop_duplicates()
+    code_for_code = len(pairs) > 1 and pairs["code"].is_unique and pairs["mark"].is_unique
+    same_words = (as_labels(pairs["mark"]).str.casefold() == pairs["code"].str.casefold()).all()
+    # A station's own flag was recorded before the verdict, so it may well be the cause.
+    return bool(code_for_code or same_words or (among_failed == 1 and "." not in name and _is_binary(values)))
+
+
+def _breakdown(flags: Mapping[str, np.ndarray], whole: np.ndarray, failed: np.ndarray) -> list[str]:
+    """Flags that each imply a failure and together make up nearly all of them: a flag for each kind of defect."""
+    pieces = [
+        name
+        for name, raised in flags.items()
+        if "." not in name and raised.any() and whole[raised].mean() >= NEARLY_ALL
+    ]
+    covered = np.logical_or.reduce([np.zeros_like(whole), *(flags[name] for name in pieces)])
+    covered[failed] |= whole.sum() > len(failed)
+    return pieces if len(pieces) > 1 and covered[whole].mean() >= NEARLY_ALL else []

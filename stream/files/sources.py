@@ -1,0 +1,101 @@
+"""Which files a user means, and what each one is. Content decides: machines save text as `.xls`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import xxhash
+
+from stream.errors import InputError
+from stream.files import aqdef, json_lines, parquet
+from stream.files.cells import Cells
+from stream.files.delimited import read_delimited
+from stream.files.layout import Layout
+from stream.files.text import ZIP, decoded, read_bytes
+from stream.files.workbook import read_workbook
+
+Paths = Iterable[Path | str] | Path | str
+
+TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"}
+TABLE_SUFFIXES |= {".jsonl", ".ndjson", ".json", ".dfq", ".zip"}
+OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+BLOCK_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    kind: Literal["parquet", "workbook", "json", "aqdef", "delimited"]
+    content: Path | bytes | str
+    encoding: str | None = None
+
+    def digest(self) -> str:
+        """Names the content, wherever the file lies."""
+        if not isinstance(self.content, Path):
+            return xxhash.xxh3_64_hexdigest(self.content.encode() if isinstance(self.content, str) else self.content)
+        digest = xxhash.xxh3_64()
+        with self.content.open("rb") as file:
+            while block := file.read(BLOCK_BYTES):
+                digest.update(block)
+        return digest.hexdigest()
+
+    def cells(self, layout: Layout) -> Cells:
+        if not isinstance(self.content, str):
+            if self.kind == "workbook" and isinstance(self.content, bytes):
+                return read_workbook(self.content, self.name, layout)
+            return parquet.read_parquet(self.content, self.name)
+        if self.kind == "json":
+            cells = json_lines.read_json(self.content, self.name)
+        elif self.kind == "aqdef":
+            cells = aqdef.read_aqdef(self.content, self.name)
+        else:
+            cells = read_delimited(self.content, self.name, layout)
+        if self.encoding and not layout.encoding and not self.content.isascii() and "utf" not in self.encoding.lower():
+            cells.notes.insert(0, f"text read as {self.encoding} (--encoding names another)")
+        return cells
+
+
+def sources(paths: Paths, layout: Layout) -> Iterator[Source]:
+    """Opens one file at a time. Raises InputError."""
+    files = [file for path in ([paths] if isinstance(paths, Path | str) else paths) for file in _files(Path(path))]
+    if not files:
+        raise InputError("no file was given")
+    short = len({file.name for file in files}) == len(files)
+    for file in files:
+        yield _source(file, file.name if short else str(file), layout)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = [
+        file
+        for file in path.rglob("*")
+        if file.is_file()
+        and TABLE_SUFFIXES.intersection(suffix.lower() for suffix in file.suffixes[-2:])
+        and not file.name.endswith((".tmp", ".partial"))
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+    ]
+    if not files:
+        raise InputError(f"the folder {path} holds no CSV, workbook, Parquet, JSON Lines or AQDEF file")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)))
+
+
+def _source(path: Path, name: str, layout: Layout) -> Source:
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(parquet.MAGIC) + 1) in parquet.STARTS:
+                return Source(name, "parquet", path)
+    data = read_bytes(path)
+    if data.startswith(parquet.STARTS):
+        return Source(name, "parquet", data)
+    if data.startswith((ZIP, OLD_EXCEL)):
+        return Source(name, "workbook", data)
+    text, encoding = decoded(data, name, layout.encoding)
+    if text[:1000].lstrip().lower().startswith(("<?xml", "<html", "<!doctype", "<table")):
+        raise InputError(f"{name} is XML or a web page: open it in a spreadsheet, and save it as xlsx or CSV")
+    if json_lines.is_json(text):
+        return Source(name, "json", text, encoding)
+    return Source(name, "aqdef" if aqdef.is_aqdef(text) else "delimited", text, encoding)

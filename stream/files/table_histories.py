@@ -1,0 +1,139 @@
+"""From a table and its columns' roles to each line's history."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.history import History, Sheet
+from analysis.parts import as_labels
+from stream.errors import InputError
+from stream.files import outcomes, tolerances
+from stream.files.long_table import widen
+from stream.files.names import column, columns, listed, matching
+from stream.files.places import find_places
+from stream.files.roles import Roles
+from stream.files.set_aside import OTHER_DEFECT, set_aside
+from stream.files.table import Table
+
+
+def table_histories(table: Table, roles: Roles) -> dict[str, History]:
+    """Adds what it decided to the table's notes. Raises InputError."""
+    places, used, timed = find_places(table, roles)
+    frame = table.frame.drop(columns=list(set(used)))
+    if len(places) < len(frame):
+        frame = frame.loc[places.index]
+    checks: list[pd.Series] = []
+    wanted = list(roles.outcome)
+    if roles.name_column or roles.value_column or roles.lower_column or roles.upper_column:
+        frame, places, checks, wanted = _from_long(table, frame, places, roles, timed=timed)
+    frame, places = frame.reset_index(drop=True), places.reset_index(drop=True)
+
+    def chosen(patterns: tuple[str, ...], option: str) -> list[str]:
+        """An option may also name a column that another has taken already."""
+        left = [
+            pattern
+            for pattern in patterns
+            if matching(list(frame), pattern) or not matching(list(table.frame), pattern)
+        ]
+        return columns(frame, left, option, table.headings)
+
+    ignored = chosen(roles.ignore, "--ignore")
+    outcome = columns(frame, wanted, "--outcome", table.headings)
+    outcome = [name for name in outcome if name not in ignored] or outcome
+    if outcome:
+        checks += outcomes.verdicts({n: frame[n] for n in outcome}, roles.ok, counts=roles.counts, notes=table.notes)
+    limited = dict(tolerances.check_limits(frame, limits, table.notes) for limits in roles.limits)
+    checks += limited.values()
+    if own := table.roles.get("outcome"):
+        ignored.append(own)
+        if not checks:
+            checks.append(frame[own])
+            table.notes.append("outcome: the file's own limits; the error code is the characteristic that is outside")
+    places["result"] = outcomes.combined(checks) if checks else pd.Series(index=places.index, dtype="str")
+
+    measured = chosen(roles.measured, "--measured")
+    if words := [name for name in measured if frame[name].dtype != np.float64 and frame[name].notna().any()]:
+        raise InputError(f"--measured {words[0]}: it does not hold numbers")
+    categories = chosen(roles.categories, "--category")
+    taken = {*ignored, *outcome, *measured}
+    kept = {*chosen(roles.keep, "--keep"), *categories, *limited}
+    candidates = [name for name in frame if name not in taken | kept]
+    reasons = _reasons(table, frame, places, candidates, outcome)
+    features = {
+        name: _feature(frame[name], as_category=name in categories)
+        for name in frame
+        if name not in taken and name not in reasons
+    }
+    values = pd.DataFrame(features, frame.index, copy=False)
+    return {
+        line: History(_sheets(rows, values, frame[measured]), timed=timed)
+        for line, rows in places.groupby("line", observed=True)
+    }
+
+
+def _from_long(
+    table: Table, frame: pd.DataFrame, places: pd.DataFrame, roles: Roles, *, timed: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, list[pd.Series], list[str]]:
+    """The wide frame and its places, the verdicts that the long rows gave, and the outcomes still to be found."""
+    if not (roles.name_column and roles.value_column):
+        raise InputError("a long table needs both --name-column and --value-column")
+    name, value = column(frame, roles.name_column, "--name-column"), column(frame, roles.value_column, "--value-column")
+    given = {"--lower-column": roles.lower_column, "--upper-column": roles.upper_column}
+    bounds = {option: column(frame, bound, option) for option, bound in given.items() if bound}
+    for option, bound in bounds.items():
+        if frame[bound].dtype != np.float64:
+            raise InputError(f"{option} {bound}: it does not hold numbers")
+    beside = {pattern: matching(list(frame), pattern, table.headings) for pattern in roles.outcome}
+    outcome = {known: frame[known] for found in beside.values() for known in found}
+    carried = frame.drop(columns=list({name, value, *bounds.values(), *outcome}))
+    attempts = widen(table, carried, places, name, value, timed=timed)
+
+    checks = outcomes.verdicts(outcome, roles.ok, counts=roles.counts, notes=table.notes) if outcome else []
+    if bounds:
+        low, high = (frame[bounds[option]] if option in bounds else np.nan for option in given)
+        limited = attempts.numbers.where(frame[list(bounds.values())].notna().any(axis=1))
+        checks.append(tolerances.within(limited, low, high, attempts.names.astype("str")))
+        table.notes.append(f"outcome: {value} against {listed(bounds.values())}")
+    wanted = [pattern for pattern, found in beside.items() if not found]
+    return attempts.frame, attempts.places, [attempts.verdicts(check) for check in checks], wanted
+
+
+def _reasons(
+    table: Table, frame: pd.DataFrame, places: pd.DataFrame, candidates: list[str], outcome: list[str]
+) -> dict[str, str]:
+    flags = bool(set(outcome) & set(places["result"].dropna().unique())) or len(outcome) > 1
+    reasons = dict(set_aside(frame, places, candidates, flags=flags))
+    headings = {table.headings.get(name) for name in outcome if flags} - {None}
+    for name in (name for name in candidates if table.headings.get(name) in headings):
+        counts = frame[name].dropna()
+        if counts.dtype == np.float64 and not (counts % 1).any() and (counts == 0).mean() > 0.5:
+            reasons[name] = OTHER_DEFECT
+    for reason in dict.fromkeys(reasons.values()):
+        table.notes.append(f"set aside as {reason}: {listed(name for name in reasons if reasons[name] == reason)}")
+    if reasons:
+        table.notes[-1] += " (--keep COL takes one back)"
+    return reasons
+
+
+def _feature(values: pd.Series, *, as_category: bool) -> pd.Series:
+    return values if values.dtype == np.float64 and not as_category else as_labels(values).astype("category")
+
+
+def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) -> dict[str, Sheet]:
+    sheets = {}
+    for station, rows in places.groupby("station", observed=True):
+        prefix = f"{station}." if station else ""
+        own = _filled(values, rows.index)
+        names = [name if name.startswith(prefix) else prefix + name for name in own]
+        if len(set(names)) < len(names):
+            names = [prefix + name for name in own]
+        records = rows[["part", "time", "result"]].reset_index(drop=True)
+        sheets[station] = Sheet(records, own.set_axis(names, axis=1), _filled(measured, rows.index))
+    return sheets
+
+
+def _filled(frame: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+    """These rows of the columns that have something in them."""
+    whole = len(rows) == len(frame)
+    picked = ((name, values if whole else values.iloc[rows].reset_index(drop=True)) for name, values in frame.items())
+    filled = {name: values for name, values in picked if values.notna().any()}
+    return pd.DataFrame(filled, pd.RangeIndex(len(rows)), copy=False)

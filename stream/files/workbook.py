@@ -1,0 +1,72 @@
+"""Spreadsheets: xlsx, xls, xlsb and ods."""
+
+import io
+from datetime import date, time
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from stream.errors import InputError
+from stream.files.cells import Cells, text_columns
+from stream.files.header import HEAD_ROWS, cells_below, find_header
+from stream.files.layout import Layout
+from stream.files.names import key, listed, words
+from stream.files.numbers import EITHER_WAY
+
+DATE_WORDS = {"date", "dato", "datum", "fecha"}
+
+
+def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
+    sheets = _sheets(data, name, layout.sheet)
+    chosen = max(sheets, key=lambda sheet: sum(cell != "" for row in sheets[sheet] for cell in row))
+    values = sheets[chosen]
+    rows = [[_spelt(cell) for cell in row] for row in values]
+    header = find_header(rows[:HEAD_ROWS], name, layout.header_row)
+    notes = []
+    if len(sheets) > 1:
+        others = listed(sheet for sheet in sheets if sheet != chosen)
+        notes.append(f"read the fullest sheet, {chosen}, and not {others} (--sheet NAME)")
+    for c, column in enumerate(header.names):
+        if words(column) & DATE_WORDS and (mistaken := _dates_taken_for_times(values[header.body :], c)):
+            notes.append(
+                f"{column}: the spreadsheet took dates such as {rows[header.body + min(mistaken)][c]} for times"
+            )
+            for i in mistaken:
+                rows[header.body + i][c] = rows[header.body + i][c].replace(":", ".")
+    body = rows[header.body :]
+    cells = cells_below(header, text_columns(body, len(header.names)), header.body + 1 + np.arange(len(body)))
+    cells.notes += notes
+    cells.line_word = "row"
+    return cells
+
+
+def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, list[list[Any]]]:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        if wanted is None:
+            names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        elif not (names := [sheet for sheet in book.sheet_names if key(sheet) == key(wanted)]):
+            raise InputError(f"--sheet {wanted}: {name} has the sheets {listed(book.sheet_names, most=30)}")
+        sheets = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in names}
+    except CalamineError as error:
+        raise InputError(f"{name} cannot be read as a workbook: {error}") from error
+    if not any(sheets.values()):
+        raise InputError(f"{name} is empty")
+    return {sheet: rows for sheet, rows in sheets.items() if rows}
+
+
+def _spelt(cell: Any) -> str:
+    """Sheets mix real numbers with numbers as text, so all go the way of text, spelt beyond doubt."""
+    if isinstance(cell, float):
+        text = repr(cell).removesuffix(".0")
+        return f"{text}0" if EITHER_WAY.fullmatch(text) else text
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
+
+
+def _dates_taken_for_times(rows: list[list[Any]], c: int) -> list[int]:
+    """Where times are written 13.38.29, Excel turns the date 03.04.23 into 03:04:23."""
+    times = {i: row[c] for i, row in enumerate(rows) if isinstance(row[c], time)}
+    return list(times) if all(cell.hour and 1 <= cell.minute <= 12 for cell in times.values()) else []
