@@ -1,0 +1,90 @@
+"""Which features a predictor may use, and how each is encoded. Nothing here looks at the measurements."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from analysis.findings import LeftOut
+from analysis.quality.inputs import Category, Input, Number
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|serial([\W_]?(no|nr|number))?))$|[a-z]I[Dd]$")
+# The surface parameters of ISO 21920 and ISO 25178. One instrument reading gives them all, so none is known earlier.
+ROUGHNESS_NAME = re.compile(r"[RS](a|q|z|t|p|v|sk|ku|sm|mr[12]?|k|pk|vk|dq|max)([\W_].*)?", re.IGNORECASE)
+MIN_VALUES = 5
+MIN_LEVEL_PARTS = 3
+MAX_LEVELS = 24
+MAX_RARE_LEVELS = 200
+MANY_VALUES = 12  # more than a setting has levels
+MOSTLY = 0.8
+
+
+def usable_inputs(features: pd.DataFrame, measure: str) -> tuple[tuple[Input, ...], tuple[LeftOut, ...]]:
+    """`features` has its rows in the order of making, and its columns as float64 or as categories."""
+    inputs: list[Input] = []
+    left_out = defaultdict(list)
+    repeated = _repeats_previous_row(features)
+    for name, column in features.items():
+        if reason := _objection(name, column, measure, repeated):
+            left_out[reason].append(name)
+        else:
+            inputs.append(_number(name, column) if column.dtype == np.float64 else _category(name, column))
+    return tuple(inputs), tuple(LeftOut(tuple(names), reason) for reason, names in left_out.items())
+
+
+def _objection(name: str, column: pd.Series, measure: str, repeated: np.ndarray) -> str | None:
+    present = column.dropna()
+    if len(present) < MIN_VALUES:
+        return "too few values"
+    if present.nunique() == 1:
+        return "never changes"
+    if ID_NAME.search(name):
+        return "an id"
+    if _is_roughness(name) and _is_roughness(measure):
+        return "measured together with the target"
+    if column.dtype == np.float64:
+        return "a counter" if _counts(present.to_numpy(), repeated[column.notna().to_numpy()]) else None
+    counts = present.value_counts()
+    common = counts[counts >= MIN_LEVEL_PARTS].head(MAX_LEVELS)
+    return "an id" if common.sum() <= len(present) / 2 else None
+
+
+def _is_roughness(name: str) -> bool:
+    """`Ra` and `Rz [µm]` are, but `ra_ts_max` is a sensor and `Ra_before` an input."""
+    return ROUGHNESS_NAME.fullmatch(name) is not None and re.search(r"[_.](?![uµμ]m$)", name) is None
+
+
+def _counts(values: np.ndarray, repeated: np.ndarray) -> bool:
+    if np.any(values != np.round(values)):
+        return False
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    by_one = max(np.mean(moves == 1), np.mean(moves == -1))
+    distinct = len(np.unique(values))
+    if distinct < MANY_VALUES:
+        # 1, 2, 3, 1, 2, 3 may be a cavity or a setting. It numbers readings if the sensors' values stay the same.
+        return bool(np.mean(steps == 1) >= 0.5 and repeated[1:][steps == 1].mean() >= MOSTLY)
+    one_way = np.all(moves > 0) or np.all(moves < 0)
+    shuffled_serials = distinct == len(values) and np.ptp(values) < 2 * distinct
+    return bool(by_one >= MOSTLY or one_way or shuffled_serials)
+
+
+def _repeats_previous_row(features: pd.DataFrame) -> np.ndarray:
+    numbers = features.select_dtypes(float)
+    varied = numbers.loc[:, numbers.nunique() >= MANY_VALUES]
+    return ((varied.diff().abs() <= 0.05 * varied.std()).mean(axis=1) >= 0.5).to_numpy()
+
+
+def _number(name: str, column: pd.Series) -> Number:
+    lowest, highest = float(column.min()), float(column.max())
+    largest = max(abs(lowest), abs(highest))  # squares of a controller's 1e308 would overflow
+    spread = float((column / largest).std()) * largest
+    return Number(feature=name, median=float(column.median()), spread=spread, lowest=lowest, highest=highest)
+
+
+def _category(name: str, column: pd.Series) -> Category:
+    counts = column.dropna().astype("str").value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    common = min(int((counts >= MIN_LEVEL_PARTS).sum()), MAX_LEVELS)
+    rare = counts.index[common : common + MAX_RARE_LEVELS]
+    return Category(feature=name, levels=tuple(counts.index[:common]), rare=tuple(rare))

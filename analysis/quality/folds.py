@@ -1,0 +1,92 @@
+"""Splits parts into folds so that no part is scored by a model that has seen its like."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from analysis.errors import AnalysisError
+
+FOLDS = 5
+BLOCKS = 20
+MIN_DISTINCT = 8  # fewer distinct inputs are recipes, which later parts will repeat too
+NEAR = 0.4  # standard deviations for each column, on average; unrelated parts are 1.1 apart
+GAP = 1.5  # how much farther the next part is than the farthest near repeat
+MIN_REPEATED_SHARE = 0.05
+PIECES_OF_A_LONE_GROUP = 3
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Each array has a label for each row."""
+
+    fold: np.ndarray
+    piece: np.ndarray  # what the choosing inside a fold holds out: the other folds, or stretches of the only other
+    repeat: np.ndarray  # shared by rows with the same or nearly the same inputs
+    block: np.ndarray  # the independent witnesses of a test
+    held_out: str
+
+    @property
+    def count(self) -> int:
+        return int(self.fold.max()) + 1
+
+
+def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
+    """The rows of `x` are in the order of making. Rows that lack a group count as one more group."""
+    repeat = find_repeats(x)
+    if groups is None:
+        repeated = repeat.max() + 1 < len(x)
+        fold = _stretches(repeat, FOLDS)
+        held_out = "stretches of consecutive parts" + (", with their repeats" if repeated else "")
+        return Folds(fold, fold, repeat, _stretches(repeat, BLOCKS), held_out)
+
+    group = pd.factorize(groups, use_na_sentinel=False)[0]
+    count = group.max() + 1
+    if count < 2:
+        raise AnalysisError(f"{groups.name!r} has only one value, so no group can be held out")
+    repeat = pd.factorize(repeat * count + group)[0]
+    fold = piece = _deal(group, min(FOLDS, count))
+    if count == 2:
+        piece = _subdivide(group, repeat, PIECES_OF_A_LONE_GROUP)
+    block = group if count >= MIN_DISTINCT else _subdivide(group, repeat, BLOCKS // count)
+    return Folds(fold, piece, repeat, block, f"whole groups of {groups.name}")
+
+
+def find_repeats(x: np.ndarray) -> np.ndarray:
+    """Labels in order of first appearance. Near repeats show as a gap in the distances at which rows link up."""
+    links = linkage(x, method="single", metric="cityblock")
+    heights = links[:, 2] / x.shape[1]
+    cut = 0.0
+    # After link i, len(x) - i - 1 clusters are left.
+    candidates = np.arange(int(MIN_REPEATED_SHARE * len(x)), len(x) - MIN_DISTINCT)
+    gaps = candidates[(heights[candidates] <= NEAR) & (heights[candidates + 1] > GAP * heights[candidates])]
+    if len(gaps):
+        cut = links[gaps[-1], 2]
+    labels = pd.factorize(fcluster(links, cut, criterion="distance"))[0]
+    return labels if labels.max() + 1 >= MIN_DISTINCT else np.arange(len(x))
+
+
+def _stretches(repeat: np.ndarray, count: int) -> np.ndarray:
+    """Consecutive runs with equally many distinct parts. A repeat goes with its first appearance."""
+    order = pd.factorize(repeat)[0]
+    distinct = order.max() + 1
+    return order * min(count, distinct) // distinct
+
+
+def _subdivide(group: np.ndarray, repeat: np.ndarray, count: int) -> np.ndarray:
+    labels = np.empty_like(group)
+    for one in range(group.max() + 1):
+        labels[group == one] = one * count + _stretches(repeat[group == one], count)
+    return labels
+
+
+def _deal(group: np.ndarray, count: int) -> np.ndarray:
+    """The largest group first, each to the smallest fold. Equal groups are shuffled, as test plans are periodic."""
+    sizes = np.bincount(group)
+    shuffled = np.random.default_rng(0).permutation(len(sizes))
+    fold_of, filled = np.empty(len(sizes), dtype=int), np.zeros(count)
+    for one in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of[one] = filled.argmin()
+        filled[fold_of[one]] += sizes[one]
+    return fold_of[group]

@@ -1,0 +1,112 @@
+"""How features become a model's columns, and whether a part is like those the model learned from."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from msgspec import Struct
+
+from analysis.quality.models import Matrix, Vector, as_matrix
+
+Value = float | str | None
+
+RANGE_MARGIN = 0.25  # of the training range: new parts often lie a little outside a small sample
+LEVEL_HEIGHT = 2.0  # puts two categories as far apart as the two levels of a standardised setting
+FARTHEST = 1e6  # standard deviations; keeps absurd readings finite in float32
+AXES = 8
+THINNEST_VARIANCE = 0.01
+DISTANCE_MARGIN = 1.5
+
+
+class Number(Struct, frozen=True, kw_only=True, tag="number"):
+    """One standardised column. A missing value counts as the median."""
+
+    feature: str
+    median: float
+    spread: float
+    lowest: float
+    highest: float
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def encode(self, values: Sequence[Value]) -> tuple[np.ndarray, np.ndarray]:
+        """The columns, and for each part whether its value is missing or far outside the training range."""
+        numbers = np.array([_as_number(value) for value in values], dtype=float)
+        margin = RANGE_MARGIN * (self.highest - self.lowest)
+        usual = (numbers >= self.lowest - margin) & (numbers <= self.highest + margin)
+        reach = FARTHEST * self.spread
+        away = np.where(np.isfinite(numbers), numbers - self.median, 0).clip(-reach, reach)
+        return (away / self.spread)[:, None], ~usual
+
+
+class Category(Struct, frozen=True, kw_only=True, tag="category"):
+    """A column for each common level. Rare, new and missing levels are zero in all of them."""
+
+    feature: str
+    levels: tuple[str, ...]
+    rare: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def encode(self, values: Sequence[Value]) -> tuple[np.ndarray, np.ndarray]:
+        """The columns, and for each part whether its level is missing or new."""
+        labels = [value if isinstance(value, str | None) else f"{value:.15g}" for value in values]
+        known = {*self.levels, *self.rare}
+        columns = np.array(labels, dtype=object)[:, None] == np.array(self.levels, dtype=object)
+        return LEVEL_HEIGHT * columns, np.array([label not in known for label in labels], dtype=bool)
+
+
+Input = Number | Category
+
+
+class Envelope(Struct, frozen=True, kw_only=True, dict=True):
+    """Catches values that are each usual, but not together: a high feed with a low force.
+
+    The distance is Mahalanobis's under probabilistic PCA (Tipping and Bishop, 1999), which stays small to store.
+    """
+
+    centre: Vector
+    axes: Matrix
+    variances: Vector  # along each axis
+    rest_variance: float  # in every other direction
+    limit: float
+
+    @classmethod
+    def around(cls, x: np.ndarray) -> "Envelope":
+        centre = x.mean(axis=0)
+        _, singular, axes = np.linalg.svd(x - centre, full_matrices=False)
+        variances = singular**2 / len(x) + THINNEST_VARIANCE
+        rest = float(variances[AXES:].mean()) if len(variances) > AXES else THINNEST_VARIANCE
+        return cls(
+            centre=tuple(centre.tolist()),
+            axes=as_matrix(axes[:AXES]),
+            variances=tuple(variances[:AXES].tolist()),
+            rest_variance=rest,
+            limit=DISTANCE_MARGIN * float(_distance(x - centre, axes[:AXES], variances[:AXES], rest).max()),
+        )
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return np.array(self.centre), np.array(self.axes), np.array(self.variances)
+
+    def outside(self, x: np.ndarray) -> np.ndarray:
+        centre, axes, variances = self._arrays
+        return _distance(x - centre, axes, variances, self.rest_variance) > self.limit
+
+
+def _distance(centred: np.ndarray, axes: np.ndarray, variances: np.ndarray, rest_variance: float) -> np.ndarray:
+    along = centred @ axes.T
+    across = centred - along @ axes
+    return np.sqrt((along**2 / variances).sum(axis=1) + (across**2).sum(axis=1) / rest_variance)
+
+
+def _as_number(value: Value) -> float:
+    try:
+        return math.nan if value is None else float(value)
+    except ValueError:
+        return math.nan

@@ -1,0 +1,25 @@
+"""What a user can say about a quality measure: a `[measures.NAME]` table of the settings."""
+
+import math
+
+from msgspec import Struct
+
+
+class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    lower: float | None = None  # the tolerance limits; a value on a limit is within tolerance
+    upper: float | None = None
+    group: str | None = None  # a feature, such as the tool, whose parts are held out together
+    ignore: tuple[str, ...] = ()  # features that the predictor must not use
+
+    def __post_init__(self) -> None:
+        if any(limit is not None and not math.isfinite(limit) for limit in (self.lower, self.upper)):
+            raise ValueError("a tolerance limit must be a finite number; leave it out if there is none")
+        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
+            raise ValueError(f"the lower limit {self.lower:g} must be under the upper limit {self.upper:g}")
+
+    @property
+    def has_limits(self) -> bool:
+        return self.lower is not None or self.upper is not None
+
+    def out_of_tolerance(self, value: float) -> bool:
+        return (self.lower is not None and value < self.lower) or (self.upper is not None and value > self.upper)

@@ -1,0 +1,82 @@
+"""The measured parts as numbers, ready for training."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.errors import AnalysisError
+from analysis.findings import LeftOut
+from analysis.quality.columns import usable_inputs
+from analysis.quality.folds import Folds, make_folds
+from analysis.quality.inputs import Input
+from analysis.quality.report import Error
+
+MIN_PARTS = 12
+MAX_PARTS = 3000
+NEAR_ZERO = 0.02  # of the median; a smaller value would make a percentage of its own the whole MAPE
+LARGEST_MEASUREMENT = 1e30
+
+
+@dataclass(frozen=True)
+class Sample:
+    inputs: tuple[Input, ...]
+    left_out: tuple[LeftOut, ...]
+    x: np.ndarray
+    owner: np.ndarray  # for each column of `x`, its place in `inputs`
+    measured: np.ndarray
+    available: int
+    logarithmic: bool  # errors are relative, so models learn the logarithm
+    folds: Folds
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.to_model(self.measured)
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """A trend may lead beyond what was measured, but not without end."""
+        y = self.y
+        return float(y.min() - np.ptp(y)), float(y.max() + np.ptp(y))
+
+    def to_model(self, values: np.ndarray) -> np.ndarray:
+        return np.log(values) if self.logarithmic else values
+
+    def to_measure(self, values: np.ndarray) -> np.ndarray:
+        return np.exp(values) if self.logarithmic else values
+
+    def error(self, predicted: np.ndarray) -> Error:
+        """Of a prediction for each row, on the models' scale."""
+        misses = np.abs(self.to_measure(predicted) - self.measured)
+        return Error(float(misses.mean()), float(100 * (misses / self.measured).mean()) if self.logarithmic else None)
+
+
+def make_sample(features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None) -> Sample:
+    name = str(measured.name)
+    rows = np.flatnonzero(measured.notna().to_numpy())
+    available = len(rows)
+    if available < MIN_PARTS:
+        raise AnalysisError(f"{name!r} has {available} measurements, and a predictor needs at least {MIN_PARTS}")
+    # Counters show in consecutive parts, so they are looked for before the sample is thinned.
+    inputs, left_out = usable_inputs(features.iloc[rows], name)
+    if not inputs:
+        reasons = "; ".join(f"{', '.join(item.features[:5])}: {item.reason}" for item in left_out)
+        raise AnalysisError(f"no feature is left to predict {name!r} from" + (f" ({reasons})" if reasons else ""))
+    if available > MAX_PARTS:
+        rows = np.sort(np.random.default_rng(0).choice(rows, MAX_PARTS, replace=False))
+    values = measured.to_numpy(dtype=float)[rows]
+    if (largest := np.abs(values).max()) > LARGEST_MEASUREMENT:
+        raise AnalysisError(f"{name!r} has a value of size {largest:g}, which cannot be a measurement")
+    if np.ptp(values) == 0:
+        raise AnalysisError(f"{name!r} is {values[0]:g} for every part, so there is nothing to predict")
+    x = np.hstack([item.encode(features[item.feature].iloc[rows].tolist())[0] for item in inputs])
+    return Sample(
+        inputs=inputs,
+        left_out=left_out,
+        x=x,
+        owner=np.arange(len(inputs)).repeat([item.width for item in inputs]),
+        measured=values,
+        available=available,
+        logarithmic=bool(values.min() > max(NEAR_ZERO * np.median(values), 0)),
+        folds=make_folds(x, None if groups is None else groups.iloc[rows]),
+    )

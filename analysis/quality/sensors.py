@@ -1,0 +1,24 @@
+"""Which sensor a feature comes from. Machine settings come from none."""
+
+import re
+from collections.abc import Iterable
+
+from analysis.summary import BOX_PLOT
+
+SUMMARY_NAME = re.compile(rf"(.+)_(?:ts|fd)_(?:{'|'.join(BOX_PLOT)})")
+
+
+def features_by_sensor(features: Iterable[str]) -> dict[str, list[str]]:
+    """The active force `fa` is computed from `fx` and `fy`, so where they exist it needs both and is no sensor."""
+    sensors: dict[str, list[str]] = {}
+    for feature in features:
+        if match := SUMMARY_NAME.fullmatch(feature):
+            sensors.setdefault(match[1], []).append(feature)
+    for name in list(sensors):
+        station, dot, channel = name.rpartition(".")
+        sources = [f"{station}{dot}{source}" for source in ("fx", "fy")]
+        if channel == "fa" and all(source in sensors for source in sources):
+            derived = sensors.pop(name)
+            for source in sources:
+                sensors[source] += derived
+    return dict(sorted(sensors.items()))

@@ -1,0 +1,32 @@
+"""Whether one set of errors is smaller than another by more than chance."""
+
+import numpy as np
+from scipy.special import stdtr
+
+from analysis.quality.folds import Folds
+
+SKILL_CHANCE = 0.01
+MIN_GAIN = 0.05  # of the constant's error
+WINNING_FOLDS = 0.7  # four of five, and all of three
+
+
+def chance_of_gain(gains: np.ndarray) -> float:
+    """The one-sided p-value of Student's test that independent gains have a mean above zero."""
+    if len(gains) < 2 or not (spread := gains.std(ddof=1)):
+        return 0.0 if len(gains) > 1 and gains[0] > 0 else 1.0
+    return float(stdtr(len(gains) - 1, -gains.mean() / spread * np.sqrt(len(gains))))
+
+
+def has_skill(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
+    """The rival is the median of all parts, hindsight included.
+
+    The mean would be too easy: on skewed noise any model beats it, and on a drift the other folds' mean is far off.
+    """
+    rival = np.abs(y - np.median(y))
+    gains = rival - np.abs(y - predicted)
+    by_block = np.bincount(folds.block, gains)[np.unique(folds.block)]
+    return bool(
+        gains.sum() > MIN_GAIN * rival.sum()
+        and np.mean(np.bincount(folds.fold, gains) > 0) >= WINNING_FOLDS
+        and chance_of_gain(by_block) < SKILL_CHANCE
+    )

@@ -1,0 +1,59 @@
+"""A measure with tolerance limits as an error code, for the cause search."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from analysis.history import OK, WHOLE_PART
+from analysis.options import Options
+from analysis.parts import Parts
+from analysis.quality.options import Measure
+
+
+def tolerance_code(measure: str) -> str:
+    return f"{measure} out of tolerance"
+
+
+def tolerance_parts(parts: Parts, measures: Mapping[str, Measure]) -> dict[str, Parts]:
+    """For each measure with limits and measurements: the measured parts alone, with verdicts from the limits alone.
+
+    Each is searched like a line of its own, so an unmeasured part never counts as good and no other code is disturbed.
+    """
+    return {
+        name: _judged(parts, name, measure)
+        for name, measure in measures.items()
+        if measure.has_limits and name in parts.measured and parts.measured[name].notna().any()
+    }
+
+
+def tolerance_options(options: Options, measure: str) -> Options:
+    """The check's own measurement is the measure, which is no feature. So a feature that separates is a cause."""
+    return msgspec.structs.replace(options, defining={tolerance_code(measure): (), **options.defining})
+
+
+def _judged(parts: Parts, name: str, measure: Measure) -> Parts:
+    rows = parts.measured[name].notna().to_numpy()
+    ids, time, features, measured, visits = (
+        table[rows].reset_index(drop=True)
+        for table in (parts.ids, parts.time, parts.features, parts.measured, parts.visits)
+    )
+    failed = measured[name].map(measure.out_of_tolerance).to_numpy(dtype=bool)
+    # The verdict takes the time of making: a batch measured hours later says nothing about when things went wrong.
+    verdicts = pd.DataFrame(
+        {"row": ids.index, "station": WHOLE_PART, "time": time, "code": np.where(failed, tolerance_code(name), OK)}
+    )
+    features = features.drop(columns=[name, *measure.ignore], errors="ignore")
+    stations = {feature: parts.stations[feature] for feature in features}
+    return replace(
+        parts,
+        ids=ids,
+        time=time,
+        features=features,
+        measured=measured,
+        visits=visits,
+        verdicts=verdicts,
+        stations=stations,
+    )

@@ -1,0 +1,110 @@
+"""`scrapwatch quality`: a pruned predictor for each quality measure of a file, and its honest error."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from threadpoolctl import threadpool_limits
+
+from analysis.quality.predictor import Prediction
+from analysis.quality.report import Report
+from scrapwatch.commands.file_options import add_layout_options, show_notes
+from scrapwatch.commands.quality_files import read_new_parts, read_training
+from scrapwatch.commands.quality_text import describe, describe_predictions
+from scrapwatch.progress import progress_bar
+
+MAX_STEM_LENGTH = 50
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what the columns mean").add_argument
+    add("--target", action="extend", nargs="+", required=True, metavar="COL", help="the quality measures to predict")
+    add("--group", metavar="COL", help="hold out whole tools, lots or cuts, to learn the error on a new one")
+    for option, text in (
+        ("--time", "when the part was made; twice for a date and a time of day (default: the rows' order)"),
+        ("--ignore", "leave out this column, or all that fit a glob (repeatable)"),
+        ("--category", "its numbers are names, such as a fixture's (repeatable)"),
+    ):
+        add(option, action="append", default=[], metavar="COL", help=text)
+    parser.add_argument("--predict", type=Path, metavar="FILE", help="predict each row of this file")
+    parser.add_argument(
+        "--plots", type=Path, metavar="DIR", help="draw three pictures for each target into this folder"
+    )
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_layout_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    training = read_training(args)
+    new = read_new_parts(args, training) if args.predict else None
+    show_notes(training.notes, for_machines=args.json)
+    if new:
+        show_notes(new.notes, for_machines=args.json)
+    if args.plots:
+        args.plots.mkdir(parents=True, exist_ok=True)
+
+    from analysis.quality.train import train  # scikit-learn would slow down --help and mistakes
+
+    reports, predictions = [], []
+    # The matrices are so small that threads only wait for each other.
+    with progress_bar() as progress, threadpool_limits(1):
+        for _, measured in training.measured.items():
+            predictor, report = train(training.features, measured, groups=training.groups, progress=progress)
+            reports.append(report)
+            predictions.append(predictor.predict(new.rows_for(predictor, report.measure)) if new else [])
+
+    if args.json:
+        targets = [_as_json(report, own) for report, own in zip(reports, predictions, strict=True)]
+        print(msgspec.json.encode({"targets": targets}).decode())
+    else:
+        blocks = [describe(report, training.units.get(report.measure, "")) for report in reports]
+        blocks += [describe_predictions(reports, predictions)] if new else []
+        print("\n\n".join("\n".join(block) for block in blocks))
+    if args.plots:
+        _draw(reports, args.plots)
+
+
+def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any]:
+    return {
+        "target": report.measure,
+        "model": report.model,
+        "kept": [item.feature for item in report.kept],
+        "mape": report.error.mape,
+        "mape_all_features": report.error_all_features.mape,
+        "mape_baseline": report.error_baseline.mape,
+        "good": report.good,
+        "skill": report.skill,
+        "mae": report.error.mae,
+        "mae_all_features": report.error_all_features.mae,
+        "mae_baseline": report.error_baseline.mae,
+        "parts": report.parts,
+        "features": report.features,
+        "folds": report.folds,
+        "held_out": report.held_out,
+        "ranking": report.ranking,
+        "importance": {item.feature: item.share for item in report.kept},
+        "removable_sensors": report.removable,
+        "sensors": report.sensors,
+        "rankings": report.rankings,
+        "left_out": report.left_out,
+        "predictions": [one.value for one in predictions],
+        "intervals": [(one.low, one.high) for one in predictions],
+        "unusual": [one.unusual for one in predictions],
+    }
+
+
+def _draw(reports: Sequence[Report], folder: Path) -> None:
+    from scrapwatch.plots import save
+    from scrapwatch.plots.quality import FIGURES
+
+    taken = set()
+    for number, report in enumerate(reports, 1):
+        stem = re.sub(r"\W+", "-", report.measure).strip("-")[:MAX_STEM_LENGTH] or "target"
+        if stem.casefold() in taken:  # Rsk and RSk are one file on Windows
+            stem += f"-{number}"
+        taken.add(stem.casefold())
+        for name, draw in FIGURES.items():
+            save(draw(report), folder / f"{stem}-{name}.png")

@@ -1,0 +1,95 @@
+"""Reads the files of `scrapwatch quality`: the measured parts, and the parts to predict."""
+
+from argparse import Namespace
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from analysis.parts import as_labels
+from analysis.quality.predictor import Predictor
+from scrapwatch.commands.file_options import layout
+from scrapwatch.errors import UsageError
+from stream.errors import InputError
+from stream.files.names import counted, listed, matching
+from stream.files.table import Table, column, columns, read_table
+from stream.files.times import time_columns, utc_times
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows are in the order of making."""
+
+    features: pd.DataFrame
+    measured: pd.DataFrame
+    groups: pd.Series | None
+    units: dict[str, str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class NewParts:
+    name: str
+    features: pd.DataFrame  # under the training file's names
+    notes: list[str]
+
+    def rows_for(self, predictor: Predictor, measure: str) -> list[dict[str, float | str]]:
+        """An empty cell makes its part unusual. A whole column that is absent is a mistake, and raises InputError."""
+        if lacking := [name for name in predictor.features if name not in self.features]:
+            raise InputError(
+                f"--predict: {self.name} lacks {listed(lacking)}, which the predictor of {measure} uses;"
+                " add what is lacking, or train without it (--ignore)"
+            )
+        return self.features.to_dict("records")
+
+
+def read_training(args: Namespace) -> Training:
+    table = read_table(args.files, layout(args))
+    frame = table.frame
+    targets = columns(frame, args.target, "--target", table.headings)
+    group = column(frame, args.group, "--group") if args.group else None
+    times = time_columns(table, args.time or table.roles.get("time", []))
+    ignored = columns(frame, args.ignore, "--ignore", table.headings)
+    categories = columns(frame, args.category, "--category", table.headings)
+    for name in targets:
+        _check_numbers(table, name, "--target")
+        if name in (group, *times):
+            raise UsageError(f"{name} cannot be both a --target and the {'--group' if name == group else '--time'}")
+
+    dates = [name for name in frame if frame[name].dtype.kind == "M" and name not in (group, *times, *ignored)]
+    notes = [f"{listed(dates)}: dates are no features; --time COL orders the parts by one"] if dates else []
+    if times:
+        # A part without a time stays beside the row before it.
+        frame = frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index]
+    features = frame.drop(columns=[*targets, group, *times, *ignored, *dates, *table.roles.values()], errors="ignore")
+    for name in features:
+        if name in categories or features[name].dtype != np.float64:
+            features[name] = as_labels(features[name]).astype("category")
+    for name in targets:
+        if unmeasured := int(frame[name].isna().sum()):
+            notes.append(f"{name} is empty in {counted(unmeasured, 'row')}, which its predictor does not learn from")
+    groups = frame[group] if group else None
+    return Training(features, frame[targets], groups, table.units, [table.summary(), *table.notes, *notes])
+
+
+def read_new_parts(args: Namespace, training: Training) -> NewParts:
+    table = read_table([args.predict], replace(layout(args), join=()))
+    features = {}
+    for name, kind in training.features.dtypes.items():
+        if own := matching(list(table.frame), name):
+            if kind == np.float64:
+                _check_numbers(table, own[0], "--predict")
+            unit, trained_unit = table.units.get(own[0]), training.units.get(name)
+            if unit and trained_unit and unit != trained_unit:
+                raise InputError(f"--predict: {name} is in {unit}, but was in {trained_unit} in training")
+            features[name] = table.frame[own[0]] if kind == np.float64 else as_labels(table.frame[own[0]])
+    if not features:
+        raise InputError(f"--predict: {args.predict} has none of the features {listed(training.features)}")
+    return NewParts(str(args.predict), pd.DataFrame(features), [table.summary(), *table.notes])
+
+
+def _check_numbers(table: Table, name: str, option: str) -> None:
+    values = table.frame[name].dropna()
+    if values.dtype != np.float64 and len(values):
+        row = pd.to_numeric(values.astype("str"), errors="coerce").isna().idxmax()
+        raise InputError(f"{option}: {name} must hold numbers, but {table.where(row)} has {str(values[row])!r}")

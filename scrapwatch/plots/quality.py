@@ -1,0 +1,88 @@
+"""Pictures of a quality predictor's report."""
+
+from collections.abc import Callable
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator, PercentFormatter
+
+from analysis.quality.report import Report
+from scrapwatch.plots import COLOURS, literal
+
+GREY = COLOURS[-1]
+MARKERS = "os^Dv"
+LONGEST_LABEL = 32
+
+
+def pruning_figure(report: Report) -> Figure:
+    """The error against the share of features kept, for each ranking."""
+    figure, axes = _one_chart(f"{_label(report.measure)}: error against features kept", 7.5)
+    for ranking, colour, marker in zip(report.rankings, COLOURS, MARKERS, strict=False):
+        percents, errors = [step.percent for step in ranking.curve], [step.error.headline for step in ranking.curve]
+        axes.plot(percents, errors, color=colour, marker=marker, label=ranking.method)
+    axes.axhline(report.error_baseline.headline, color=GREY, linestyle="--", label="always the mean")
+    if report.skill:
+        kept = 100 * len(report.kept) / report.features
+        axes.plot(kept, report.error.headline, "k*", markersize=14, label="kept, with the choosing tested too")
+    steps = report.rankings[0].curve
+    axes.set_xscale("log")
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xticks([step.percent for step in steps], [f"{step.percent:.0f}%\n{step.features}" for step in steps])
+    axes.set_xlabel(f"features kept, as a share and a count ({report.curve_model})")
+    axes.set_ylabel("MAE on held-out parts" if report.error.mape is None else "MAPE on held-out parts, %")
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    return figure
+
+
+def rankings_figure(report: Report) -> Figure:
+    """The rankings side by side. Kept features are in colour."""
+    rows = max(len(ranking.top) for ranking in report.rankings)
+    figure = Figure((4 * len(report.rankings), 1.6 + 0.28 * rows), layout="constrained")
+    note = "kept features in colour" if report.skill else "no skill, so these ranks may be noise"
+    figure.suptitle(f"{_label(report.measure)}: top features by each ranking ({note})")
+    kept = {item.feature for item in report.kept}
+    charts = figure.subplots(1, len(report.rankings), squeeze=False)[0]
+    for axes, ranking, colour in zip(charts, report.rankings, COLOURS, strict=False):
+        places = range(len(ranking.top))
+        colours = [colour if item.feature in kept else GREY for item in ranking.top]
+        axes.barh(places, [item.share for item in ranking.top], color=colours)
+        axes.set_yticks(places, [_label(item.feature) for item in ranking.top])
+        axes.invert_yaxis()
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.set(title=ranking.method, xlabel="share of all scores")
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def predictions_figure(report: Report) -> Figure:
+    """Each part's prediction, made while it was held out, against its measurement."""
+    error = f"MAE {report.error.mae:.3g}" if report.error.mape is None else f"MAPE {report.error.mape:.1f}%"
+    name = _label(report.measure)
+    figure, axes = _one_chart(f"{name}: held-out parts, {error if report.skill else 'no skill'}", 5.2)
+    ends = [min(report.measured + report.predicted), max(report.measured + report.predicted)]
+    axes.plot(ends, ends, color=GREY, linestyle="--")
+    axes.scatter(report.measured, report.predicted, s=16, color=COLOURS[0], alpha=0.6, linewidths=0)
+    axes.set(xlabel=f"measured {name}", ylabel=f"predicted {name}", aspect="equal")
+    return figure
+
+
+FIGURES: dict[str, Callable[[Report], Figure]] = {
+    "pruning": pruning_figure,
+    "rankings": rankings_figure,
+    "predictions": predictions_figure,
+}
+
+
+def _one_chart(title: str, width_inches: float) -> tuple[Figure, Axes]:
+    figure = Figure((width_inches, 5), layout="constrained")
+    axes = figure.subplots()
+    axes.set_title(title)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _label(name: str) -> str:
+    half = LONGEST_LABEL // 2
+    return literal(name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
