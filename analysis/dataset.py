@@ -69,10 +69,15 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
     for name, column in columns.items():
         own = column if whole else pd.Series(_take(column, rows), copy=False)
         own = _as_category(own) if name in options.categories else own
-        if restates_verdict(column, good_rows, scrapped_rows, len(known)):
+        vouched = name in options.upstream
+        if not vouched and restates_verdict(column, good_rows, scrapped_rows, len(known)):
             reasons[name] = "restates the verdict"
-        elif reason := gives_away(own, failed, never_failed) or _says_nothing(own):
+        elif is_constant(own):
+            reasons[name] = "the same in every part"
+        elif reason := gives_away(own, failed, never_failed):
             reasons[name] = reason
+        elif not vouched and is_identifier(own):
+            reasons[name] = "names or counts the parts"
         else:
             usable[name] = own
     features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
@@ -175,12 +180,6 @@ def _as_category(column: pd.Series) -> pd.Series:
     levels, values = pd.factorize(column)
     labels, of_value = np.unique([f"{value:.15g}" for value in values], return_inverse=True)
     return pd.Series(pd.Categorical.from_codes(np.append(of_value, -1)[levels], pd.Index(labels, dtype="str")))
-
-
-def _says_nothing(column: pd.Series) -> str | None:
-    if is_constant(column):
-        return "the same in every part"
-    return "names or counts the parts" if is_identifier(column) else None
 
 
 def _at_check(parts: Parts, route: Route, gaps: Mapping[str, Gaps], code: str) -> set[str]:

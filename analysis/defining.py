@@ -16,6 +16,7 @@ OVERRULED = 0.02  # good parts past a limit, as a share of the failures: someone
 CHANCE = 0.01
 EXPLAINED_AT_CHECK = 0.8  # of the failures, where the measurements are known to come from the check's station
 EXPLAINED_ANYWHERE = 0.95  # where they may come from anywhere, and so may as well be causes
+FEWEST_RUNS_ANYWHERE = 10
 MOST_VARIANTS = 12
 
 
@@ -32,8 +33,11 @@ class _Limits:
 def find_defining(
     measurements: pd.DataFrame, variants: pd.DataFrame, failed: np.ndarray, *, at_check: bool
 ) -> tuple[str, ...]:
-    """`variants` are categories, any one of which may select the limits that a part is held to."""
+    """Rows are in order of time. Any one of the categories in `variants` may select the limits for a part."""
     if failed.sum() < FEWEST_FAILURES or (~failed).sum() < FEWEST_PASSED:
+        return ()
+    # The first shots after a stop are out of range in everything. A few such runs show an upset, and no check.
+    if not at_check and np.count_nonzero(failed[1:] & ~failed[:-1]) < FEWEST_RUNS_ANYWHERE:
         return ()
     needed = EXPLAINED_AT_CHECK if at_check else EXPLAINED_ANYWHERE
     columns = {name: column.to_numpy() for name, column in measurements.items()}

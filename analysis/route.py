@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -97,11 +98,11 @@ def _steps(
                 before[np.ix_(before[:, place[first]], before[place[second]])] = True
 
     sorted_out = sorted({(had, lacked) for code in reached for had in reached[code] for lacked in missed[code]})
-    accept(zip(stated, stated[1:], strict=False))
+    accept(pairwise(stated))
     accept(timed)
     accept(sorted_out)
     # Names such as "temp.max" or "winding.gap" have an alphabetical order that means nothing, unless the data agree.
     numbered = all(re.search(r"\d", name) for name in names)
     if not np.tril(before, -1).any() and (numbered or sorted_out):
-        accept(zip(names, names[1:], strict=False))
+        accept(pairwise(names))
     return {name: int(before[:, place[name]].sum()) for name in names}

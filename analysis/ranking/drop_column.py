@@ -10,15 +10,15 @@ from scipy.linalg import hadamard
 
 from analysis.ranking.forest import balanced_loss, draw_bag, grow, risk
 from analysis.ranking.sample import Sample
-from analysis.ranking.screening import pair_scores
 
 SHORTLIST = 24
 TREES = 768
+MOST_BAGS = 96
 
 
 def importances(sample: Sample) -> np.ndarray:
     """The rise in balanced squared error on parts that the trees did not see; 0 outside the shortlist."""
-    scores = np.maximum(sample.scores, pair_scores(sample.values, sample.failed, sample.scores))
+    scores = sample.promise
     shortlist = np.argsort(-sample.by_group(scores, np.max), kind="stable")[:SHORTLIST]
     # Twins stand in for each other, so two of them say what twenty do, and crowd no other group out of the splits.
     members = [
@@ -31,7 +31,7 @@ def importances(sample: Sample) -> np.ndarray:
     # it see every other group equally often, and a strong feature's luck does not drown a weak one.
     plan = hadamard(2 ** len(shortlist).bit_length())[:, 1:] > 0
     rng = np.random.default_rng(sample.seed)
-    bags = min(TREES // len(plan), 96)
+    bags = min(TREES // len(plan), MOST_BAGS)
     with_group, without = np.zeros((2, len(shortlist), len(values)))
     judged = np.zeros(len(values))
     for _ in range(bags):

@@ -65,3 +65,11 @@ class Forest:
 
     def risk(self, values: np.ndarray) -> np.ndarray:
         return np.mean([risk(tree, values) for tree in self.trees], axis=0)
+
+    def unseen_risk(self, values: np.ndarray) -> np.ndarray:
+        """For the parts that the forest was grown on, each judged by the trees that did not see it."""
+        total, count = np.zeros((2, len(values)))
+        for tree, bag in zip(self.trees, self.bags, strict=True):
+            total[bag.unseen] += risk(tree, values)[bag.unseen] - 0.5
+            count[bag.unseen] += 1
+        return 0.5 + total / np.maximum(count, 1)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.columns import some
 from analysis.ranking.encoding import Encoding, encode
-from analysis.ranking.screening import single_scores
+from analysis.ranking.screening import pair_scores, single_scores
 
 MOST_FAILED = 3000
 GOOD_PER_FAILED = 4  # more good parts add little: the failures limit what can be learnt
@@ -29,6 +29,14 @@ class Sample:
     def scores(self) -> np.ndarray:
         """How much each column says by itself."""
         return single_scores(self.values, self.failed)
+
+    @cached_property
+    def promise(self) -> np.ndarray:
+        """How much each column says by itself or with one partner."""
+        return np.maximum(self.scores, pair_scores(self.values, self.failed, self.scores))
+
+    def shortlist(self, most: int) -> np.ndarray:
+        return np.sort(np.argsort(-self.promise, kind="stable")[:most])
 
     def by_group(self, per_column: np.ndarray, combine: Callable[[np.ndarray], float]) -> np.ndarray:
         return np.array([combine(per_column[columns]) for columns in self.groups])

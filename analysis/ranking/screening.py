@@ -5,6 +5,7 @@ from scipy.special import log_ndtr
 
 CUTS = (0.01, 0.03, 0.1, 0.25, 0.5)  # tails, as shares of the parts
 MOST_PAIRED = 1000
+ONE_PART = 1  # added to sums of squares, or a single odd part among the failures would pass for a discovery
 
 
 def single_scores(values: np.ndarray, failed: np.ndarray) -> np.ndarray:
@@ -29,7 +30,7 @@ def pair_scores(values: np.ndarray, failed: np.ndarray, singles: np.ndarray) -> 
     bad, good = centred[failed], centred[~failed]
     bad_sum, good_sum = bad.T @ bad, good.T @ good
     variance = (centred**2).T @ centred**2 / len(centred) - ((bad_sum + good_sum) / len(centred)) ** 2
-    error = np.sqrt(np.maximum(variance, 1e-9) * (1 / len(bad) + 1 / len(good)))
+    error = np.sqrt((np.maximum(variance, 0) + ONE_PART / len(bad)) * (1 / len(bad) + 1 / len(good)))
     z = np.abs(bad_sum / len(bad) - good_sum / len(good)) / error
     np.fill_diagonal(z, 0)
     scores[chosen] = _surprise(z.max(axis=0)) - np.log(len(chosen) - 1)
@@ -37,8 +38,8 @@ def pair_scores(values: np.ndarray, failed: np.ndarray, singles: np.ndarray) -> 
 
 
 def _z(values: np.ndarray, failed: np.ndarray) -> np.ndarray:
-    error = values.std(axis=0) * np.sqrt(1 / failed.sum() + 1 / (~failed).sum())
-    return (values[failed].mean(axis=0) - values[~failed].mean(axis=0)) / np.maximum(error, 1e-9)
+    error = np.sqrt((values.var(axis=0) + ONE_PART / failed.sum()) * (1 / failed.sum() + 1 / (~failed).sum()))
+    return (values[failed].mean(axis=0) - values[~failed].mean(axis=0)) / error
 
 
 def _tail_surprise(inside: np.ndarray, failed: np.ndarray) -> np.ndarray:

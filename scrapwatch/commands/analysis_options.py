@@ -14,17 +14,19 @@ from scrapwatch.errors import UsageError
 DEFAULTS = Options()
 
 
-def add_analysis_options(parser: argparse.ArgumentParser) -> None:
+def add_analysis_options(parser: argparse.ArgumentParser, default_method: str = DEFAULTS.method) -> None:
     group = parser.add_argument_group("analysis")
     group.add_argument(
-        "--method", choices=METHODS, metavar="NAME", help=f"how to rank: {', '.join(METHODS)} (default: the first)"
+        "--method",
+        choices=METHODS,
+        metavar="NAME",
+        help=f"how to rank: {', '.join(METHODS)} (default: {default_method})",
     )
     group.add_argument("--stations", metavar="A,B,...", help="the stations, in the order that parts pass them")
     for flag, metavar, text in (
         ("--check", "CODE=STATION", "the station that raises an error code"),
         ("--defining", "CODE=COL", "a measurement that the code's check itself uses; CODE= says there is none"),
         ("--upstream", "COL", "a column that is never a check's own measurement"),
-        ("--category", "COL", "a column whose numbers are names, such as a carrier's"),
     ):
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{text} (repeatable)")
     group.add_argument(
@@ -64,8 +66,9 @@ def analysis_options(args: argparse.Namespace) -> Options:
         stations=stations,
         checks=checks,
         defining=defining,
-        upstream=tuple(args.upstream),
-        categories=tuple(args.category),
+        # These two are among the file options, where a command has those.
+        upstream=(*args.upstream, *getattr(args, "keep", ())),
+        categories=tuple(getattr(args, "categories", ())),
     )
 
 
@@ -73,7 +76,6 @@ def check_names(options: Options, features: Collection[str], codes: Collection[s
     """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
     prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter == "."}
     for flag, kind, given, known in (
-        ("--category", "column", options.categories, features),
         ("--upstream", "column", options.upstream, features),
         ("--defining", "column", [name for names in options.defining.values() for name in names], features),
         ("--defining", "error code", options.defining, codes),
