@@ -13,13 +13,15 @@ EventKind = Literal["new_cause", "cause_gone", "rank_shift", "feature_shift", "n
 class Condition(Struct, frozen=True, kw_only=True):
     """A feature's bad values: one of `levels`, or else under `below` or over `above`.
 
-    Where `above` is less than `below`, the bad values lie between the two.
+    Where `above` is less than `below`, the bad values lie between the two. Where `recorded` is given, all that
+    matters is whether the part has a value.
     """
 
     feature: str
     levels: tuple[str, ...] = ()
     below: float | None = None
     above: float | None = None
+    recorded: bool | None = None
 
 
 class Rate(Struct, frozen=True):
@@ -52,7 +54,7 @@ class Period(Struct, frozen=True):
 
 
 class Cause(Struct, frozen=True, kw_only=True):
-    """Counts are from all parts since `since`, never from a sample."""
+    """Counts are from all parts between `since` and `until`, never from a sample."""
 
     features: tuple[str, ...]  # twins, the most likely first
     evidence: Evidence
@@ -65,6 +67,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     own_station: bool  # measured at the check itself, so perhaps a consequence of the defect
     profile: tuple[Bin, ...] = ()
     timeline: tuple[Period, ...] = ()
+    until: datetime | None = None  # None unless later parts show that it ended
 
 
 class Lead(Struct, frozen=True):

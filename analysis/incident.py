@@ -40,6 +40,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     closed: datetime | None = None
     shifting: bool = False  # its values are moving into the bad range
     fix: FixCheck | None = None
+    alerted: datetime | None = None  # when it last raised `new_cause`
 
 
 class CodeWatch(Struct, frozen=True, kw_only=True):
@@ -49,6 +50,9 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     usual: Rate | None = None  # of the parts before them
     jumped: bool = False  # `recent` is above `usual` by more than chance
     rank_shift_at: datetime | None = None
+    seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
+    rejected: tuple[str, ...] = ()  # features that an engineer said are no cause
+    marked_defining: tuple[str, ...] = ()  # features that an engineer said are the check's own
 
 
 class Watch(Struct, frozen=True, kw_only=True):

@@ -1,0 +1,1 @@
+"""Decides which features are causes of an error code, and says so in sentences that can be checked."""

@@ -1,0 +1,127 @@
+"""Turns the tests' answers into one finding for each cause: its twins, its bad values and when it was seen."""
+
+from dataclasses import dataclass, replace
+from itertools import permutations, product
+
+import numpy as np
+from scipy.special import bdtr
+
+from analysis.causes.exposure import exposed, holds
+from analysis.causes.limits import contrast_of, sharpened
+from analysis.causes.sample import sample_of
+from analysis.causes.screen import Shares
+from analysis.causes.search import Model, Search
+from analysis.causes.slow import time_links
+from analysis.causes.terms import Shape, Span, Trend, within
+from analysis.dataset import Dataset
+from analysis.findings import Condition, Evidence
+from analysis.twins import twin_groups
+
+FEWEST_FAILURES = 5  # and as many good parts
+WIDEST_GROUP = 5
+SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
+ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left
+ALONE_DOUBT = 0.001
+
+
+@dataclass(frozen=True)
+class Finding:
+    features: tuple[str, ...]
+    evidence: Evidence
+    conditions: tuple[Condition, ...]  # its own first, then those of the causes that it needs
+    seen: Span
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The chance that one search may take of naming a cause where there is none, and where it mostly looks."""
+
+    strong: float
+    time_linked: float
+    shares: Shares
+
+
+def enough_failures(data: Dataset) -> bool:
+    return min(data.failed.sum(), (~data.failed).sum()) >= FEWEST_FAILURES
+
+
+def findings_of(data: Dataset, doubt: Doubt) -> list[Finding]:
+    if data.features.empty or not enough_failures(data):
+        return []
+    sample, everything = sample_of(data), np.arange(len(data.failed))
+    findings, log_odds = [], np.zeros(len(everything))
+    if sample.failed.sum() >= FEWEST_FAILURES:
+        search = Search(data, sample, doubt.strong, doubt.shares)
+        model = search.run()
+        findings = [_finding(search, model, group) for group in _groups(search, model)]
+        for term, effect in zip(model.terms, model.fitted.effects, strict=True):
+            log_odds += effect * term.values(data.features, everything)
+    known = {name for finding in findings for name in finding.features}
+    for link in time_links(data, log_odds, known, doubt.time_linked):
+        findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
+    return _with_partners(data, findings)
+
+
+def _groups(search: Search, model: Model) -> list[tuple[str, ...]]:
+    """Each cause with its twins. Twins that both got into the model are one cause."""
+    causes = model.features
+    if not causes:
+        return []
+    names = list(dict.fromkeys(causes + search.suspects[:SUSPECTS]))
+    groups = [tuple(sorted(group, key=names.index)) for group in twin_groups(search.data.features[names])]
+    return sorted((g[:WIDEST_GROUP] for g in groups if g[0] in causes), key=lambda group: names.index(group[0]))
+
+
+def _finding(search: Search, model: Model, group: tuple[str, ...]) -> Finding:
+    sample, name = search.sample, group[0]
+    entry = search.entries[name].term
+    entry = replace(entry, shapes=tuple(shape for shape in entry.shapes if shape.feature in model.features))
+    chance = search.without(model, {*group, *entry.features}).fitted.chance
+    shapes = sorted(entry.shapes, key=lambda shape: shape.feature != name)
+    rows = within(entry.span, sample.rows)
+    features, failed, chance = sample.features[list(entry.features)][rows], sample.failed[rows], chance[rows]
+    choices = [_ranges(shape, both_ends=len(entry.centres) > 0) for shape in shapes]
+    if len(shapes) == 1:
+        choices[0] += [t.shapes[0] for t in model.terms if t.features == (name,) and isinstance(t.shapes[0], Condition)]
+    conditions = list(max(product(*choices), key=lambda c: contrast_of(exposed(features, c), failed, chance)))
+    for at, condition in enumerate(conditions):
+        rest = exposed(features, conditions[:at] + conditions[at + 1 :])
+        conditions[at] = sharpened(condition, features[condition.feature][rest], failed[rest], chance[rest])
+    return Finding(group, "strong", tuple(conditions), entry.span)
+
+
+def _ranges(shape: Shape, *, both_ends: bool) -> list[Condition]:
+    """The bad values that a shape stands for; a trend has several limits to offer."""
+    if not isinstance(shape, Trend):
+        return [shape]
+    knots, rising = np.array(shape.knots), shape.scores[-1] > shape.scores[0]
+    cuts = (knots[1:] + knots[:-1]) / 2
+    high = [Condition(feature=shape.feature, above=float(cut)) for cut in cuts]
+    low = [Condition(feature=shape.feature, below=float(cut)) for cut in cuts]
+    return high + low if both_ends else high if rising else low
+
+
+def _with_partners(data: Dataset, findings: list[Finding]) -> list[Finding]:
+    """Where a cause only hurts among another's bad values, those become part of its own."""
+    own = [holds(data.features[finding.features[0]], finding.conditions[0]) for finding in findings]
+    findings = list(findings)
+    for at, other in permutations(range(len(findings)), 2):
+        finding, partner = findings[at], findings[other].conditions[0]
+        if partner.feature not in [condition.feature for condition in finding.conditions]:
+            rows = within(finding.seen, np.arange(len(data.failed))) & exposed(data.features, finding.conditions[1:])
+            if _needs(own[at][rows], own[other][rows], data.failed[rows]):
+                findings[at] = replace(finding, conditions=(*finding.conditions, partner))
+    return findings
+
+
+def _needs(own: np.ndarray, partner: np.ndarray, failed: np.ndarray) -> bool:
+    cell = 2 * partner + own
+    parts, failures = np.bincount(cell, minlength=4), np.bincount(cell, failed, minlength=4)
+    if not parts.all():
+        return False
+    neither, alone, only_partner, both = failures / parts
+    # Were it a cause in its own right, it would at least add a part of its excess, or multiply by a part of its ratio.
+    added = ALONE * (both - only_partner)
+    multiplied = ALONE * neither * (both / only_partner - 1) if neither and only_partner else added
+    least = neither + min(added, multiplied)
+    return bool(added > 0 and alone < least and bdtr(int(failures[1]), int(parts[1]), min(least, 1)) < ALONE_DOUBT)

@@ -1,0 +1,124 @@
+"""A finding in numbers from all parts: its sentence, its failure rate by value, and its course in time."""
+
+from datetime import datetime
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from analysis.causes import wording
+from analysis.causes.conclusions import Finding
+from analysis.causes.course import active_span, effect_of
+from analysis.causes.exposure import exposed, holds
+from analysis.causes.limits import roundest
+from analysis.causes.rates import rate, rate_of
+from analysis.causes.terms import Span
+from analysis.dataset import Dataset
+from analysis.findings import Bin, Cause, Condition, Period
+
+PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+MOST_BINS = 24
+PERIODS = 28
+FEWEST_OTHERS = 0.25  # as a share of the exposed parts; a lot has no others beside it in its own time
+
+
+def describe(data: Dataset, finding: Finding, first_row: int = 0) -> Cause:
+    """Parts before `first_row` are left out of the counts."""
+    inside, failed = exposed(data.features, finding.conditions), data.failed
+    seen = (max(finding.seen[0] - first_row, 0), max(finding.seen[1] - first_row, 1))
+    start, stop = (first_row + row for row in active_span(inside[first_row:], failed[first_row:], seen))
+    rows = slice(start, stop)
+    effect = effect_of(inside[rows], failed[rows])
+    own, others, compared = effect.exposed, effect.others, np.zeros(len(failed), dtype=bool)
+    compared[rows] = True
+    if others.parts < FEWEST_OTHERS * own.parts:
+        compared |= ~inside
+        others = rate_of(failed[~inside])
+    share = max(own.failed - own.parts * others.share, 0) / max(failed[start:].sum() if stop == len(failed) else failed.sum(), 1)
+    since, until = (time_of(data, row) if data.timed and 0 < row < len(failed) else None for row in (start, stop))
+    return Cause(
+        features=finding.features,
+        evidence=finding.evidence,
+        sentence=(
+            f"{wording.bad_values(finding.conditions)}{_when(data, (start, stop))}: {wording.comparison(own, others)}; "
+            f"about {wording.percent(share)} of code {data.code}{' since then' * (start > 0 and stop == len(failed))}"
+        ),
+        conditions=finding.conditions,
+        exposed=own,
+        others=others,
+        scrap_share=float(share),
+        since=since,
+        until=until,
+        own_station=data.station is not None and data.stations.get(finding.features[0]) == data.station,
+        profile=_profile(data, finding.conditions, compared),
+        timeline=_timeline(data, inside) if data.timed else (),
+    )
+
+
+def time_of(data: Dataset, row: int) -> datetime:
+    return data.time.iloc[row].to_pydatetime()
+
+
+def _when(data: Dataset, span: Span) -> str:
+    def place(row: int) -> str:
+        return wording.moment(time_of(data, row)) if data.timed else f"row {data.rows[row] + 1:,}"
+
+    start, stop = span
+    if stop < len(data.failed):
+        return f", from {place(start)} until {place(stop)}" if start else f", until {place(stop)}"
+    return f", since {place(start)}" if start else ""
+
+
+def _profile(data: Dataset, conditions: tuple[Condition, ...], compared: np.ndarray) -> tuple[Bin, ...]:
+    """Among the parts that meet the other conditions, since only there does the feature matter."""
+    rows = compared & exposed(data.features, conditions[1:])
+    condition, failed = conditions[0], data.failed[rows]
+    column = data.features[condition.feature][rows]
+    inside = holds(column, condition)
+    named = condition.levels or isinstance(column.dtype, pd.CategoricalDtype)
+    bins, labels = _levels(column, inside) if named else _ranges(column.to_numpy(), condition)
+    bins = np.where(column.isna(), len(labels), bins)
+    parts, failures, bad = (np.bincount(bins, x, len(labels) + 1) for x in (None, failed, inside))
+    return tuple(
+        Bin(label, rate(int(failures[at]), int(parts[at])), bool(2 * bad[at] > parts[at]))
+        for at, label in enumerate([*labels, "not recorded"])
+        if parts[at]
+    )
+
+
+def _levels(column: pd.Series, inside: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """The bad levels and the most common ones, and one bin for the rest."""
+    codes, levels = pd.factorize(column, sort=True)
+    parts, bad = (np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (None, inside))
+    shown = np.sort(np.lexsort((-parts, bad == 0))[:MOST_BINS])
+    bin_of = np.full(len(levels) + 1, len(shown))
+    bin_of[shown] = np.arange(len(shown))
+    labels = [level if isinstance(level, str) else f"{level:.15g}" for level in levels[shown]]
+    return bin_of[codes], [*labels, "all others"]
+
+
+def _ranges(values: np.ndarray, condition: Condition) -> tuple[np.ndarray, list[str]]:
+    ordered = np.sort(values[~np.isnan(values)])
+    limits = [limit for limit in (condition.above, condition.below) if limit is not None]
+    cuts = set(limits)
+    taken = np.searchsorted(ordered, limits) / max(len(ordered), 1)
+    for quantile in PROFILE_QUANTILES if len(ordered) else ():
+        slack = min(quantile, 1 - quantile) / 8
+        if not (np.abs(taken - quantile) < 3 * slack).any():
+            cuts.add(roundest(*(ordered[int(q * len(ordered))] for q in (quantile - slack, quantile + slack))))
+    edges = sorted(cuts)
+    if not edges:
+        return np.zeros(len(values), dtype=int), ["recorded"]
+    # A value right on a limit is a good one, on whichever side the bad ones lie.
+    bins = np.searchsorted(edges, values) + (values == condition.below)
+    words = [wording.number(edge) for edge in edges]
+    first = f"{'below' if edges[0] == condition.below else 'up to'} {words[0]}"
+    last = f"{'from' if edges[-1] == condition.below else 'above'} {words[-1]}"
+    return bins, [first, *(f"{low} to {high}" for low, high in pairwise(words)), last]
+
+
+def _timeline(data: Dataset, inside: np.ndarray) -> tuple[Period, ...]:
+    """Periods of equal numbers of parts, so that a stopped line leaves none empty."""
+    edges = np.unique(np.linspace(0, len(inside), PERIODS + 1).astype(int))
+    effects = [effect_of(inside[start:stop], data.failed[start:stop]) for start, stop in pairwise(edges)]
+    return tuple(Period(time_of(data, start), e.exposed, e.others) for start, e in zip(edges, effects, strict=False))

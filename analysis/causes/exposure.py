@@ -1,0 +1,45 @@
+"""Which parts have a cause's bad values."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from analysis.findings import Condition
+
+
+def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
+    """For each part, whether all the conditions hold. A feature that the table lacks is one that no part recorded."""
+    inside = np.ones(len(features), dtype=bool)
+    for condition in conditions:
+        known = condition.feature in features
+        inside &= holds(features[condition.feature], condition) if known else condition.recorded is False
+    return inside
+
+
+def holds(column: pd.Series, condition: Condition) -> np.ndarray:
+    if condition.recorded is not None:
+        return column.notna().to_numpy() == condition.recorded
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        labels = column.cat.categories
+        # One stray word turns a column of numbers into categories; its limits still apply to the rest.
+        bad = labels.isin(condition.levels) if condition.levels else _in_range(_numbers(labels), condition)
+        return np.append(bad, False)[column.array.codes]
+    if not pd.api.types.is_numeric_dtype(column):
+        return holds(column.astype("category"), condition)
+    values = column.to_numpy(dtype=float)
+    return np.isin(values, _numbers(condition.levels)) if condition.levels else _in_range(values, condition)
+
+
+def is_band(condition: Condition) -> bool:
+    return condition.above is not None and condition.below is not None and condition.above < condition.below
+
+
+def _in_range(values: np.ndarray, condition: Condition) -> np.ndarray:
+    over = values > (np.inf if condition.above is None else condition.above)
+    under = values < (-np.inf if condition.below is None else condition.below)
+    return over & under if is_band(condition) else over | under
+
+
+def _numbers(labels: Iterable[str]) -> np.ndarray:
+    return np.asarray(pd.to_numeric(np.array(list(labels), dtype=object), errors="coerce"), dtype=float)

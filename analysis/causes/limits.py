@@ -1,0 +1,100 @@
+"""Where exactly a feature's bad values begin."""
+
+import numpy as np
+import pandas as pd
+from msgspec.structs import replace
+from scipy.special import xlogy
+
+from analysis.causes.exposure import holds, is_band
+from analysis.findings import Condition
+
+AS_GOOD = 0.3  # a rounder limit may cost this much log-likelihood
+REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
+LEVEL_DOUBT = 0.02  # the chance of naming a sound level beside a bad one
+
+
+def contrast(
+    failures: np.ndarray, expected: np.ndarray, parts: np.ndarray, failed: np.ndarray, chance: np.ndarray
+) -> np.ndarray:
+    """For groups with these totals, the log-likelihood gained by a higher rate of their own than the other parts'."""
+
+    def gain(seen: np.ndarray, due: np.ndarray, size: np.ndarray) -> np.ndarray:
+        good = np.maximum(size - seen, 0)
+        return xlogy(seen, seen / np.maximum(due, 1e-9)) + xlogy(good, good / np.maximum(size - due, 1e-9))
+
+    total = failed.sum()
+    expected = expected * total / max(chance.sum(), 1e-9)
+    both = gain(failures, expected, parts) + gain(total - failures, total - expected, len(failed) - parts)
+    return np.where(failures > expected, both, 0)
+
+
+def contrast_of(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> float:
+    return float(contrast(failed[inside].sum(), chance[inside].sum(), inside.sum(), failed, chance))
+
+
+def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
+    """The condition with the limits or levels that fit best. `chance` is each part's, were it no cause."""
+    if condition.recorded is not None or not failed.any():
+        return condition
+    if condition.levels:
+        return _with_bad_levels(condition, column, failed, chance)
+    for side in ("above", "below"):
+        if getattr(condition, side) is not None:
+            condition = _with_best_limit(condition, side, column, failed, chance)
+    return condition
+
+
+def _with_best_limit(
+    condition: Condition, side: str, column: pd.Series, failed: np.ndarray, chance: np.ndarray
+) -> Condition:
+    sign = 1 if side == "above" else -1
+    opposite = replace(condition, **{side: None})
+    values, other = sign * column.to_numpy(), holds(column, opposite)
+    free, fixed = (other, np.zeros_like(other)) if is_band(condition) else (~other & ~np.isnan(values), other)
+    distinct, which = np.unique(values[free], return_inverse=True)
+    if len(distinct) < 2:
+        return condition
+    # Entry i is for a limit between distinct[i] and distinct[i + 1].
+    failures, expected, parts = (
+        np.cumsum(np.bincount(which, x[free])[::-1])[::-1][1:] + x[fixed].sum()
+        for x in (failed, chance, np.ones(len(failed)))
+    )
+    now = holds(column, condition).sum()
+    gains = np.where((parts <= REACH * now) & (parts * REACH >= now), contrast(failures, expected, parts, failed, chance), 0)
+    best = int(gains.argmax())
+    if gains[best] <= 0:
+        return condition
+    worse = np.flatnonzero(gains < gains[best] - AS_GOOD)
+    first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gains)) - 1
+    return replace(condition, **{side: sign * roundest(distinct[first], distinct[last + 1]) + 0.0})
+
+
+def roundest(low: float, high: float) -> float:
+    """The number with the fewest digits from `low` up to, but without, `high`."""
+    middle = float(low + high) / 2
+    for digits in range(1, 16):
+        if low <= (rounded := float(f"{middle:.{digits}g}")) < high:
+            return rounded
+    return float(low)
+
+
+def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
+    """Adds the levels that are bad too, and of several drops those that are not."""
+    codes, levels = pd.factorize(column, sort=True)
+    labels = [level if isinstance(level, str) else f"{level:.15g}" for level in levels]
+    totals = np.array([np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, chance, np.ones(len(codes)))])
+    bad = np.isin(labels, condition.levels)
+    if not bad.any():
+        return condition
+
+    def gains(rest: np.ndarray) -> np.ndarray:
+        """Of each level, against the parts of the levels in `rest`."""
+        rows = np.append(rest, True)[codes]
+        return np.where(rest, contrast(*(totals * rest), failed[rows], chance[rows]), 0)
+
+    while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_DOUBT) - 1:
+        bad[gain.argmax()] = True
+    # A level that is only a little worse than the best would blur the sentence.
+    order = np.flatnonzero(bad)[np.argsort(-totals[0, bad] / np.maximum(totals[1, bad], 1e-9), kind="stable")]
+    kept = order[: contrast(*np.cumsum(totals[:, order], axis=1), failed, chance).argmax() + 1]
+    return replace(condition, levels=tuple(labels[level] for level in sorted(kept)))

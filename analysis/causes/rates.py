@@ -1,0 +1,29 @@
+"""Failure rates, their intervals, and how much more they scatter than independent failures would."""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from analysis.findings import Rate
+
+RUN = 32  # parts; failures of one upset lie within about this many
+
+
+def rate(failed: int, parts: int) -> Rate:
+    """With the Jeffreys interval (Brown, Cai and DasGupta, Statistical Science 16, 2001)."""
+    low, high = betaincinv(failed + 0.5, parts - failed + 0.5, [0.025, 0.975])
+    return Rate(int(failed), int(parts), float(low) if failed else 0.0, float(high) if failed < parts else 1.0)
+
+
+def rate_of(failed: np.ndarray) -> Rate:
+    return rate(int(failed.sum()), len(failed))
+
+
+def run_size(failed: np.ndarray) -> float:
+    """How many failures make one witness: 1 where they are independent, about 10 where they come ten at a time.
+
+    It counts each failure's close neighbours, less as many as lie a little further off, so drift adds nothing.
+    """
+    at = np.flatnonzero(failed)
+    near, far = (np.sum(np.searchsorted(at, at + reach, side="right") - np.arange(1, len(at) + 1)) for reach in (RUN, 2 * RUN))
+    excess = 2 * near - far
+    return 1 + 2 * float(excess) / len(at) if excess > 2 * np.sqrt(far) else 1.0

@@ -1,0 +1,52 @@
+"""The answer for each error code of a set of parts."""
+
+from collections.abc import Sequence
+
+from analysis.causes.conclusions import Doubt, enough_failures, findings_of
+from analysis.causes.describe import describe
+from analysis.dataset import Dataset, codes, dataset
+from analysis.findings import Cause, Defect, Lead, Status
+from analysis.options import Options
+from analysis.parts import Parts
+from analysis.progress import Progress, silent
+from analysis.ranking.leads import rank_leads
+
+ONE_LOOK = Doubt(strong=0.03, time_linked=0.03, shares=(0.6, 0.2, 0.2))
+FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so finding nothing says little
+
+
+def find_causes(parts: Parts, options: Options, progress: Progress = silent) -> tuple[Defect, ...]:
+    """The codes with the most failures come first."""
+    defects, known = [], codes(parts)
+    for done, code in enumerate(known):
+        progress(f"code {code}: causes", 2 * done, 2 * len(known))
+        data = dataset(parts, code, options)
+        causes = [describe(data, finding) for finding in findings_of(data, ONE_LOOK)]
+        progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
+        defects.append(defect_of(data, causes, rank_leads(data, options.method), options.method))
+    return tuple(sorted(defects, key=lambda defect: -defect.failed))
+
+
+def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], method: str | None) -> Defect:
+    failed = int(data.failed.sum())
+    return Defect(
+        code=data.code,
+        status=_status(data, causes),
+        station=data.station,
+        failed=failed,
+        passed=len(data.failed) - failed,
+        defining=data.defining,
+        causes=tuple(sorted(causes, key=lambda cause: (cause.evidence != "strong", -cause.scrap_share))),
+        ranking=tuple(name for lead in leads for name in lead.features),
+        leads=leads,
+        method=method if leads else None,
+        left_out=data.left_out,
+    )
+
+
+def _status(data: Dataset, causes: Sequence[Cause]) -> Status:
+    if causes:
+        return "causes found"
+    if data.features.empty or data.failed.all():
+        return "no data"
+    return "nothing found" if enough_failures(data) and data.failed.sum() >= FEW_FAILURES else "too few failures"

@@ -1,0 +1,63 @@
+"""Every failure of a code, with good parts that were checked at about the same time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.dataset import Dataset
+
+BLOCK = 256  # parts in a row that count as made at about the same time
+GOOD_PARTS = 10_000  # in all, within the bounds below
+GOOD_PER_FAILURE = (4, 40)
+DISTINCT_ROWS = 100  # how many times more combinations of values than parts there must be for a repeat to be a copy
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Only blocks with both failed and good parts are in it: the others compare nothing."""
+
+    rows: np.ndarray  # in the data set
+    features: pd.DataFrame
+    failed: np.ndarray
+    block: np.ndarray  # of each row, from 0 without gaps
+    starts: np.ndarray  # each block's first row in the data set, and last the size of the data set
+
+
+def blocks_of(parts: int, length: int = BLOCK) -> np.ndarray:
+    """Counted back from the newest part, so that the block that matters most is full."""
+    return (np.arange(parts) + -parts % length) // length
+
+
+def sample_of(data: Dataset) -> Sample:
+    failed, blocks = data.failed, blocks_of(len(data.failed))
+    failures, good = np.bincount(blocks, failed), np.bincount(blocks, ~failed)
+    ratio = np.clip(GOOD_PARTS / max(failed.sum(), 1), *GOOD_PER_FAILURE)
+    drawn = np.random.default_rng(0).random(len(failed)) < (ratio * failures / np.maximum(good, 1))[blocks]
+    mixed = (failures > 0) & (np.bincount(blocks, drawn & ~failed) > 0)
+    rows = np.flatnonzero((failed | drawn) & mixed[blocks])
+    starts = np.searchsorted(blocks, np.flatnonzero(mixed))
+    return Sample(
+        rows=rows,
+        features=data.features.take(rows).reset_index(drop=True),
+        failed=failed[rows],
+        block=(np.cumsum(mixed) - 1)[blocks[rows]],
+        starts=np.r_[0, starts[1:], len(failed)],
+    )
+
+
+def copies(sample: Sample) -> float:
+    """How many times over the file holds the average failure, in different blocks: a copy is no second witness.
+
+    Copies that lie side by side, such as the cavities of one shot, are left to the sliding test.
+    """
+    failures = sample.features[sample.failed]
+    combinations = 0.0
+    for _, column in failures.items():
+        combinations -= np.log(np.sum((np.bincount(pd.factorize(column)[0] + 1) / len(column)) ** 2))
+        if combinations > np.log(DISTINCT_ROWS * len(failures)):
+            break
+    else:
+        return 1.0
+    seen = pd.DataFrame({"row": pd.util.hash_pandas_object(failures, index=False), "block": sample.block[sample.failed]})
+    return float(np.median(seen.groupby("row")["block"].transform("nunique")))

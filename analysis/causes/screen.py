@@ -1,0 +1,114 @@
+"""A quick look at every shape of every feature in every span, to choose the few that get the real tests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.causes.model import RIDGE, Fit, block_means
+from analysis.causes.sample import Sample
+from analysis.causes.terms import Span, Term
+from analysis.causes.views import View
+
+FEWEST_IN_SPAN = 8  # failures
+GROWTH = 1.5  # from one look-back to the next
+SLICES = (2, 4, 8, 16)  # a cause that ended is sought in stretches with these fractions of the failures
+TREND_SKEW = 0.15
+
+Shares = tuple[float, float, float]
+"""Of the allowance for false findings: for all parts, for the newest ones, and for stretches in the past."""
+
+
+@dataclass(frozen=True)
+class Spans:
+    rows: list[Span]
+    blocks: np.ndarray  # a row for each span, with 1 for its blocks
+    priors: np.ndarray
+
+
+@dataclass(frozen=True)
+class Candidate:
+    term: Term
+    cost: float  # the evidence that it takes to make up for all the other terms that were looked at
+    promise: float  # roughly, the evidence for it less that cost
+    steadiness: float = 0.0  # how many blocks agree; large only if no few of them carry it
+    tested: tuple[int, ...] = (0,)  # the shapes that are on trial; the others are known causes
+
+
+def spans_of(sample: Sample, shares: Shares) -> Spans:
+    before = np.r_[0, np.cumsum(np.bincount(sample.block, sample.failed))]
+    total, blocks = before[-1], len(before) - 1
+
+    def edge(failures: float) -> int:
+        return int(np.abs(before - failures).argmin())
+
+    lengths = FEWEST_IN_SPAN * GROWTH ** np.arange(np.log(total / FEWEST_IN_SPAN) / np.log(GROWTH) - 0.5)
+    newest = {(min(edge(total - length), blocks - 1), blocks) for length in lengths} - {(0, blocks)}
+    past = {
+        (edge(total * step / slices / 2), edge(total * (step + 2) / slices / 2))
+        for slices in SLICES
+        for step in range(2 * slices - 2)
+        if total / slices >= 2 * FEWEST_IN_SPAN
+    }
+    kinds = [[(0, blocks)], sorted(newest), sorted((low, high) for low, high in past if low < high < blocks)]
+    ranges = np.array([pair for kind in kinds for pair in kind])
+    priors = np.array([share / len(kind) for share, kind in zip(shares, kinds, strict=True) for _ in kind])
+    inside = (np.arange(blocks) >= ranges[:, :1]) & (np.arange(blocks) < ranges[:, 1:])
+    return Spans([(int(a), int(b)) for a, b in sample.starts[ranges]], inside.astype(float), priors / priors.sum())
+
+
+def rough_evidence(score: np.ndarray, variance: np.ndarray, skew: np.ndarray | float) -> np.ndarray:
+    """Bennett's exponent, which unlike a normal score does not make much of three failures in a rare range."""
+    variance = np.maximum(variance, 0) + RIDGE
+    ratio = skew * np.maximum(score, 0) / variance
+    return variance / skew**2 * ((1 + ratio) * np.log1p(ratio) - ratio)
+
+
+class Screen:
+    """Scores shapes against what a fit leaves unexplained, if asked only as multiplied by the term `by`."""
+
+    def __init__(self, sample: Sample, spans: Spans, columns: np.ndarray, fitted: Fit, by: Term | None = None):
+        self.by, self.spans = by, spans
+        self.residual, self.weight = sample.failed - fitted.chance, fitted.weight
+        self.rows: np.ndarray | slice = slice(None)
+        self.block = sample.block
+        if by:
+            # Few parts of a block are exposed, so they are pooled; the real tests compare within blocks again.
+            factor = by.values(sample.features, sample.rows)
+            self.rows = np.flatnonzero(factor)
+            self.residual, self.weight = (self.residual * factor)[self.rows], (self.weight * factor**2)[self.rows]
+            self.block = np.zeros(len(self.rows), dtype=int)
+            self.spans = Spans([by.span], np.ones((1, 1)), np.ones(1))
+            columns = columns[:0]
+        self.known = None
+        if len(columns):
+            centred = columns - block_means(columns, self.weight, self.block)[:, self.block]
+            information = (centred * self.weight) @ centred.T + RIDGE * np.eye(len(columns))
+            self.known = np.linalg.solve(np.linalg.cholesky(information), centred * self.weight)
+
+    def best(self, view: View, cost: float) -> Candidate:
+        """`cost` is what it takes to make up for the other features."""
+        shapes, inside = view.shapes, self.spans.blocks
+        size = (inside.shape[1], len(shapes))
+        cell = self.block * size[1] + view.bins[self.rows]
+        weight, residual = (np.bincount(cell, x, size[0] * size[1]).reshape(size) for x in (self.weight, self.residual))
+        total = weight.sum(axis=1, keepdims=True) + 1e-12
+        residual = residual - weight * residual.sum(axis=1, keepdims=True) / total
+        pooled = inside @ weight
+        score = inside @ residual @ shapes
+        variance = pooled @ shapes**2 - inside @ ((weight @ shapes) ** 2 / total)
+        skew = np.clip(1 - 2 * (pooled @ shapes) / (inside @ total), 0.05, 1)
+        if view.ordered:
+            skew[:, :2] = TREND_SKEW
+            if self.known is not None:
+                # What is left of a feature beside a close relative is small, and so is the noise in it.
+                variance[0, :2] -= np.sum((self.known @ view.values(0)) ** 2)
+        costs = cost - np.log(self.spans.priors)[:, None] - np.log(view.priors)
+        promise = rough_evidence(score, variance, skew) - costs
+        span, shape = np.unravel_index(promise.argmax(), promise.shape)
+        by_block = residual @ shapes[:, shape] * inside[span]
+        return Candidate(
+            Term((view.shape(int(shape)), *(self.by.shapes if self.by else ())), self.spans.rows[span]),
+            cost=float(costs[span, shape]),
+            promise=float(promise[span, shape]),
+            steadiness=float(by_block.sum() ** 2 / (by_block @ by_block + 1e-12)),
+        )

@@ -1,0 +1,144 @@
+"""Each feature in bins, with the shapes that a cause could take over them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from analysis.causes.terms import Shape, Trend
+from analysis.findings import Condition
+
+QUANTILES = np.array([0.003, 0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99, 0.997])
+BAND_WIDTHS = (1, 2, 4)  # in bins
+FEW_LEVELS = 8  # up to here, "every level but one" is a shape too
+MOST_LEVELS = 64  # of more, those with the highest failure counts for their size are tried
+MOST_CODED_LEVELS = 2000  # whole numbers with more values than this are no names
+FEWEST_FAILURES = 3
+
+# How the chance of a false finding is shared out among a feature's shapes.
+TREND_SHARE, LIMIT_SHARE, TAILS_SHARE, BAND_SHARE, RECORDED_SHARE = 0.25, 0.5, 0.1, 0.1, 0.05
+CODED_SHARE = 0.3  # of a column of whole numbers, for reading them as names
+
+
+@dataclass(frozen=True)
+class View:
+    """One way to read a feature, as a measurement or as names. The last bin holds the parts without a value."""
+
+    feature: str
+    bins: np.ndarray  # of each part
+    shapes: np.ndarray  # a row for each bin and a column for each shape
+    priors: np.ndarray  # each shape's share of the feature's allowance
+    shape: Callable[[int], Shape]
+    ordered: bool  # if so, the first two shapes are the rising and the falling trend
+
+    def values(self, shape: int) -> np.ndarray:
+        return self.shapes[:, shape][self.bins]
+
+
+def views_of(features: pd.DataFrame, failed: np.ndarray) -> list[View]:
+    views = []
+    for name, column in features.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            views.append(_names(name, column.array.codes, column.cat.categories.__getitem__, failed, 1.0))
+        else:
+            views += _numeric(name, column.to_numpy(), failed)
+    return views
+
+
+def _numeric(name: str, values: np.ndarray, failed: np.ndarray) -> list[View]:
+    known = ~np.isnan(values)
+    if np.count_nonzero(known & failed) < FEWEST_FAILURES and known.mean() < 0.5:
+        return []
+    present = values[known]
+    ordered = np.sort(present)
+    distinct = ordered[np.r_[True, ordered[1:] > ordered[:-1]]]
+    coded = 2 < len(distinct) <= min(MOST_CODED_LEVELS, len(present) / 4) and not (distinct % 1).any()
+    cuts = _cuts(ordered, distinct)
+    bins = np.full(len(values), len(cuts) + 1, dtype=np.uint8)
+    bins[known] = (present > cuts[:, None]).sum(axis=0, dtype=np.uint8)
+    views = [_measurement(name, bins, cuts, ordered, 1 - CODED_SHARE * coded)]
+    if coded:
+        codes = np.where(known, np.searchsorted(distinct, values), -1)
+        views.append(_names(name, codes, lambda level: f"{distinct[level]:.15g}", failed, CODED_SHARE))
+    return views
+
+
+def _cuts(ordered: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+    """Halfway between neighbouring values, so that no tie is split. A value that many parts share gets its own bin."""
+    if len(distinct) <= len(QUANTILES) + 1:
+        return (distinct[1:] + distinct[:-1]) / 2
+    at = np.searchsorted(distinct, ordered[(QUANTILES * len(ordered)).astype(int)])
+    shared = at[1:][at[1:] == at[:-1]]
+    gaps = np.unique(np.clip(np.r_[at - (QUANTILES > 0.5), shared, shared - 1], 0, len(distinct) - 2))
+    return (distinct[gaps] + distinct[gaps + 1]) / 2
+
+
+def _measurement(name: str, bins: np.ndarray, cuts: np.ndarray, ordered: np.ndarray, share: float) -> View:
+    edges = np.r_[0, np.searchsorted(ordered, cuts, side="right"), len(ordered)]
+    middles = (edges[1:] + edges[:-1]) / 2
+    scores = ndtri(np.clip(middles / len(ordered), 1e-3, 1 - 1e-3))
+    knots = ordered[np.minimum(middles.astype(int), len(ordered) - 1)]
+    limits, table, priors = _layout(len(cuts), len(ordered) < len(bins))
+    shapes = table.copy()
+    shapes[:-1, 0], shapes[:-1, 1] = scores, -scores
+
+    def shape(at: int) -> Shape:
+        if at < 2:
+            return Trend(name, tuple(knots), tuple(shapes[:-1, at]))
+        if at - 2 >= len(limits):
+            return Condition(feature=name, recorded=at - 2 > len(limits))
+        above, below = (None if cut is None else float(cuts[cut]) for cut in limits[at - 2])
+        return Condition(feature=name, above=above, below=below)
+
+    return View(name, bins, shapes, share * priors, shape, ordered=True)
+
+
+@cache
+def _layout(cuts: int, gaps: bool) -> tuple[list[tuple[int | None, int | None]], np.ndarray, np.ndarray]:
+    """The cuts (above, below) of each range, and all shapes with their priors: trends, ranges, then missing or not."""
+    margin = cuts // 5  # a band this far out is as good as a limit
+    kinds: list[tuple[float, list[tuple[int | None, int | None]]]] = [
+        (LIMIT_SHARE, [(at, None) for at in range(cuts)] + [(None, at) for at in range(cuts)]),
+        (TAILS_SHARE, [(cuts - 1 - at, at) for at in range(cuts // 2)]),
+        (BAND_SHARE, [(at, at + width) for width in BAND_WIDTHS for at in range(margin, cuts - margin - width)]),
+    ]
+    limits = [pair for _, pairs in kinds for pair in pairs]
+    priors = [TREND_SHARE / 2] * 2 + [share / len(pairs) for share, pairs in kinds for _ in pairs]
+    table = np.zeros((cuts + 2, len(priors) + 2 * gaps))
+    bins = np.arange(cuts + 1)
+    for at, (above, below) in enumerate(limits, start=2):
+        over, under = bins > (cuts if above is None else above), bins <= (-1 if below is None else below)
+        table[:-1, at] = over & under if above is not None and below is not None and above < below else over | under
+    if gaps:
+        table[-1, -2] = table[:-1, -1] = 1
+        priors += [RECORDED_SHARE / 2] * 2
+    return limits, table, np.array(priors) / sum(priors)
+
+
+def _names(name: str, codes: np.ndarray, label: Callable[[int], str], failed: np.ndarray, share: float) -> View:
+    codes = codes.astype(np.intp)
+    parts = np.bincount(codes + 1)[1:]
+    levels = tried = np.flatnonzero(parts)
+    if len(levels) > MOST_LEVELS:
+        failures = np.bincount(codes[failed] + 1, minlength=len(parts) + 1)[1:][levels]
+        usual = parts[levels] * failed.mean()
+        tried = np.sort(levels[np.argsort((usual - failures) / np.sqrt(usual + 1), kind="stable")[:MOST_LEVELS]])
+    bin_of = np.full(len(parts) + 1, len(tried), dtype=np.uint8)
+    bin_of[tried], bin_of[-1] = np.arange(len(tried)), len(tried) + 1
+    alone = np.eye(len(tried) + 2)
+    recorded = 1 - alone[:, -1:]
+    but_one = len(tried) * (2 < len(levels) <= FEW_LEVELS)
+    shapes = np.hstack([alone[:, : len(tried)], recorded - alone[:, :but_one], 1 - recorded, recorded])
+    # The levels that were not tried were looked at all the same, so they keep their share.
+    priors = np.full(shapes.shape[1], (1 - RECORDED_SHARE) / max(len(levels) + but_one, 1))
+    priors[-2:] = RECORDED_SHARE / 2
+
+    def shape(at: int) -> Shape:
+        if at >= len(tried) + but_one:
+            return Condition(feature=name, recorded=at > len(tried) + but_one)
+        return Condition(feature=name, levels=tuple(label(level) for level in tried[shapes[: len(tried), at] > 0]))
+
+    return View(name, bin_of[codes], shapes, share * priors, shape, ordered=False)

@@ -1,0 +1,1 @@
+"""Follows a line from window to window: incidents, their fixes, and what shifted."""
