@@ -3,14 +3,17 @@
 import argparse
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
+from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
 from scrapwatch.errors import UsageError
+from scrapwatch.output import replacing
 from stream.errors import DeliveryError
 
 TOKEN_VARIABLE = "SCRAPWATCH_TOKEN"
@@ -40,6 +43,11 @@ class Client:
         with self.open(path, body) as response:
             return json.load(response)
 
+    def download(self, path: str, target: Path, body: bytes | None = None) -> None:
+        """`target` is replaced only by a whole answer."""
+        with replacing(target) as unfinished, self.open(path, body) as response, unfinished.open("wb") as file:
+            shutil.copyfileobj(response, file)
+
     @contextmanager
     def open(self, path: str, body: bytes | None = None) -> Iterator[HTTPResponse | HTTPError]:
         request = Request(self._url + path, body)
@@ -57,7 +65,7 @@ class Client:
         with response:
             try:
                 yield response
-            except (HTTPException, json.JSONDecodeError) as error:
+            except (ConnectionError, HTTPException, json.JSONDecodeError) as error:
                 raise DeliveryError(
                     f"the answer from {self._url} was cut short, or is no monitor's: {error}"
                 ) from error

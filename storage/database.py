@@ -79,6 +79,13 @@ class Database:
             yield cursor
             cursor.commit()
 
+    @contextmanager
+    def writing_on(self, cursor: Cursor) -> Iterator[None]:
+        """Ends a long read with a write, so that other writers wait only for that."""
+        with self._turn:
+            yield
+            cursor.commit()
+
     def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
         with self.reading() as cursor:
             return cursor.execute(query, parameters).fetchall()

@@ -59,6 +59,11 @@ def load_incident(database: Database, line: str, incident: str) -> str | None:
     return rows[0][0] if rows else None
 
 
+def list_incidents(database: Database) -> list[tuple[str, str]]:
+    """Each with its line."""
+    return database.rows("SELECT line, body FROM incidents ORDER BY line, rowid")
+
+
 def add_events(cursor: Cursor, line: str, events: Sequence[tuple[datetime, str]]) -> None:
     for time, body in events:
         cursor.execute("INSERT INTO events (line, time, body) VALUES (?, ?, ?)", [line, time, body])

@@ -81,6 +81,13 @@ def read_arrivals(database: Database, line: str, after: int, through: int) -> pa
         return _parts(cursor, line, chosen, [line, after, through, EARLIEST, LATEST], None)
 
 
+def read_span(database: Database, line: str, start: datetime, end: datetime) -> pa.Table:
+    """All records of the parts that have one from `start` on and before `end`."""
+    with database.reading() as cursor:
+        chosen = "SELECT part, time FROM records WHERE line = ? AND time >= ? AND time < ?"
+        return _parts(cursor, line, chosen, [line, start, end], None)
+
+
 def _parts(cursor: Cursor, line: str, chosen: str, parameters: list[object], end: datetime | None) -> pa.Table:
     parts = arrow(cursor, chosen, *parameters)
     cursor.register("chosen", parts)

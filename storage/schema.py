@@ -55,10 +55,10 @@ MIGRATIONS = (
         value DOUBLE NOT NULL, low DOUBLE NOT NULL, high DOUBLE NOT NULL,
         out_of_tolerance BOOLEAN NOT NULL, unusual BOOLEAN NOT NULL, measured DOUBLE
     );
-    -- Parquet files of old records, under the data folder. A file counts only once it is listed here.
+    -- Parquet files of a table's old rows, under the data folder. A file counts only once it is listed here.
     CREATE TABLE archives (
-        path VARCHAR PRIMARY KEY, line VARCHAR NOT NULL, first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL,
-        records BIGINT NOT NULL
+        path VARCHAR PRIMARY KEY, source VARCHAR NOT NULL, line VARCHAR NOT NULL,
+        first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL
     );
     """,
 )

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_128_digest
 
+from storage.archive import archived_digests
 from storage.database import Cursor, Database, insert
 from storage.names import Names
 from storage.offsets import Position, save_positions
@@ -70,19 +71,13 @@ class Writer:
         if not records:
             return []
         times = [record.time for record in records.values()]
-        span = [min(times), max(times)]
         cursor.register("wanted", pa.table({"digest": pa.array(records, pa.binary(16)).cast(pa.uuid())}))
         # The time range lets DuckDB skip the rest of the history.
-        query = "SELECT digest FROM {} WHERE time BETWEEN ? AND ? AND digest IN (SELECT digest FROM wanted)"
-        found = cursor.execute(query.format("records"), span).fetchall()
-        archives = cursor.execute("SELECT path, line FROM archives WHERE last >= ? AND first <= ?", span).fetchall()
-        if archives:
-            lines = {record.line for record in records.values()}
-            paths = [self._database.folder / path for path, line in archives if line in lines]
-            # Users may move archives elsewhere; that must not stop the stream.
-            if present := [str(path) for path in paths if path.exists()]:
-                found += cursor.execute(query.format("read_parquet(?)"), [present, *span]).fetchall()
-        return [digest.bytes for (digest,) in found]
+        query = "SELECT digest FROM records WHERE time BETWEEN ? AND ? AND digest IN (SELECT digest FROM wanted)"
+        found = cursor.execute(query, [min(times), max(times)]).fetchall()
+        digests = [digest.bytes for (digest,) in found]
+        lines = {record.line for record in records.values()}
+        return digests + archived_digests(self._database, cursor, lines, times, records.keys())
 
     def _insert(self, cursor: Cursor, fresh: dict[bytes, Record], arrived: datetime) -> None:
         records = list(fresh.values())

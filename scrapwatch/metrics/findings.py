@@ -61,11 +61,14 @@ def _cause_samples(line: Line, incident: Incident) -> Samples:
     yield metric.CAUSE_SHIFTING(incident.shifting, *labels)
     yield metric.CAUSE_ACKNOWLEDGED(bool(actions & {"acknowledge", "fixed"}), *labels)
     yield metric.CAUSE_FIX("fixed" in actions, *labels)
+    yield metric.CAUSE_RETURNED(bool(incident.fix and incident.fix.state == "reopened" and not actions), *labels)
 
 
 def _bad_values(cause: Cause, feature: str) -> str:
     """Words that stay the same from window to window, unlike a threshold. Lots and serials are never named."""
     condition = next((c for c in cause.conditions if c.feature == feature), Condition(feature=feature))
+    if condition.recorded is not None:
+        return "recorded" if condition.recorded else "not recorded"
     if condition.levels:
         named = cause.evidence == "strong" and len(condition.levels) <= SHOWN_LEVELS
         return ", ".join(condition.levels) if named and not LOT_OR_SERIAL.search(feature) else "some values"

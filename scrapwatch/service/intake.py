@@ -14,7 +14,7 @@ from storage.database import Database
 from storage.errors import StorageError
 from storage.names import Kind, Names
 from storage.offsets import Position
-from storage.record import Record, Rejection
+from storage.record import OK, Record, Rejection
 from storage.rejections import count_rejections, last_rejection, load_rejections
 from storage.writer import Batch, Writer
 from stream import limits
@@ -131,7 +131,7 @@ def _over_limit(record: Record, names: Names, admitted: set[tuple[object, ...]])
         return f"line {record.line!r} would pass the limit of {limits.MAX_LINES:,} lines for one monitor"
     used: list[tuple[Kind, Sequence[str], int]] = [
         ("station", [record.station], limits.MAX_STATIONS_PER_LINE),
-        ("code", record.codes, limits.MAX_CODES_PER_LINE),
+        ("code", [code for code in record.codes if code != OK], limits.MAX_CODES_PER_LINE),
         ("measure", list(record.measured), limits.MAX_MEASURES_PER_LINE),
         ("value", record.features, limits.MAX_NAMES_PER_LINE),
     ]

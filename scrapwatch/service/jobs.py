@@ -2,16 +2,18 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 import pyarrow as pa
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
 from analysis.findings import Event
-from analysis.incident import Mark
+from analysis.incident import Mark, Watch
 from analysis.options import Options
 from analysis.parts import assemble
 from analysis.quality.options import Measure
+from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
 from analysis.stations import station_health
 from scrapwatch.service.report import Report
@@ -27,24 +29,25 @@ class Window:
     ranking_age: timedelta
     marks: tuple[Mark, ...]
     station_delays: dict[str, float]
+    limited_measures: dict[str, Measure]
 
 
 def analyse_window(report: Report, window: Window) -> tuple[Report, list[Event]]:
     from analysis.watch.window import advance  # here, so that only workers load the learning libraries
 
     parts = assemble(line_history(window.records))
+    step = partial(advance, end=window.end, every=window.every, marks=window.marks, ranking_age=window.ranking_age)
+    tolerances = {name: watch for name, watch in report.tolerances.items() if name in window.limited_measures}
     with threadpool_limits(1):
-        outcome = advance(
-            report.watch,
-            parts,
-            window.end,
-            window.options,
-            every=window.every,
-            marks=window.marks,
-            ranking_age=window.ranking_age,
-        )
+        outcome = step(report.watch, parts, options=window.options)
+        events = list(outcome.events)
+        for name, measured in tolerance_parts(parts, window.limited_measures).items():
+            own = step(tolerances.get(name, Watch()), measured, options=tolerance_options(window.options, name))
+            tolerances[name] = own.watch
+            events += own.events
     stations = station_health(parts, window.station_delays)
-    return replace(report, watch=outcome.watch, stations=stations, records=len(window.records)), list(outcome.events)
+    found = replace(report, watch=outcome.watch, tolerances=tolerances, stations=stations, records=len(window.records))
+    return found, events
 
 
 def retrain_predictors(

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from analysis.incident import Action
+from scrapwatch.service.archiver import Archiver
 from scrapwatch.service.board import Board, Line
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed
@@ -15,6 +16,7 @@ from scrapwatch.service.scheduler import Scheduler
 from scrapwatch.service.windows import Windows
 from scrapwatch.service.workers import start_workers
 from scrapwatch.settings import Settings
+from storage.backup import remove_unfinished_backups
 from storage.database import Database
 from storage.errors import StorageError
 from storage.findings import StoredMark, add_mark
@@ -30,12 +32,14 @@ class Monitor:
         self.workers = start_workers(settings.service)
         self.windows = Windows(database, settings, self.board, self.workers)
         self.quality = Quality(database, settings, self.board, self.workers)
+        self.archiver = Archiver(database, settings.retention)
         self._stop = threading.Event()
+        remove_unfinished_backups(database)
 
     async def run(self) -> None:
         """Until cancelled. A piece that dies ends the whole: a monitor that half works says that all is well."""
         every, kafka = self.settings.windows.every, self.settings.kafka
-        scheduler = Scheduler(self.board, self.windows, every, self.workers.count, self.quality.retrain)
+        scheduler = Scheduler(self.board, self.windows, every, self.workers.count, self._after_windows)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._guard_database())
@@ -57,6 +61,10 @@ class Monitor:
         await asyncio.to_thread(add_mark, self.database, mark)
         line.marks += (mark,)
         self.board.changed()
+
+    async def _after_windows(self, line: Line) -> None:
+        await self.quality.retrain(line)
+        await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
 
     async def _guard_database(self) -> None:
         while not self.database.broken:

@@ -97,7 +97,7 @@ class Scheduler:
                     await self._after(line)
         except StorageError as error:
             self._attempts[line.name] = Attempt(now, seq, records, marks, last.clock)
-            line.window_failed("reading or storing a window", error)
+            line.window_failed("reading or storing its data", error)
         finally:
             line.due_since = None
             self._running.discard(line.name)

@@ -6,7 +6,6 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-import pyarrow as pa
 from msgspec.structs import replace
 
 from analysis.clock import line_clock, window_ends
@@ -99,11 +98,9 @@ class Windows:
     ) -> tuple[Report, list[Event]] | None:
         began = time.monotonic()
         try:
-            start, table = await asyncio.to_thread(self.read, line.name, end)
-            delays = await asyncio.to_thread(records.station_delays, self._database, line.name, start)
             marks = msgspec.convert(line.marks, tuple[Mark, ...], from_attributes=True)
-            options = self._settings.options(line.name)
-            window = Window(table, end, options, self._schedule.every, ranking_age, marks, delays)
+            source = (self._database, self._settings, line.name)
+            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, marks)
             seconds = self._schedule.timeout.total_seconds()
             report, events = await self._workers.run(analyse_window, before, window, seconds=seconds)
         except Exception as error:
@@ -113,12 +110,6 @@ class Windows:
         line.windows["finished"] += 1
         timing = {"finished": datetime.now(UTC), "seconds": time.monotonic() - began}
         return replace(report, since=report.since or start, start=start, **timing), events
-
-    def read(self, line: str, end: datetime) -> tuple[datetime, pa.Table]:
-        """The start and the records of the window that ends at `end`. Blocks."""
-        earliest = end - max(self._schedule.lookback, self._schedule.longest_lookback)
-        start = self._schedule.start(end, records.failure_times(self._database, line, earliest, end, ENOUGH_FAILURES))
-        return start, records.read_window(self._database, line, start, end, self._schedule.max_parts)
 
     def _save(self, line: str, before: Report, report: Report, events: list[Event], shown: int | None) -> None:
         """Events commit with the state that raised them, so a crash neither loses nor repeats an alert."""
@@ -134,6 +125,24 @@ class Windows:
             findings.add_rankings(cursor, line, _new_rankings(before, report))
             save_events(cursor, line, events)
         self._progress[line] = report
+
+
+def read_job(
+    database: Database,
+    settings: Settings,
+    line: str,
+    end: datetime,
+    ranking_age: timedelta = timedelta(),
+    marks: tuple[Mark, ...] = (),
+) -> tuple[datetime, Window]:
+    """The start of the window that ends at `end`, and all that a worker needs for it. Blocks."""
+    schedule = settings.windows
+    earliest = end - max(schedule.lookback, schedule.longest_lookback)
+    start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
+    table = records.read_window(database, line, start, end, schedule.max_parts)
+    delays = records.station_delays(database, line, start)
+    limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
+    return start, Window(table, end, settings.options(line), schedule.every, ranking_age, marks, delays, limited)
 
 
 def save_events(cursor: Cursor, line: str, events: list[Event]) -> None:

@@ -16,7 +16,6 @@ from scrapwatch.client import TOKEN_VARIABLE
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Service
 
-COOKIE = "scrapwatch"
 LOGIN = "/login"
 OPEN_PATHS = ("/healthz", LOGIN)
 SHORTEST_TOKEN = 16
@@ -59,9 +58,10 @@ def access_token(service: Service) -> str | None:
     return token
 
 
-def session_cookie(token: str) -> str:
-    """What a browser holds in place of the token."""
-    return hmac.new(token.encode(), b"browser session", "sha256").hexdigest()
+def session_cookie(token: str) -> tuple[str, str]:
+    """What a browser holds in place of the token. Ports share their cookies, so each token has a name of its own."""
+    name, value = (hmac.new(token.encode(), use, "sha256").hexdigest() for use in (b"cookie name", b"browser session"))
+    return f"scrapwatch-{name[:8]}", value
 
 
 def matches(offered: str, secret: str) -> bool:
@@ -114,4 +114,5 @@ def _authorised(request: web.Request, token: str) -> bool:
     scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return matches(offered.strip(), token)
-    return matches(request.cookies.get(COOKIE, ""), session_cookie(token))
+    name, value = session_cookie(token)
+    return matches(request.cookies.get(name, ""), value)

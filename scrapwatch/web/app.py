@@ -5,7 +5,7 @@ from aiohttp.typedefs import Handler
 
 from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
-from scrapwatch.web import api
+from scrapwatch.web import api, downloads, login, pages
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from storage.errors import StorageError
@@ -19,7 +19,8 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
     app = web.Application(middlewares=middlewares, client_max_size=MAX_REQUEST_BYTES)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.append(add_headers)
-    app.add_routes(api.routes)
+    for module in (api, downloads, login, pages):
+        app.add_routes(module.routes)
     return app
 
 

@@ -1,11 +1,12 @@
 """Makes the topics that are missing."""
 
 import logging
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from kafka import KafkaAdminClient
-from kafka.errors import KafkaError, TopicAlreadyExistsError
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError
 
 from stream.errors import DeliveryError
 from stream.kafka.connection import MAX_BATCH_BYTES, Connection
@@ -16,13 +17,33 @@ CONNECT_TIMEOUT_MS = 15_000
 log = logging.getLogger(__name__)
 
 
+class _LastRefusal(logging.Handler):
+    """A wrong password or certificate is raised as a mere timeout. Only the client's log has the cause."""
+
+    cause, at = "", 0.0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        for argument in record.args or ():
+            if isinstance(argument, Exception) and not isinstance(argument, KafkaTimeoutError):
+                self.cause, self.at = str(argument), time.monotonic()
+
+
+_refusal = _LastRefusal()
+_client_log = logging.getLogger("kafka.net.manager")
+_client_log.setLevel(logging.WARNING)
+_client_log.addHandler(_refusal)
+_client_log.propagate = False
+
+
 @contextmanager
 def reaching(connection: Connection) -> Iterator[None]:
     """Turns the client's errors into a DeliveryError that names the brokers."""
+    began = time.monotonic()
     try:
         yield
     except (KafkaError, OSError) as error:
-        raise DeliveryError(f"Kafka at {', '.join(connection.brokers)}: {error}") from error
+        cause = f" ({_refusal.cause})" if _refusal.at > began else ""
+        raise DeliveryError(f"Kafka at {', '.join(connection.brokers)}: {error}{cause}") from error
 
 
 def admin_client(connection: Connection) -> KafkaAdminClient:

@@ -1,0 +1,14 @@
+import argparse
+from pathlib import Path
+
+from scrapwatch.client import Client, add_url_option
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="the tar file to write")
+    add_url_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    Client(args.url).download("/api/backup", args.file, body=b"")
+    print(f"Saved {args.file}, {args.file.stat().st_size / 1e6:,.1f} MB.")

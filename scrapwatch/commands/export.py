@@ -1,0 +1,83 @@
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from urllib.parse import urlencode
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from analysis.parts import assemble
+from scrapwatch.client import Client, add_url_option
+from scrapwatch.errors import UsageError
+from scrapwatch.output import check_target, replacing
+from scrapwatch.part_lists import part_table
+from scrapwatch.spreadsheet import csv_bytes
+from stream.histories import archive_histories
+
+KINDS = ("parts", "records", "findings", "rankings", "predictions")
+FINDING_COLUMNS = (
+    *("line", "code", "feature", "twins", "evidence", "opened", "closed", "since", "sentence"),
+    *("exposed_failed", "exposed_parts", "others_failed", "others_parts", "scrap_share", "fix", "marks"),
+)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("what", choices=KINDS, help="parts have a row each; records are as they arrived")
+    parser.add_argument("file", type=Path, metavar="FILE", help="ending in .csv or .parquet")
+    parser.add_argument("--line", metavar="NAME", help="(default: all)")
+    parser.add_argument("--since", metavar="TIME", help="such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00")
+    parser.add_argument("--until", metavar="TIME", help="the first moment that is left out")
+    add_url_option(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    endings = (".parquet",) if args.what == "records" else (".csv", ".parquet")
+    if (ending := args.file.suffix.lower()) not in endings:
+        raise UsageError(f"the file for {args.what} must end in {' or '.join(endings)}")
+    check_target(args.file)
+    client = Client(args.url)
+    query = urlencode({name: value for name in ("line", "since", "until") if (value := getattr(args, name))})
+    if ending == ".parquet" and args.what not in ("parts", "findings"):
+        client.download(f"/api/export/{args.what}?{query}", args.file)
+        count = pq.read_metadata(args.file).num_rows
+    else:
+        table = _table(client, args.what, query)
+        with replacing(args.file) as file:
+            file.write_bytes(csv_bytes(table) if ending == ".csv" else table.to_parquet(index=False))
+        count = len(table)
+    print(f"Saved {count:,} rows of {args.what} in {args.file}.")
+
+
+def _table(client: Client, what: str, query: str) -> pd.DataFrame:
+    if what == "findings":
+        incidents = client.get(f"/api/incidents?{query}")["incidents"]
+        return pd.DataFrame([_finding(incident) for incident in incidents], columns=FINDING_COLUMNS)
+    with TemporaryDirectory() as scratch:
+        client.download(f"/api/export/{'records' if what == 'parts' else what}?{query}", Path(scratch, what))
+        rows = pq.read_table(Path(scratch, what))
+    if what != "parts":
+        return rows.to_pandas()
+    tables = []
+    for line, history in archive_histories(rows).items():
+        parts = assemble(history)
+        table = part_table(parts, list(parts.features))
+        table.insert(0, "line", line, allow_duplicates=True)
+        # A value may be called "part", or share its name with a measure.
+        repeats = table.columns.to_series().groupby(level=0).cumcount()
+        tables.append(table.set_axis([f"{name} ({n + 1})" if n else name for name, n in repeats.items()], axis=1))
+    if not tables:
+        return pd.DataFrame(columns=["line", "part", "first seen", "result"])
+    joined = pd.concat(tables, ignore_index=True)
+    return joined.astype({name: "str" for name, column in joined.items() if column.dtype == object})
+
+
+def _finding(incident: dict[str, Any]) -> dict[str, Any]:
+    cause = incident["cause"]
+    marks = (f"{mark['time']} {mark['action']} {mark['comment']}".strip() for mark in incident["marks"])
+    counts = {f"{side}_{count}": cause[side][count] for side in ("exposed", "others") for count in ("failed", "parts")}
+    return (cause | incident | counts) | {
+        "twins": ", ".join(name for name in cause["features"] if name != incident["feature"]),
+        "fix": incident["fix"] and incident["fix"]["sentence"],
+        "marks": "; ".join(marks),
+    }

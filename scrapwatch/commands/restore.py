@@ -1,0 +1,14 @@
+import argparse
+from pathlib import Path
+
+from storage.backup import restore_backup
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="from `scrapwatch backup`")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="a folder that holds no database")
+
+
+def run(args: argparse.Namespace) -> None:
+    restore_backup(args.file, args.data)
+    print(f"Restored. Start the monitor with: scrapwatch serve --data {args.data}")

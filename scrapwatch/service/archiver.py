@@ -1,0 +1,33 @@
+"""Retention: keeps the database to the parts that windows can still reach."""
+
+import threading
+from datetime import UTC, date, datetime, time
+
+from scrapwatch.service.board import Line
+from scrapwatch.settings import Retention
+from storage.archive import NO_LINE, archive_line, archive_rejections, delete_archives
+from storage.database import Database
+
+
+class Archiver:
+    """Ages are counted on each line's own clock, so neither a stop nor a wrong wall clock empties the database."""
+
+    def __init__(self, database: Database, retention: Retention) -> None:
+        self._database, self._retention = database, retention
+        self._tidied: dict[str, date] = {}
+        self._turn = threading.Lock()
+
+    def tidy(self, line: Line, analysed_seq: int) -> None:
+        """Does its work once in each of the line's days. Blocks, and raises StorageError."""
+        end, now = line.report.watch.end, datetime.now(UTC)
+        if end is None or self._tidied.get(line.name) == end.date():
+            return
+        today, age = datetime.combine(end.date(), time(), UTC), self._retention.archive_after
+        with self._turn:
+            # Records with a date far in the future would otherwise stay for ever.
+            archive_line(self._database, line.name, (today - age, max(end, now) + age), analysed_seq)
+            archive_rejections(self._database, min(today, now) - age)
+            if self._retention.delete_after:
+                delete_archives(self._database, line.name, today - self._retention.delete_after)
+                delete_archives(self._database, NO_LINE, min(today, now) - self._retention.delete_after)
+        self._tidied[line.name] = end.date()

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from scrapwatch.service.board import Board
+from scrapwatch.service.intake import HTTP, Intake, Message
+from scrapwatch.settings import Service, Settings
+from storage.database import Database
+from stream.limits import MAX_CODES_PER_LINE, MAX_NAMES_PER_LINE
+from tests.scrapwatch.lines import message
+from tests.scrapwatch.monitor import Monitor, scrapwatch
+
+
+@pytest.fixture
+def take(tmp_path):
+    with Database(tmp_path) as database:
+        intake = Intake(database, Settings(service=Service(lines=("a", "b"))), Board(database))
+        yield lambda *payloads: intake.take(Message(HTTP, payload) for payload in payloads)
+
+
+def test_a_line_past_its_limit_of_codes_keeps_those_it_has(take):
+    receipt = take(*(message(f"P{n}", result=f"E{n}") for n in range(MAX_CODES_PER_LINE + 5)))
+    assert receipt.stored == MAX_CODES_PER_LINE
+    assert {refusal.reason for refusal in receipt.rejected} == {"line 'a' would pass the limit of 1,000 code names"}
+    assert take(message("Q", result="E1"), message("Q", line="b", result="new"), message("R", result="OK")).stored == 3
+
+
+def test_a_line_past_its_limit_of_names_refuses_new_ones(take):
+    wide = [message(f"P{n}", values={f"m{n}.{i}": 1 for i in range(10_000)}) for n in range(6)]
+    receipt = take(*wide)
+    assert receipt.stored == MAX_NAMES_PER_LINE // 10_000
+    assert "50,000 value names" in receipt.rejected[0].reason
+
+
+def test_over_http_another_monitors_line_is_refused(take):
+    assert "not among this monitor's" in take(message("P", line="c")).rejected[0].reason
+
+
+def test_rejected_messages_are_listed_and_stored_once_the_mapping_is_mended(tmp_path):
+    own = json.dumps({"serial": "P1", "at": "2026-03-02T06:00:00Z"}).encode()
+    with Monitor(tmp_path) as monitor:
+        receipt = monitor.post([message("P0"), b"", own, b"\x1b{oops"])
+        assert (receipt["stored"], [refusal["offset"] for refusal in receipt["rejected"]]) == (1, [3, 4])
+        assert monitor.request("/api/records", b"{oops")[0] == 400
+        assert monitor.metric("scrapwatch_rejected_records_total", topic="http")[0].value == 3
+        listing = scrapwatch("rejected", "--url", monitor.url).stdout
+        assert "unknown field `serial`" in listing
+        assert "\x1b" not in listing
+        assert monitor.stop() == 0
+
+        monitor.config.write_text('[mapping.http]\npart = "serial"\ntime = "at"')
+        monitor.start()
+        assert scrapwatch("rejected", "--retry", "--url", monitor.url).stdout.startswith(
+            "1 stored, 0 duplicates, 2 still"
+        )
+        status = monitor.get("/api/status")
+        assert (status["records"], status["rejected"]) == (2, 2)
+
+
+def test_a_second_monitor_on_the_same_folder_is_refused(tmp_path):
+    with Monitor(tmp_path) as monitor:
+        second = scrapwatch("serve", "--data", monitor.data, "--port", 0, check=False, timeout=120)
+        assert second.returncode == 1
+        assert "in use by another monitor" in second.stderr
+        assert monitor.post([message("P")])["stored"] == 1

@@ -1,0 +1,142 @@
+"""Each test ends with every record stored once."""
+
+import random
+import signal
+import threading
+import time
+
+import duckdb
+from kafka import KafkaProducer, TopicPartition
+
+from tests.scrapwatch.lines import message, production
+from tests.scrapwatch.monitor import Monitor, kafka_settings
+from tests.servers.broker import Broker
+from tests.servers.process import eventually
+
+
+def parts(first, count, **fields):
+    return [message(f"P{number}", **fields) for number in range(first, first + count)]
+
+
+def stored(monitor, query="SELECT part FROM records"):
+    with duckdb.connect(monitor.data / "scrapwatch.duckdb") as database:
+        return sorted(value for (value,) in database.execute(query).fetchall())
+
+
+def test_kills_at_random_moments_and_a_broker_restart_lose_and_repeat_nothing(tmp_path):
+    rng, sent, bad, finished = random.Random(1), [], [], threading.Event()
+    with Broker(tmp_path) as broker:
+        settings, topic, _ = kafka_settings(broker, partitions=3)
+
+        def produce():
+            while not finished.wait(0.05):
+                fresh = production(len(sent), 60)
+                bad.append(f"not a record {len(bad)}".encode())
+                broker.publish(topic, [*fresh, bad[-1], *rng.sample(sent or fresh, 5)])
+                sent.extend(fresh)
+
+        def while_producing(work):
+            finished.clear()
+            producer = threading.Thread(target=produce)
+            producer.start()
+            try:
+                work()
+            finally:
+                finished.set()
+                producer.join()
+
+        def kill_often():
+            for _ in range(4):
+                before = monitor.get("/api/status")["records"]
+                eventually(lambda before=before: monitor.get("/api/status")["records"] > before)
+                time.sleep(rng.uniform(0, 1))
+                monitor.kill()
+                monitor.start()
+
+        with Monitor(tmp_path / "monitor", settings) as monitor:
+            while_producing(kill_often)
+            broker.kill()
+            eventually(lambda: not monitor.get("/api/status")["kafka"]["connected"], what="the loss to be noticed")
+            assert monitor.metric("scrapwatch_kafka_connected")[0].value == 0
+            broker.start()
+            while_producing(kill_often)
+            monitor.wait_for_records(len(sent))
+            eventually(lambda: monitor.get("/api/status")["rejected"] >= len(bad))
+            assert monitor.stop() == 0
+    assert stored(monitor) == sorted(f"P{number}" for number in range(len(sent)))
+    assert stored(monitor, "SELECT payload FROM rejections") == sorted(bad)
+
+
+def test_a_bad_message_is_kept_with_its_place(broker, tmp_path):
+    settings, topic, _ = kafka_settings(broker)
+    broker.publish(topic, [message("P0"), b"\xff\x00", b"", message("P1")])
+    with Monitor(tmp_path, settings) as monitor:
+        monitor.wait_for_records(2)
+        kept = monitor.get("/api/rejected")["rejected"]
+        assert [(row["topic"], row["partition"], row["offset"]) for row in kept] == [(topic, 0, 2), (topic, 0, 1)]
+        assert "not JSON" in kept[1]["reason"]
+        assert monitor.metric("scrapwatch_rejected_records_total", topic=topic)[0].value == 2
+
+
+def test_added_partitions_are_read(broker, tmp_path):
+    settings, topic, _ = kafka_settings(broker)
+    with Monitor(tmp_path, settings) as monitor, broker.admin() as admin:
+        broker.publish(topic, parts(0, 10))
+        monitor.wait_for_records(10)
+        admin.create_partitions({topic: 3})
+        eventually(lambda: len(admin.describe_topics([topic])[0]["partitions"]) == 3)
+        broker.publish(topic, parts(10, 10), partition=2)
+        monitor.wait_for_records(20)
+        assert monitor.metric("scrapwatch_kafka_gap_timestamp_seconds") == []
+
+
+def test_dropped_records_and_a_recreated_topic_are_said_loudly_and_reading_goes_on(broker, tmp_path):
+    settings, topic, _ = kafka_settings(broker)
+    with Monitor(tmp_path, settings) as monitor, broker.admin() as admin:
+        broker.publish(topic, parts(0, 10))
+        monitor.wait_for_records(10)
+        monitor.stop()
+        broker.publish(topic, parts(10, 10))
+        admin.delete_records({TopicPartition(topic, 0): 17})
+        monitor.start()
+        monitor.wait_for_records(13)
+        assert "Kafka dropped 7 messages that were never read" in monitor.log.read_text()
+        assert monitor.metric("scrapwatch_kafka_gap_timestamp_seconds", topic=topic, kind="dropped")
+
+        # With more messages than before, the stored offset looks valid.
+        monitor.process.send_signal(signal.SIGSTOP)
+        admin.delete_topics([topic])
+        eventually(lambda: topic not in admin.list_topics())
+        broker.publish(broker.new_topic(topic), parts(100, 50))
+        monitor.process.send_signal(signal.SIGCONT)
+        monitor.wait_for_records(63)
+        assert monitor.metric("scrapwatch_kafka_gap_timestamp_seconds", topic=topic, kind="recreated")
+
+
+def test_an_aborted_transaction_is_not_stored_and_leaves_no_lag(broker, tmp_path):
+    settings, topic, _ = kafka_settings(broker)
+    with KafkaProducer(bootstrap_servers=broker.address, transactional_id=topic, compression_type="zstd") as producer:
+        producer.init_transactions()
+        for part, end in (("aborted", producer.abort_transaction), ("kept", producer.commit_transaction)):
+            producer.begin_transaction()
+            producer.send(topic, message(part)).get(30)
+            end()
+    with Monitor(tmp_path, settings) as monitor:
+        monitor.wait_for_records(1)
+        eventually(lambda: monitor.get("/api/status")["kafka"]["lag"].get(topic) == 0)
+        monitor.stop()
+    assert stored(monitor) == ["kept"]
+
+
+def test_monitors_share_the_lines_and_one_that_takes_a_line_over_reads_its_past(broker, tmp_path):
+    settings, topic, _ = kafka_settings(broker, partitions=2)
+    broker.publish(topic, [*parts(0, 3, line="a"), *parts(0, 4, line="b"), b"bad"])
+    with Monitor(tmp_path, f'{settings}\n[service]\nlines = ["a"]') as monitor:
+        monitor.wait_for_records(3)
+        eventually(lambda: monitor.metric("scrapwatch_line_owned", line="b"))
+        assert {s.labels["line"]: s.value for s in monitor.metric("scrapwatch_line_owned")} == {"a": 1, "b": 0}
+        monitor.stop()
+        monitor.config.write_text(f'{settings}\n[service]\nlines = ["a", "b"]')
+        monitor.start()
+        monitor.wait_for_records(7)
+        assert monitor.get("/api/status")["rejected"] == 1
