@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.columns import is_category, moments
+from analysis.columns import moments
 from analysis.history import OK, WHOLE_PART
-from analysis.leaks import NEARLY_ALL, Gaps
+from analysis.lag import fair_times, too_new
+from analysis.leaks import NEARLY_ALL, Gaps, with_values
 from analysis.parts import Parts
 from analysis.route import Route
 from analysis.verdicts import Verdicts
@@ -20,6 +21,7 @@ class Cohort:
     failed: np.ndarray
     passed: np.ndarray
     time: np.ndarray
+    too_new: np.ndarray  # made among parts whose good verdicts are still to come
 
 
 def find_cohort(parts: Parts, verdicts: Verdicts, route: Route, gaps: Mapping[str, Gaps], code: str) -> Cohort:
@@ -52,7 +54,9 @@ def find_cohort(parts: Parts, verdicts: Verdicts, route: Route, gaps: Mapping[st
     # A variant that skips the check passed nothing. But some checks send a record only when they reject.
     if (passed & checked & ~other_code).any() and checked[failed].mean() >= NEARLY_ALL:
         passed &= checked
-    return Cohort(failed, passed, _check_times(parts, verdicts, checks, later))
+    started = moments(parts.time)
+    time = fair_times(_check_times(parts, verdicts, checks, later), started, failed, passed)
+    return Cohort(failed, passed, time, too_new(started, verdicts.parts_with(~ok), cleared))
 
 
 def _place(other: str, code: str, route: Route, gaps: Mapping[str, Gaps]) -> int:
@@ -85,12 +89,8 @@ def _visited(parts: Parts, stations: list[str]) -> np.ndarray:
 
 def _measured(parts: Parts, route: Route, stations: list[str]) -> np.ndarray:
     """The parts with any value from these stations."""
-    seen = np.zeros(len(parts), dtype=bool)
-    for name, station in route.stations.items():
-        if station in stations and station not in parts.visits and not seen.all():
-            column = parts.features[name]
-            seen |= column.array.codes >= 0 if is_category(column) else ~np.isnan(column.to_numpy())
-    return seen
+    own = [name for name, station in route.stations.items() if station in stations and station not in parts.visits]
+    return with_values(parts.features[own])
 
 
 def _check_times(parts: Parts, verdicts: Verdicts, checks: list[str], later: list[str]) -> np.ndarray:

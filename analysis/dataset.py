@@ -61,7 +61,7 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
     reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(options.ignore, "ignored as asked")
     columns = {name: column for name, column in parts.features.items() if name not in reasons}
     waiting = _awaiting_values(columns, route, cohort)
-    rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting), cohort.time)
+    rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting & ~cohort.too_new), cohort.time)
     failed, never_failed = cohort.failed[rows], ~scrapped[rows]
     whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
 
@@ -86,8 +86,9 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
         defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
     else:
         defining = _defining(features, failed, _at_check(parts, route, gaps, code) - set(options.upstream), route, code)
-    about_parts = f"{(waiting & cohort.failed).sum():,} failed and {(waiting & cohort.passed).sum():,} good parts"
     left_out = _grouped({name: reasons[name] for name in parts.features if name in reasons and name not in defining})
+    left_out += _parts_left_out(cohort, waiting & ~cohort.too_new, "lack a station's values")
+    left_out += _parts_left_out(cohort, cohort.too_new, "wait for the good verdicts of the parts made with them")
     return Dataset(
         code=code,
         station=_station(route, code, defining),
@@ -97,7 +98,7 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
         failed=failed,
         stations={name: route.stations[name] for name in sorted({*usable, *defining})},
         defining=defining,
-        left_out=left_out + ((LeftOut((), f"{about_parts} lack a station's values"),) if waiting.any() else ()),
+        left_out=left_out,
         timed=parts.timed,
     )
 
@@ -208,6 +209,11 @@ def _station(route: Route, code: str, defining: tuple[str, ...]) -> str | None:
     checks = route.checks[code]
     likely = set(checks) if len(checks) == 1 else {route.stations[name] for name in defining}.intersection(checks)
     return likely.pop() if len(likely) == 1 else None
+
+
+def _parts_left_out(cohort: Cohort, which: np.ndarray, why: str) -> tuple[LeftOut, ...]:
+    failed, passed = np.count_nonzero(which & cohort.failed), np.count_nonzero(which & cohort.passed)
+    return (LeftOut((), f"{failed:,} failed and {passed:,} good parts {why}"),) if failed or passed else ()
 
 
 def _grouped(reasons: Mapping[str, str]) -> tuple[LeftOut, ...]:

@@ -18,6 +18,7 @@ NEARLY_ALL = 0.9
 MANY_VALUES = 10  # with fewer, failed parts that agree on one may just share a nest or a setting
 CHANCE = 1e-4
 FILLERS = (0, -1, -99, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999, -32768, 32767, 65535)
+FILLER_WORDS = {"", "-", "--", "---", "?", "n/a", "na", "nan", "none", "null", *map(str, FILLERS)}
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ def find_gaps(features: pd.DataFrame, good: np.ndarray, failed: Mapping[str, np.
     good_repeats, *failed_repeats = np.split(values == before, ends)
     numeric = np.array([not isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes], dtype=bool)
     varied = numeric & ((np.diff(np.sort(good_values, axis=0), axis=0) > 0).sum(axis=0) >= MANY_VALUES)
-    usual = _Good(good_values, _share(good_repeats, good_values), numeric, varied)
-    return {code: _gaps(*own, usual) for code, *own in zip(failed, failed_values, failed_repeats, strict=True)}
+    labels = {at: features.iloc[:, at].cat.categories for at in np.flatnonzero(~numeric)}
+    usual = _Good(good_values, _share(good_repeats, good_values), numeric, varied, labels)
+    own = zip(failed, failed_values, failed_repeats, strict=True)
+    return {code: _gaps(values, repeats, usual) for code, values, repeats in own}
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class _Good:
     repeating: np.ndarray
     numeric: np.ndarray
     varied: np.ndarray
+    labels: Mapping[int, pd.Index]  # of each category's levels
 
 
 def _share(hits: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -69,14 +73,19 @@ def _gaps(values: np.ndarray, repeats: np.ndarray, good: _Good) -> Gaps:
     empty = present < (1 - NEARLY_ALL) * good_present
 
     middle = np.sort(values, axis=0)[count // 2 - (count > 1) * (1 - count % 2), np.arange(len(count))]
-    alike = good.numeric & (_share(values == middle, values) >= NEARLY_ALL)
+    same = _share(values == middle, values) >= NEARLY_ALL
+    alike = good.numeric & same
     good_alike = _share(good.values == middle, good.values)
     filler = np.isin(middle, FILLERS)
     unlikely = (good_alike + 1 / MANY_VALUES**2) ** count < CHANCE
     filled = alike & good.varied & (good_alike < 0.5) & (unlikely | (filler & (good_alike == 0)))
+    filled &= ~_could_be_a_name(middle, good.values) | (filler & (good_alike == 0))
     if filled.sum() > 1:
         # Once the filler is known, it is one in flags and counters too, where it could pass for a reading.
         filled |= alike & filler & np.isin(middle, middle[filled]) & (good_alike < NEARLY_ALL) & unlikely
+    for at, labels in good.labels.items():
+        if same[at] and good_alike[at] < 1 - NEARLY_ALL:
+            filled[at] = labels[int(middle[at])].strip().casefold() in FILLER_WORDS
 
     held = good.numeric & ~alike & (_share(repeats, values) >= NEARLY_ALL) & (good.repeating < 0.5)
     held |= good.varied & (count <= 2) & (_share(repeats, values) == 1) & (good.repeating < 1 - NEARLY_ALL)
@@ -84,6 +93,35 @@ def _gaps(values: np.ndarray, repeats: np.ndarray, good: _Good) -> Gaps:
     telling = (good.repeating < NEARLY_ALL) | ~(filled | held).any()
     read = (present >= good_present / 2) & (count > 0) & telling & ~(filled | held)
     return Gaps(empty, filled & ~empty, held & ~empty & ~filled, read, good_present >= NEARLY_ALL)
+
+
+def _could_be_a_name(value: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """Whether each column's value is one of a row of whole numbers: all failures on carrier 17 are a cause."""
+    low, high = np.fmin.reduce(good, initial=np.inf), np.fmax.reduce(good, initial=-np.inf)
+    return ~(good % 1 > 0).any(axis=0) & (value % 1 == 0) & (value >= low - 1) & (value <= high + 1)
+
+
+def with_values(station: pd.DataFrame) -> np.ndarray:
+    """The parts that have a reading in any of a station's columns.
+
+    A row of nothing but fillers is none, provided that one of them lies far from all its column's readings.
+    """
+    seen, read, filled = np.zeros((3, len(station)), dtype=bool)
+    for _, column in station.items():
+        if is_category(column):
+            seen |= column.array.codes >= 0
+            continue
+        rows = np.flatnonzero(~read)
+        values = column.to_numpy()[rows]
+        filler = np.isin(values, FILLERS)
+        seen[rows] |= filler
+        read[rows] = ~filler & ~np.isnan(values)
+        if filler.any():
+            readings = np.setdiff1d(column.to_numpy()[some(np.arange(len(column)), GOOD_SAMPLE)], FILLERS)
+            if len(readings := readings[~np.isnan(readings)]) >= MANY_VALUES:
+                margin = readings.std()
+                filled[rows] |= filler & ((values < readings[0] - margin) | (values > readings[-1] + margin))
+    return read | (seen & ~filled)
 
 
 def more_often(count: int, among: int, others: int, among_others: int) -> bool:
