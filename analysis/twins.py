@@ -5,7 +5,6 @@ Twins hide each other from any ranking, since either can stand in for the other.
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from analysis.columns import matrix, some
 
@@ -52,7 +51,7 @@ def _correlated(values: np.ndarray, columns: np.ndarray) -> Likeness:
     """Pairs whose ranks go together, and whose changes do too: any two slow drifts may pass the first test alone."""
     if len(columns) < 2:
         return {}
-    ranks = rankdata(values[:, columns], axis=0, nan_policy="omit").astype(np.float32)
+    ranks = pd.DataFrame(values[:, columns]).rank().to_numpy(np.float32, copy=True)
     ranks -= np.nanmean(ranks, axis=0)
     unit = np.nan_to_num(ranks)
     unit /= np.linalg.norm(unit, axis=0)

@@ -27,6 +27,7 @@ def compare(
     methods: Sequence[Method] = tuple(METHODS),
     classifiers: Sequence[str] = tuple(CLASSIFIERS),
     progress: Progress = silent,
+    seed: int = 0,
 ) -> Comparison:
     """What needs an extra that is not installed is listed as skipped."""
     failed, passed, features = int(data.failed.sum()), int((~data.failed).sum()), data.features.shape[1]
@@ -53,7 +54,7 @@ def compare(
 
     twins = twin_groups(data.features)
     variance = 0.0  # of the mean balanced accuracy of a model that guesses
-    for fold in folds_of(data, twins):
+    for fold in folds_of(data, twins, seed):
         variance += (1 / fold.failed.sum() + 1 / (~fold.failed).sum()) / (4 * FOLDS) ** 2
         for name, own in rates.items():
             progress(f"{data.code}: {name} classifier", next(done), total)
@@ -63,7 +64,7 @@ def compare(
             progress(f"{data.code}: {method}", next(done), total)
             accuracies[method].append(judge.accuracies(ranker))
 
-    sample = sample_of(data.features, data.failed, sample_rows(data.failed), twins)
+    sample = sample_of(data.features, data.failed, sample_rows(data.failed), twins, seed)
     scores = {}
     for method, ranker in rankers.items():
         progress(f"{data.code}: {method}", next(done), total)

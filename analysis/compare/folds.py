@@ -20,22 +20,23 @@ class Fold:
     failed: np.ndarray
 
 
-def folds_of(data: Dataset, twins: Sequence[Sequence[str]]) -> Iterator[Fold]:
+def folds_of(data: Dataset, twins: Sequence[Sequence[str]], seed: int = 0) -> Iterator[Fold]:
     rows = sample_rows(data.failed, MOST_FAILED)
-    fold = assign_folds(data.failed[rows])
+    fold = assign_folds(data.failed[rows], seed)
     for number in range(FOLDS):
-        train, scored = sample_of(data.features, data.failed, rows[fold != number], twins), rows[fold == number]
+        train = sample_of(data.features, data.failed, rows[fold != number], twins, seed)
+        scored = rows[fold == number]
         yield Fold(train, train.encoding.apply(data.features, scored), data.failed[scored])
 
 
-def assign_folds(failed: np.ndarray) -> np.ndarray:
+def assign_folds(failed: np.ndarray, seed: int) -> np.ndarray:
     """A fold for each part, with failed and good parts in every fold. The parts must be in order of time.
 
     Neighbours stay together: a model that has seen nine failures of one jam has not predicted the tenth.
     """
     stretch = np.arange(len(failed)) * STRETCHES // len(failed)
     counts = np.array([np.bincount(stretch[own], minlength=STRETCHES) for own in (failed, ~failed)])
-    shuffled = np.random.default_rng(0).permutation(STRETCHES)
+    shuffled = np.random.default_rng(seed).permutation(STRETCHES)
     fold_of, totals = np.zeros(STRETCHES, dtype=int), np.zeros((2, FOLDS), dtype=int)
     for at in shuffled[np.argsort(-counts[0, shuffled], kind="stable")]:
         fold_of[at] = np.argmin(totals[0 if counts[0, at] else 1])

@@ -12,8 +12,9 @@ from analysis.ranking.forest import balanced_loss, draw_bag, grow, risk
 from analysis.ranking.sample import Sample
 
 SHORTLIST = 24
-TREES = 768
-MOST_BAGS = 96
+TREES = 512
+MOST_BAGS = 64
+MOST_DRAWN = 200  # of each class: many small trees find more in a second than a few large ones
 
 
 def importances(sample: Sample) -> np.ndarray:
@@ -30,18 +31,18 @@ def importances(sample: Sample) -> np.ndarray:
     # In a Hadamard matrix any two columns agree in exactly half the rows. So the trees with a group and those without
     # it see every other group equally often, and a strong feature's luck does not drown a weak one.
     plan = hadamard(2 ** len(shortlist).bit_length())[:, 1:] > 0
-    rng = np.random.default_rng(sample.seed)
+    rng = np.random.RandomState(sample.seed)
     bags = min(TREES // len(plan), MOST_BAGS)
     with_group, without = np.zeros((2, len(shortlist), len(values)))
     judged = np.zeros(len(values))
     for _ in range(bags):
-        bag = draw_bag(sample.failed, rng)
+        bag = draw_bag(sample.failed, rng, MOST_DRAWN)
         seen, unseen, failed = values[bag.rows], values[bag.unseen], sample.failed[bag.rows]
         kept = plan[:, rng.permutation(plan.shape[1])[: len(shortlist)]] ^ (rng.random(len(shortlist)) < 0.5)
         risks = np.full((len(plan), len(unseen)), 0.5)
         for at, columns in enumerate(kept[:, group_of]):
             if columns.any():
-                tree = grow(seen[:, columns], failed, bag.weights, int(rng.integers(2**31)))
+                tree = grow(seen[:, columns], failed, bag.weights, rng)
                 risks[at] = risk(tree, unseen[:, columns])
         with_group[:, bag.unseen] += kept.T @ (risks - 0.5)
         without[:, bag.unseen] += ~kept.T @ (risks - 0.5)

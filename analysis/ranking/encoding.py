@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import bdtrc, chdtrc
 
 from analysis.columns import is_category, numbers
 
@@ -14,6 +14,7 @@ PRIOR_FAILURES = 2  # a category's rate starts at the average, with the weight o
 MOST_NUMBERED = 200  # whole numbers with more levels are taken for measurements
 COARSE_BINS = 8
 NUMBERED_CHANCE = 1e-3
+CATEGORY_CHANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,12 @@ class _Ranks:
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """A gap becomes the middle rank. Features whose gaps tell the verdict never get here."""
-        below = np.searchsorted(self.ordered, values, "left") + np.searchsorted(self.ordered, values, "right")
-        rank = below / max(len(self.ordered), 1) - 1
-        return np.where(np.isnan(values), 0, np.round(rank * BINS / 2) / (BINS / 2))
+        ranks = np.zeros(len(values))
+        if len(self.ordered):
+            known = ~np.isnan(values)
+            below = sum(self.ordered.searchsorted(values[known], side) for side in ("left", "right"))
+            ranks[known] = np.round((below / len(self.ordered) - 1) * BINS / 2) / (BINS / 2)
+        return ranks
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def encode(features: pd.DataFrame, rows: np.ndarray, failed: np.ndarray) -> tupl
     columns: dict[str, _Ranks | _Rates] = {}
     for at, (name, column) in enumerate(features.items()):
         values = numbers(column, rows)
-        if (is_category(column) and len(column.cat.categories) > 2) or _is_numbered(values, failed):
+        if _levels_differ(values, failed) if is_category(column) else _is_numbered(values, failed):
             columns[name] = _Rates.fit(values, failed)
             # A part's own verdict must not enter its category's rate, or every lot would predict well.
             for held in (fold == number for number in range(FOLDS)):
@@ -70,6 +74,15 @@ def encode(features: pd.DataFrame, rows: np.ndarray, failed: np.ndarray) -> tupl
             columns[name] = _Ranks(np.sort(values[~np.isnan(values)]))
             table[:, at] = columns[name](values)
     return table, Encoding(columns)
+
+
+def _levels_differ(values: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether a category's rates say anything. Rates that are only luck would still carry a trace of the verdicts."""
+    levels, level = np.unique(values, return_inverse=True)
+    if len(levels) <= 2:
+        return False
+    worst = bdtrc(np.bincount(level[failed], minlength=len(levels)) - 1, np.bincount(level), failed.mean()).min()
+    return bool(min(worst * len(levels), chdtrc(len(levels) - 1, _chi_square(level, failed))) < CATEGORY_CHANCE)
 
 
 def _is_numbered(values: np.ndarray, failed: np.ndarray) -> bool:

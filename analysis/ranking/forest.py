@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
 
 TREES = 200
 GOOD_PER_FAILED = 2
 SMALLEST_LEAF = 3
+MOST_DRAWN = 1000  # parts of one class, for one tree
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,31 @@ class Bag:
     unseen: np.ndarray
 
 
-def draw_bag(failed: np.ndarray, rng: np.random.Generator) -> Bag:
+def draw_bag(failed: np.ndarray, rng: np.random.RandomState, most: int = MOST_DRAWN) -> Bag:
     classes = np.flatnonzero(failed), np.flatnonzero(~failed)
     weights = np.zeros(len(failed))
     for rows in classes:
-        draws = min(len(rows), GOOD_PER_FAILED * min(map(len, classes)))
+        draws = min(len(rows), GOOD_PER_FAILED * min(map(len, classes)), most)
         weights += np.bincount(rng.choice(rows, draws), minlength=len(failed)) / draws
     return Bag(np.flatnonzero(weights), weights[weights > 0], np.flatnonzero(weights == 0))
 
 
-def grow(values: np.ndarray, failed: np.ndarray, weights: np.ndarray, seed: int) -> DecisionTreeClassifier:
-    """`values` must be float32 without gaps: checking that would take as long as growing the tree."""
+def grow(
+    values: np.ndarray, failed: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
+) -> DecisionTreeRegressor:
+    """`values` must be float32 without gaps: checking that would take as long as growing the tree.
+
+    On two classes the squared error splits exactly as Gini impurity does, and spares the checks of a classifier.
+    """
     leaf = max(SMALLEST_LEAF, int(np.sqrt(len(failed)) / 2))
-    tree = DecisionTreeClassifier(max_features="sqrt", min_samples_leaf=leaf, random_state=seed)
+    tree = DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=leaf, random_state=rng)
     with config_context(skip_parameter_validation=True):
         return tree.fit(values, failed, sample_weight=weights, check_input=False)
 
 
-def risk(tree: DecisionTreeClassifier, values: np.ndarray) -> np.ndarray:
+def risk(tree: DecisionTreeRegressor, values: np.ndarray) -> np.ndarray:
     """The chance of failure, were failed and good parts equally common."""
-    return tree.tree_.value[:, 0, 1][tree.tree_.apply(values)]
+    return tree.tree_.value[:, 0, 0][tree.tree_.apply(values)]
 
 
 def balanced_loss(risks: np.ndarray, failed: np.ndarray) -> np.ndarray:
@@ -52,16 +58,14 @@ def balanced_loss(risks: np.ndarray, failed: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Forest:
-    trees: list[DecisionTreeClassifier]
+    trees: list[DecisionTreeRegressor]
     bags: list[Bag]
 
     @classmethod
     def fit(cls, values: np.ndarray, failed: np.ndarray, seed: int, trees: int = TREES) -> "Forest":
-        rng = np.random.default_rng(seed)
+        rng = np.random.RandomState(seed)
         bags = [draw_bag(failed, rng) for _ in range(trees)]
-        return cls(
-            [grow(values[bag.rows], failed[bag.rows], bag.weights, seed + at) for at, bag in enumerate(bags)], bags
-        )
+        return cls([grow(values[bag.rows], failed[bag.rows], bag.weights, rng) for bag in bags], bags)
 
     def risk(self, values: np.ndarray) -> np.ndarray:
         return np.mean([risk(tree, values) for tree in self.trees], axis=0)

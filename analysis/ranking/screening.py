@@ -11,9 +11,13 @@ ONE_PART = 1  # added to sums of squares, or a single odd part among the failure
 def single_scores(values: np.ndarray, failed: np.ndarray) -> np.ndarray:
     """The best of a trend, a threshold on either side, and both tails together."""
     best = _surprise(np.abs(_z(values, failed)))
-    for column in (values, -values, np.abs(values), -np.abs(values)):
-        for limit in np.quantile(column, 1 - np.array(CUTS), axis=0, method="lower"):
-            best = np.maximum(best, _tail_surprise(column > limit, failed) - np.log(len(CUTS)))
+    places = (np.array(CUTS) * (len(values) - 1)).round().astype(int)
+    for column in (values, np.abs(values)):
+        ordered, bad = np.sort(column, axis=0), column[failed]
+        for beyond, limits in ((np.less, ordered[places]), (np.greater, ordered[-1 - places])):
+            for limit in limits:
+                counts = (np.count_nonzero(beyond(own, limit), axis=0) for own in (column, bad))
+                best = np.maximum(best, _tail_surprise(*counts, failed=failed) - np.log(len(CUTS)))
     return best
 
 
@@ -29,7 +33,8 @@ def pair_scores(values: np.ndarray, failed: np.ndarray, singles: np.ndarray) -> 
     centred = values[:, chosen] - values[:, chosen].mean(axis=0)
     bad, good = centred[failed], centred[~failed]
     bad_sum, good_sum = bad.T @ bad, good.T @ good
-    variance = (centred**2).T @ centred**2 / len(centred) - ((bad_sum + good_sum) / len(centred)) ** 2
+    squares = centred**2
+    variance = squares.T @ squares / len(centred) - ((bad_sum + good_sum) / len(centred)) ** 2
     error = np.sqrt((np.maximum(variance, 0) + ONE_PART / len(bad)) * (1 / len(bad) + 1 / len(good)))
     z = np.abs(bad_sum / len(bad) - good_sum / len(good)) / error
     np.fill_diagonal(z, 0)
@@ -42,9 +47,8 @@ def _z(values: np.ndarray, failed: np.ndarray) -> np.ndarray:
     return (values[failed].mean(axis=0) - values[~failed].mean(axis=0)) / error
 
 
-def _tail_surprise(inside: np.ndarray, failed: np.ndarray) -> np.ndarray:
+def _tail_surprise(parts: np.ndarray, failures: np.ndarray, *, failed: np.ndarray) -> np.ndarray:
     """By the likelihood ratio, which unlike the normal approximation holds for a handful of failures."""
-    parts, failures = inside.sum(axis=0), inside[failed].sum(axis=0)
     seen = np.array([failures, parts - failures, failed.sum() - failures, (~failed).sum() - parts + failures])
     rate, rest = failed.mean(), len(failed) - parts
     expected = np.array([parts * rate, parts * (1 - rate), rest * rate, rest * (1 - rate)])

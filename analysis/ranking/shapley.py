@@ -18,6 +18,6 @@ def importances(sample: Sample) -> np.ndarray:
     contributions = np.zeros(values.shape)
     for tree in forest.trees:
         if tree.tree_.node_count > 1:
-            contributions += TreeExplainer(tree).shap_values(values, check_additivity=False)[:, :, 1]
+            contributions += TreeExplainer(tree).shap_values(values, check_additivity=False)
     contributions /= len(forest.trees)
     return np.array([np.abs(contributions[:, columns].sum(axis=1)).mean() for columns in sample.groups])
