@@ -1,6 +1,7 @@
+"""`scrapwatch send`: files as records, oldest first, to Kafka or to a monitor."""
+
 import argparse
 
-from stream.files.records import records
 from tqdm import tqdm
 
 from scrapwatch.client import TOKEN_VARIABLE, Client
@@ -8,6 +9,7 @@ from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
+from stream.files.records import record_count, records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +24,10 @@ def run(args: argparse.Namespace) -> None:
     kafka = read_settings(args).kafka
     if (args.url and args.kafka) or not (args.url or kafka.brokers):
         raise UsageError("give either --kafka HOST:PORT or --url URL")
-    with tqdm(records(read_files(args)), unit=" records", delay=2, mininterval=1, leave=False) as sending:
+    reading = read_files(args)
+    with tqdm(
+        records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
+    ) as sending:
         if args.url:
             stored, duplicates = post_records(Client(args.url), sending)
             print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,16 +19,8 @@ NEXT_CHARACTERISTIC, NEXT_FIELD = "\x0f", "\x14"
 VALUE, ATTRIBUTE, DATE, EVENTS, BATCH, NEST, OPERATOR, MACHINE, PARAMETER, GAUGE = 1, 2, 4, 5, 6, 7, 8, 10, 11, 12
 PART_ID, SUBGROUP_SIZE, DEFECTS, ORDER = 14, 20, 21, 53
 PART_NUMBER, PART_TITLE = 1001, 1002
-NUMBER, TITLE, KIND, NOMINAL, LOWER, UPPER, LOWER_ALLOWANCE, UPPER_ALLOWANCE = (
-    2001,
-    2002,
-    2004,
-    2101,
-    2110,
-    2111,
-    2112,
-    2113,
-)
+NUMBER, TITLE, KIND = 2001, 2002, 2004
+NOMINAL, LOWER, UPPER, LOWER_ALLOWANCE, UPPER_ALLOWANCE = 2101, 2110, 2111, 2112, 2113
 LOWER_KIND, UPPER_KIND, UNIT = 2120, 2121, 2142
 VALUE_KEYS, PART_KEYS, CHARACTERISTIC_KEYS = range(1, 100), range(1000, 2000), range(2000, 3000)
 
@@ -59,7 +51,7 @@ def is_aqdef(text: str) -> bool:
 
 def read_aqdef(text: str, name: str) -> Cells:
     file = _File(name)
-    for line, content in enumerate(re.split(r"\r\n|\r|\n", text), start=1):
+    for line, content in enumerate(text.split("\n"), start=1):
         if content := content.strip(" \t\x1a"):
             file.read(line, content)
     return file.cells()
@@ -215,8 +207,9 @@ class _File:
 def _names(characteristics: list[_Characteristic]) -> list[str]:
     """Titles, with the drawing's number where a title repeats."""
     titles = [clean(c.fields.get(TITLE) or c.fields.get(NUMBER, "")) for c in characteristics]
+    uses = Counter(titles)
     names = [
-        f"{title} {c.fields.get(NUMBER, '')}" if titles.count(title) > 1 else title
+        f"{title} {c.fields.get(NUMBER, '')}" if uses[title] > 1 else title
         for title, c in zip(titles, characteristics, strict=True)
     ]
     reserved = [PART_TYPE, *ROLES.values(), *LABELS.values()]

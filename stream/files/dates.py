@@ -29,6 +29,7 @@ LOOKS_LIKE_DATE = re.compile(
 LOOKS_LIKE_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?|\d\d\.\d\d\.\d\d", re.I)
 ORDER_OPTIONS = "give --day-first, --month-first or --year-first"
 ORDERS: tuple[DateOrder, ...] = ("day", "month", "year")
+FIRST_ROWS = 100
 CENTURY_TURN = 70  # 69 is 2069 and 70 is 1970
 
 
@@ -48,7 +49,7 @@ def read_dates(name: str, texts: pd.Series, layout: Layout, where: Where, notes:
     cells = pa.array(texts)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
-            cells.slice(0, 100).cast(kind)  # a cast that fails is slow, so fail on a few
+            cells.slice(0, FIRST_ROWS).cast(kind)  # a cast that fails is slow, so fail on a few
             return cells.cast(kind).to_pandas()
         except pa.ArrowInvalid:
             continue
@@ -75,6 +76,19 @@ def read_clock(name: str, texts: pd.Series, where: Where) -> pd.Series:
     clock = _since_midnight(pieces).where(pieces["zone"] == "")
     _refuse(name, texts, texts.notna() & clock.isna(), "is no time of day such as 06:00:00", where)
     return clock
+
+
+def has_times_of_day(values: pd.Series) -> bool:
+    """Of a table's column: it holds dates, and not only midnights."""
+    return values.dtype.kind == "M" and bool((values > values.dt.normalize()).any())
+
+
+def is_clock(values: pd.Series) -> bool:
+    """Of a table's column: it holds times of day without dates."""
+    if values.dtype != "str":
+        return False
+    first = values.iloc[:FIRST_ROWS].dropna()
+    return len(first) > 0 and all(":" in text and LOOKS_LIKE_CLOCK.fullmatch(text) for text in first)
 
 
 def _pieces(texts: pd.Series, pattern: str) -> pd.DataFrame:

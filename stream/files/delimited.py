@@ -6,29 +6,29 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from stream.errors import InputError
 from stream.files.cells import Cells, Column, text_columns
-from stream.files.header import HEAD_ROWS, VALUE, cells_below, find_header
+from stream.files.header import HEAD_ROWS, cells_below, find_header
 from stream.files.layout import Layout
 from stream.files.names import counted
 
-DELIMITERS = "\t;|,"  # on a tie the earlier wins: commas also stand in numbers
+DELIMITERS = "\t;|,"
+SAMPLE_ROWS, SAMPLE_LENGTH = 60, 100_000
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)')
 LINE = re.compile(r".*\n|.+")
 BLOCK_BYTES = 2**24
 
 
 def read_delimited(text: str, name: str, layout: Layout) -> Cells:
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     delimiter = layout.delimiter
     if hint := EXCEL_HINT.match(text):
         delimiter, text = delimiter or hint[1], text[hint.end() :]
-    delimiter = delimiter or _delimiter(text, name)
+    delimiter = delimiter or _delimiter(text)
     head = list(islice(_rows(text, delimiter, name), HEAD_ROWS))
     header = find_header([row for _, row in head], name, layout.header_row)
     width = len(header.names)
@@ -57,24 +57,13 @@ def _rows(text: str, delimiter: str, name: str) -> Iterator[tuple[int, list[str]
         raise InputError(f"{name} line {line}: {error}; is a quote left open?") from error
 
 
-def _delimiter(text: str, name: str) -> str:
-    head = "".join(line[0][: csv.field_size_limit() // HEAD_ROWS] + "\n" for line in islice(LINE.finditer(text), 100))
-
-    def split(delimiter: str) -> list[list[str]]:
-        return [row for _, row in _rows(head, delimiter, name) if row]
-
-    def merit(delimiter: str) -> int:
-        """Rows that it splits, and values that it sets free; less the cells that another delimiter would split."""
-        rows = [row for row in split(delimiter) if len(row) > 1]
-        cells = [cell.strip() for row in rows for cell in row]
-        unsplit = sum(";" in cell or "\t" in cell for cell in cells) if delimiter == "," else 0
-        return len(rows) + sum(bool(VALUE.fullmatch(cell)) for cell in cells) - unsplit
-
-    best = max(DELIMITERS, key=merit)
-    if merit(best) > 0:
-        return best
-    widths = {len(row) for row in split(" ")}
-    return " " if len(widths) == 1 and widths != {1} else ","
+def _delimiter(text: str) -> str:
+    lines = [line[0] for line in islice(LINE.finditer(text, 0, SAMPLE_LENGTH), SAMPLE_ROWS) if line[0].strip()]
+    sample = "".join(lines[:-1] if len(text) > SAMPLE_LENGTH and len(lines) > 1 else lines).replace("\0", "")
+    # Spaces also stand in names and times, so they part the cells only where nothing else can.
+    candidates = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [" "]
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _even_rows(text: str, delimiter: str, first_line: int, width: int) -> tuple[list[Column], np.ndarray] | None:

@@ -14,6 +14,7 @@ from stream.errors import InputError
 from stream.files.cells import Cells, Column, distinct_names
 from stream.files.names import clean, counted, listed
 from stream.files.numbers import NO_VALUE, trimmed
+from stream.limits import MAX_NAMES_PER_LINE
 
 HEAD_ROWS = 200
 FOOT_ROWS = 12
@@ -39,6 +40,8 @@ class Header:
 def find_header(head: Sequence[Row], name: str, header_row: int | None = None) -> Header:
     """`head` holds the file's first rows."""
     width = max(map(len, head), default=0)
+    if width > MAX_NAMES_PER_LINE:
+        raise InputError(f"{name} has {width:,} columns; the limit is {MAX_NAMES_PER_LINE:,}")
     rows = {i: [clean(cell) for cell in row] + [""] * (width - len(row)) for i, row in enumerate(head)}
     rows = {i: row for i, row in rows.items() if any(row)}
     if not rows:

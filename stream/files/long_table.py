@@ -23,7 +23,7 @@ class Attempts:
 
     places: pd.DataFrame
     frame: pd.DataFrame
-    of_row: np.ndarray  # the attempt that each long row belongs to, or -1
+    of_row: np.ndarray  # the attempt that each long row belongs to, or -1 for a duplicate or a corrected row
     names: pd.Series  # of each long row
     numbers: pd.Series  # each long row's value, where it is a number
 
@@ -36,8 +36,11 @@ class Attempts:
         return merged
 
 
-def widen(table: Table, frame: pd.DataFrame, places: pd.DataFrame, name: str, value: str, *, timed: bool) -> Attempts:
-    """`places` has each row's line, part, station and time. `frame` has the columns to carry along.
+def widen(
+    table: Table, frame: pd.DataFrame, places: pd.DataFrame, name: str, value: str, *, judging: list[str], timed: bool
+) -> Attempts:
+    """`places` has each row's line, part, station and time. `frame` has the columns to carry along, and
+    `judging` names those that the verdicts come from.
 
     A name that comes again later starts a retest. One that comes again at the same time corrects the first.
     """
@@ -48,19 +51,22 @@ def widen(table: Table, frame: pd.DataFrame, places: pd.DataFrame, name: str, va
         raise InputError(f"--name-column {name} holds more than {MAX_NAMES_PER_LINE:,} names, which is the limit")
     visit = places.groupby(["line", "part", "station"], sort=False).ngroup()
     readings = pd.DataFrame({"visit": visit, "name": names.cat.codes, "value": table.frame[value].loc[places.index]})
-    again = (readings.assign(time=places["time"]) if timed else readings).duplicated()
+    said = pd.concat([readings, table.frame[judging].loc[places.index]], axis=1, ignore_index=True)
+    again = (said.assign(time=places["time"]) if timed else said).duplicated()
     attempt = _attempts(readings[~again], places["time"][~again])
+    corrected = pd.DataFrame({"attempt": attempt, "name": readings["name"][~again]}).duplicated(keep="last")
+    attempt = attempt[~corrected]
     of_row = attempt.reindex(places.index, fill_value=-1).to_numpy()
+    stands = of_row >= 0
     count = int(of_row.max()) + 1
     if count * len(names.cat.categories) > MAX_CELLS:
         raise InputError(f"{count:,} parts by {len(names.cat.categories):,} names is too much: is --name-column right?")
 
-    grouped = places[~again].groupby(attempt)
+    grouped = places[stands].groupby(attempt)
     wide_places = grouped.first().assign(time=grouped["time"].max() if timed else grouped["time"].min())
-    columns = _carried(frame[~again], attempt, table.notes)
+    columns = _carried(frame[stands], attempt, table.notes)
     numbers = pd.Series(np.nan, places.index)
-    kept = readings[~again & names.notna()]
-    kept = kept[~pd.DataFrame({"attempt": attempt[kept.index], "name": kept["name"]}).duplicated(keep="last")]
+    kept = readings[stands & names.notna()]
     is_text = kept["value"].dtype == "str"
     mark = table.layout.decimal or table.decimal
     if is_text and mark is None:

@@ -25,6 +25,8 @@ SPELLING = {
 EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 SPACED_THOUSANDS = r"^[+-]?\d{1,3}(?:[ '’\x{a0}\x{202f}\x{2009}]\d{3})+(?:[.,]\d*)?$"
 WITH_UNIT = r"^(?P<before>[$€£]?) ?(?P<number>[+-]?[\d.,]*\d)[ \x{a0}]?(?P<unit>[^\d\s.,+-][^\d\s]{0,7}|)$"
+FULL_WIDTH = r"^[－＋]?[０-９][０-９．，.,]*$"
+IN_BRACKETS = r"^\(([\d.,]+)\)$"  # a spreadsheet's way to show a minus
 PADDED = r"^0\d+$"
 TOO_LONG = r"^\d{16,}$"  # a float would round it
 
@@ -132,6 +134,10 @@ def _marks_shown(point: np.ndarray, comma: np.ndarray) -> list[str]:
 def _bare(spellings: pa.Array, empty: np.ndarray) -> tuple[pa.Array, str]:
     """Without spaces between thousands, a spreadsheet's guards, or a unit that the whole column shares."""
     bare = pc.replace_substring(pc.utf8_ltrim(spellings, "'"), "−", "-")
+    if (wide := _fits(bare, FULL_WIDTH)).any():
+        bare = pc.if_else(wide, pc.utf8_normalize(bare, "NFKC"), bare)
+    if _fits(bare, IN_BRACKETS).any() and _fits(bare, r"^\d").any() and not _fits(bare, r"^-\d").any():
+        bare = pc.replace_substring_regex(bare, IN_BRACKETS, r"-\1")
     if (spaced := _fits(bare, SPACED_THOUSANDS)).any():
         bare = pc.if_else(spaced, pc.replace_substring_regex(bare, r"[^\d.,+-]", ""), bare)
     if _fits(bare, r"^[\d.,]+-$").any():  # SAP puts the sign last

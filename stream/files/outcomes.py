@@ -1,6 +1,7 @@
 """Each row's verdict, from error codes, pass/fail words, flags or counts. In doubt, a part is never good."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
@@ -94,7 +95,7 @@ def _letters(text: str) -> str:
 
 def _plain(text: str) -> str:
     """One spelling for `OK` and ` ok`, and for `1`, `+1` and `1.0`."""
-    text = clean(text).casefold().replace("−", "-")
+    text = unicodedata.normalize("NFKC", clean(text)).casefold().replace("−", "-")
     return f"{float(text.replace(',', '.')) + 0.0:.15g}" if NUMBER.fullmatch(text) else text
 
 

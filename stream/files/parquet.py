@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from analysis.history import CODE_SEPARATOR
 from stream.errors import InputError
 from stream.files.cells import Cells, Column, distinct_names
 from stream.files.numbers import as_text, finite, trimmed
 
 MAGIC = b"PAR1"
 STARTS = (MAGIC + b"\x15", MAGIC + b"\x19", MAGIC + b"\x26")  # then binary, unlike a CSV whose first name is PAR1
-EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 10**15 - 1  # a longer serial would not survive as a float and its label
 PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
@@ -77,5 +78,5 @@ def _plain(cells: pa.ChunkedArray) -> Column:
 
 
 def _joined(cell: list[object] | None) -> str | None:
-    """A list of error codes keeps its meaning; see `CODE_SEPARATOR`."""
-    return "\n".join(map(str, cell)) if cell else None
+    """A list of error codes keeps its meaning."""
+    return CODE_SEPARATOR.join(map(str, cell)) if cell else None

@@ -11,14 +11,17 @@ from analysis.history import WHOLE_PART
 from analysis.parts import as_labels
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
+from stream.files.dates import has_times_of_day, is_clock
 from stream.files.names import clean, column, counted, listed, matching, words
 from stream.files.roles import Roles
-from stream.files.table import Table
+from stream.files.table import CLOCK_WORDS, Table
 from stream.files.times import time_columns, utc_times
 from stream.limits import MAX_LINES, MAX_NAME_LENGTH, MAX_STATIONS_PER_LINE
 
 NO_READ = ("", "-", "?", "n/a", "null", "none", "nan", "noread", "no read", "no_read")  # scanners write these
-TIME_WORDS = {"time", "timestamp", "datetime", "ts", "zeit", "zeitstempel", "zeitpunkt"}
+TIME_WORDS = {"time", "timestamp", "datetime", "ts", "zeit", "zeitstempel", "zeitpunkt", "stamp", "date"}
+NEARLY_FULL = 0.95
+ROUNDED_SERIAL = r"\d[.,]\d+[eE]\+\d+"
 ID_SEPARATOR = "/"
 ROW_DIGITS = 9
 REAL_TIMES = pd.Timestamp("1971-01-01", tz="UTC")  # running numbers come out earlier
@@ -67,18 +70,20 @@ def find_places(table: Table, roles: Roles) -> tuple[pd.DataFrame, list[str], bo
 
 
 def _evident_time(table: Table, roles: Roles) -> list[str]:
-    """The format's own time, or the only full column of dates with times of day."""
+    """The format's own time, the only full column of dates with times of day, or the only date and time of day."""
     if "time" in table.roles:
         return [table.roles["time"]]
     ignored = {name for pattern in roles.ignore for name in matching(list(table.frame), pattern, table.headings)}
-    stamps = [
-        name
-        for name, values in table.frame.items()
-        if values.dtype.kind == "M" and name not in ignored and values.notna().all()
-        if (values != values.dt.normalize()).any()
-    ]
-    named = [name for name in stamps if words(name) <= TIME_WORDS | {"stamp", "date"}]
-    return next((found for found in (stamps, named) if len(found) == 1), [])
+    frame = table.frame
+    dates = [name for name in frame if frame[name].dtype.kind == "M" and name not in ignored]
+    dates = [name for name in dates if frame[name].notna().mean() >= NEARLY_FULL]
+    if stamps := [name for name in dates if has_times_of_day(frame[name])]:
+        stamps = [name for name in stamps if frame[name].notna().all() or words(name) <= TIME_WORDS]
+        named = [name for name in stamps if words(name) <= TIME_WORDS]
+        return next((found for found in (stamps, named) if len(found) == 1), [])
+    clocks = [name for name in frame if name not in ignored and is_clock(frame[name])]
+    clocks = [name for name in clocks if words(name) <= TIME_WORDS | CLOCK_WORDS]  # a cycle time is no clock
+    return [*dates, *clocks] if len(dates) == len(clocks) == 1 else []
 
 
 def _labels(table: Table, name: str) -> pd.Series:
@@ -108,6 +113,13 @@ def _parts(table: Table, ids: Sequence[str]) -> pd.Series:
         return _made_up(table)
     first, *others = (_labels(table, name) for name in ids)
     parts = first.str.cat(others, sep=ID_SEPARATOR) if others else first
+    rounded = first.str.fullmatch(ROUNDED_SERIAL)
+    if rounded.any() and first[rounded].duplicated().any():
+        row = int(rounded.argmax())
+        raise InputError(
+            f"--id {ids[0]}, {table.where(row)}: a spreadsheet has rounded the serial to {first.iloc[row]}, so parts "
+            "cannot be told apart; export the column as text, or leave out --id"
+        )
     unread = parts.isna() | parts.str.lower().isin(NO_READ)
     if not unread.any():
         return parts
@@ -120,6 +132,6 @@ def _made_up(table: Table) -> pd.Series:
     """From the file's content and the row: the same whenever it is read, and in the order of the rows."""
     pieces = []
     for origin in table.origins:
-        rows = pc.utf8_lpad(pa.array(np.arange(1, len(origin.lines) + 1)).cast(pa.string()), ROW_DIGITS, "0")
+        rows = pc.utf8_lpad(pa.array(origin.rows).cast(pa.string()), ROW_DIGITS, "0")
         pieces.append(pc.binary_join_element_wise(origin.digest, rows, "-"))
     return pd.Series(pd.array(pa.chunked_array(pieces), dtype="str"))

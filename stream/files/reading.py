@@ -15,7 +15,7 @@ from storage.record import DEFAULT_LINE, Record
 from stream.errors import InputError
 from stream.files import json_lines
 from stream.files.layout import Layout
-from stream.files.names import clean, columns, counted, listed
+from stream.files.names import clean, columns, counted, key, listed
 from stream.files.parquet import open_parquet
 from stream.files.roles import Roles
 from stream.files.sources import Paths, Source, sources
@@ -89,6 +89,9 @@ def _of_records(files: Iterable[Source], roles: Roles) -> Reading:
         given = [structs.replace(record, line=line) for record in given if record.line == source_line]
     if roles.measured or roles.limits or roles.ok:
         raise InputError("records carry their own results and measures: leave out --ok, --limits and --measured")
+    for option, named, own in (("--outcome", roles.outcome, "result"), ("--time", roles.time, "time")):
+        if any(key(name) != own for name in named):
+            raise InputError(f"{option} {listed(named)}: these are records, which have their own `{own}`")
     if roles.ignore or roles.categories:
         return Reading(_adjusted(histories, roles), tuple(notes))
     return Reading(histories, tuple(notes), tuple(given))

@@ -23,7 +23,7 @@ def records(reading: Reading) -> Iterator[Record]:
     Rows without times are a second apart from UNTIMED_START, the same whenever they are sent.
     """
     if reading.given:
-        return iter(reading.given)
+        return iter(sorted(reading.given, key=attrgetter("time")))
     sheets = [
         _sheet_records(line, station, sheet, timed=history.timed)
         for line, history in reading.histories.items()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.history import CODE_SEPARATOR, OK
 from analysis.parts import as_labels
+from stream.files.dates import is_clock
 from stream.files.names import words
 from stream.files.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word
 
@@ -69,6 +70,8 @@ def set_aside(
 def _by_itself(name: str, values: pd.Series, once: np.ndarray) -> str | None:
     """`once` has a row for each part, in order of time."""
     of_the_plant = bool(words(name) & PLANT_WORDS)
+    if is_clock(values) and not _repeats(values):
+        return TIME
     if values.dtype.kind == "M":
         return None if of_the_plant and _repeats(values) else TIME
     if values.dtype != np.float64:

@@ -18,8 +18,10 @@ from stream.files.workbook import read_workbook
 
 Paths = Iterable[Path | str] | Path | str
 
+JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"}
-TABLE_SUFFIXES |= {".jsonl", ".ndjson", ".json", ".dfq", ".zip"}
+TABLE_SUFFIXES |= {*JSON_SUFFIXES, ".dfq", ".zip"}
+BESIDE_ARCHIVED_RECORDS = ("rankings", "predictions", "rejections")  # a monitor's other folders, which hold no parts
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 BLOCK_BYTES = 2**20
 
@@ -70,10 +72,12 @@ def sources(paths: Paths, layout: Layout) -> Iterator[Source]:
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
+    others = {folder.with_name(name) for folder in path.rglob("records") for name in BESIDE_ARCHIVED_RECORDS}
     files = [
         file
         for file in path.rglob("*")
         if file.is_file()
+        and others.isdisjoint(file.parents)
         and TABLE_SUFFIXES.intersection(suffix.lower() for suffix in file.suffixes[-2:])
         and not file.name.endswith((".tmp", ".partial"))
         and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
@@ -96,6 +100,6 @@ def _source(path: Path, name: str, layout: Layout) -> Source:
     text, encoding = decoded(data, name, layout.encoding)
     if text[:1000].lstrip().lower().startswith(("<?xml", "<html", "<!doctype", "<table")):
         raise InputError(f"{name} is XML or a web page: open it in a spreadsheet, and save it as xlsx or CSV")
-    if json_lines.is_json(text):
+    if json_lines.is_json(text) or (text.strip() and JSON_SUFFIXES.intersection(path.suffixes)):
         return Source(name, "json", text, encoding)
     return Source(name, "aqdef" if aqdef.is_aqdef(text) else "delimited", text, encoding)

@@ -1,7 +1,7 @@
 """One or many files as one table, with clean names and typed columns."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from analysis.parts import as_labels
 from stream.errors import InputError
 from stream.files import parquet
 from stream.files.cells import Cells
-from stream.files.dates import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, read_clock, read_dates
+from stream.files.dates import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, has_times_of_day, is_clock, read_clock, read_dates
 from stream.files.layout import Layout
 from stream.files.names import column, columns, counted, key, listed, matching, words
 from stream.files.numbers import NO_VALUE, as_text, decimal_mark, typed
@@ -33,6 +33,7 @@ class Origin:
     digest: str
     lines: np.ndarray
     line_word: str
+    rows: np.ndarray  # counted from 1, whatever stands above and between them
 
 
 @dataclass
@@ -83,7 +84,28 @@ def table_of(files: Iterable[Source], layout: Layout, *, text: Sequence[str] = (
     for name in table.frame:
         if table.frame[name].dtype == "str" and not any(key(name) == key(kept) for kept in text):
             _recognise_times(table, name)
+    if len(filled) > 1 and not layout.join:
+        _drop_overlap(table)
     return table
+
+
+def _drop_overlap(table: Table) -> None:
+    """Exports of neighbouring spans often share rows. Only a time of day shows that equal rows are one part."""
+    frame = table.frame
+    if not any(is_clock(values) or has_times_of_day(values) for _, values in frame.items()):
+        return
+    sizes = [len(origin.lines) for origin in table.origins]
+    file = pd.Series(np.repeat(np.arange(len(sizes)), sizes))
+    new = (file.groupby(pd.util.hash_pandas_object(frame, index=False)).transform("min") == file).to_numpy()
+    if new.all():
+        return
+    first = table.where(int(new.argmin()))
+    table.notes.append(f"left out {counted((~new).sum(), 'row')} that an earlier file also holds: first {first}")
+    table.frame = frame[new].reset_index(drop=True)
+    table.origins = [
+        replace(origin, lines=origin.lines[kept], rows=origin.rows[kept])
+        for origin, kept in zip(table.origins, np.split(new, np.cumsum(sizes)), strict=False)
+    ]
 
 
 def _typed(cells: Cells, name: str, digest: str, layout: Layout, text: Sequence[str]) -> Table:
@@ -92,19 +114,20 @@ def _typed(cells: Cells, name: str, digest: str, layout: Layout, text: Sequence[
         raise InputError(f"{name} has {len(names):,} columns; the limit is {MAX_NAMES_PER_LINE:,}")
     if too_long := [known for known in names if len(known) > MAX_NAME_LENGTH]:
         raise InputError(f"{name}: the name {too_long[0][:40]}... is over the limit of {MAX_NAME_LENGTH} characters")
-    origin = Origin(name, digest, cells.lines, cells.line_word)
+    origin = Origin(name, digest, cells.lines, cells.line_word, np.arange(1, len(cells.lines) + 1))
     table = Table(pd.DataFrame(), [origin], layout, cells.notes, cells.headings, cells.units, cells.roles)
     written = {known: c for known, c in cells.columns.items() if c.type in (pa.string(), pa.large_string())}
     table.decimal = layout.decimal or decimal_mark(written.values(), cells.usual_decimal)
     if table.decimal == "," and not layout.decimal:
         table.notes.append("numbers have decimal commas")
     verbatim = {known for pattern in text for known in matching(names, pattern, cells.headings)}
+    verbatim |= set(cells.roles.values())
     result = {}
     for known in names:
         values = cells.columns.pop(known)
         if written.pop(known, None) is None:
             result[known] = parquet.series(values)
-        elif known in verbatim or ((cells.typed or known in cells.labels) and not _has_fractions(values)):
+        elif known in verbatim or ((cells.typed or known in cells.labels) and not _may_be_readings(values)):
             result[known] = as_text(values)
         else:
             result[known] = typed(known, values, table.decimal, table.where, table.notes)
@@ -112,23 +135,25 @@ def _typed(cells: Cells, name: str, digest: str, layout: Layout, text: Sequence[
     return table
 
 
-def _has_fractions(cells: pa.Array) -> bool:
-    """Carrier "17" is a name where a format can tell, but "1.92" is a number that someone saved as text."""
+def _may_be_readings(cells: pa.Array) -> bool:
+    """Carrier "17" is a name where a format can tell, but "1.92", or numbers that seldom repeat, were saved as text."""
     sample = cells.drop_null().slice(0, 1000)
-    return bool(pc.any(pc.match_substring_regex(sample, r"^[+-]?\d*[.,]\d+$")).as_py()) and (
-        len(pc.unique(sample)) > min(FIRST_CELLS, len(sample) // 2)
-    )
+    different = len(pc.unique(sample))
+    if pc.any(pc.match_substring_regex(sample, r"^[+-]?\d*[.,]\d+$")).as_py():
+        return different > min(FIRST_CELLS, len(sample) // 2)
+    figures = pc.mean(pc.match_substring_regex(sample, r"^[+-]?\d+$")).as_py()
+    return different > max(FIRST_CELLS, len(sample) // 2) and figures > 0.5
 
 
 def _recognise_times(table: Table, name: str) -> None:
     """Dates become datetimes, and times of day get one spelling. What is in doubt stays text until it is needed."""
     texts = table.frame[name]
     first = [cell for cell in texts.dropna().iloc[:FIRST_CELLS] if cell.lower() not in NO_VALUE]
-    is_date, is_clock = (bool(first) and all(map(p.fullmatch, first)) for p in (LOOKS_LIKE_DATE, LOOKS_LIKE_CLOCK))
-    if not (is_date or is_clock):
+    dated, clocked = (bool(first) and all(map(p.fullmatch, first)) for p in (LOOKS_LIKE_DATE, LOOKS_LIKE_CLOCK))
+    if not (dated or clocked):
         return
     texts = texts.mask(texts.str.lower().isin(NO_VALUE))
-    readers = [_as_date] * is_date + [_as_clock] * is_clock
+    readers = [_as_date] * dated + [_as_clock] * clocked
     for read in reversed(readers) if words(name) & CLOCK_WORDS else readers:
         notes: list[str] = []
         try:

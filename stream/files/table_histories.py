@@ -1,5 +1,8 @@
 """From a table and its columns' roles to each line's history."""
 
+import unicodedata
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +11,13 @@ from analysis.parts import as_labels
 from stream.errors import InputError
 from stream.files import outcomes, tolerances
 from stream.files.long_table import widen
-from stream.files.names import column, columns, listed, matching
+from stream.files.names import column, columns, counted, listed, matching, words
 from stream.files.places import find_places
 from stream.files.roles import Roles
-from stream.files.set_aside import OTHER_DEFECT, set_aside
+from stream.files.set_aside import OTHER_DEFECT, SERIAL, SERIAL_WORDS, set_aside
 from stream.files.table import Table
+
+FEWEST_TO_REPEAT = 5  # columns of numbers, for equal rows to be no chance
 
 
 def table_histories(table: Table, roles: Roles) -> dict[str, History]:
@@ -40,7 +45,8 @@ def table_histories(table: Table, roles: Roles) -> dict[str, History]:
     outcome = columns(frame, wanted, "--outcome", table.headings)
     outcome = [name for name in outcome if name not in ignored] or outcome
     if outcome:
-        checks += outcomes.verdicts({n: frame[n] for n in outcome}, roles.ok, counts=roles.counts, notes=table.notes)
+        counts = roles.counts or _stands_among_counts(table, outcome[0])
+        checks += outcomes.verdicts({n: frame[n] for n in outcome}, roles.ok, counts=counts, notes=table.notes)
     limited = dict(tolerances.check_limits(frame, limits, table.notes) for limits in roles.limits)
     checks += limited.values()
     if own := table.roles.get("outcome"):
@@ -51,8 +57,8 @@ def table_histories(table: Table, roles: Roles) -> dict[str, History]:
     places["result"] = outcomes.combined(checks) if checks else pd.Series(index=places.index, dtype="str")
 
     measured = chosen(roles.measured, "--measured")
-    if words := [name for name in measured if frame[name].dtype != np.float64 and frame[name].notna().any()]:
-        raise InputError(f"--measured {words[0]}: it does not hold numbers")
+    if texts := [name for name in measured if frame[name].dtype != np.float64 and frame[name].notna().any()]:
+        raise InputError(f"--measured {texts[0]}: it does not hold numbers")
     categories = chosen(roles.categories, "--category")
     taken = {*ignored, *outcome, *measured}
     kept = {*chosen(roles.keep, "--keep"), *categories, *limited}
@@ -64,6 +70,8 @@ def table_histories(table: Table, roles: Roles) -> dict[str, History]:
         if name not in taken and name not in reasons
     }
     values = pd.DataFrame(features, frame.index, copy=False)
+    if not (roles.id or "id" in table.roles):
+        table.notes += _repeats(frame, [name for name in reasons if reasons[name] == SERIAL], values)
     return {
         line: History(_sheets(rows, values, frame[measured]), timed=timed)
         for line, rows in places.groupby("line", observed=True)
@@ -85,7 +93,7 @@ def _from_long(
     beside = {pattern: matching(list(frame), pattern, table.headings) for pattern in roles.outcome}
     outcome = {known: frame[known] for found in beside.values() for known in found}
     carried = frame.drop(columns=list({name, value, *bounds.values(), *outcome}))
-    attempts = widen(table, carried, places, name, value, timed=timed)
+    attempts = widen(table, carried, places, name, value, judging=[*outcome, *bounds.values()], timed=timed)
 
     checks = outcomes.verdicts(outcome, roles.ok, counts=roles.counts, notes=table.notes) if outcome else []
     if bounds:
@@ -103,10 +111,7 @@ def _reasons(
     flags = bool(set(outcome) & set(places["result"].dropna().unique())) or len(outcome) > 1
     reasons = dict(set_aside(frame, places, candidates, flags=flags))
     headings = {table.headings.get(name) for name in outcome if flags} - {None}
-    for name in (name for name in candidates if table.headings.get(name) in headings):
-        counts = frame[name].dropna()
-        if counts.dtype == np.float64 and not (counts % 1).any() and (counts == 0).mean() > 0.5:
-            reasons[name] = OTHER_DEFECT
+    reasons |= {n: OTHER_DEFECT for n in candidates if table.headings.get(n) in headings and _is_count(frame[n])}
     for reason in dict.fromkeys(reasons.values()):
         table.notes.append(f"set aside as {reason}: {listed(name for name in reasons if reasons[name] == reason)}")
     if reasons:
@@ -114,8 +119,40 @@ def _reasons(
     return reasons
 
 
+def _is_count(values: pd.Series) -> bool:
+    filled = values.dropna()
+    return bool(filled.dtype == np.float64 and not (filled % 1).any() and (filled == 0).mean() > 0.5)
+
+
+def _stands_among_counts(table: Table, outcome: str) -> bool:
+    """Under a heading such as Defects, where the other columns count defects too."""
+    heading = table.headings.get(outcome)
+    beside = [name for name in table.frame if name != outcome and heading and table.headings.get(name) == heading]
+    return len(beside) > 1 and "code" not in words(outcome) and all(_is_count(table.frame[name]) for name in beside)
+
+
+def _repeats(frame: pd.DataFrame, serials: list[str], values: pd.DataFrame) -> Iterator[str]:
+    """Rows that may not be parts of their own. Nothing proves it, so they stay."""
+    for name in serials:
+        if words(name) & (SERIAL_WORDS | {"part"}) and (again := frame[name].dropna().duplicated().sum()):
+            yield f"{name} repeats in {counted(again, 'row')}: if it names the part, --id '{name}' makes them retests"
+    numbers = [column.to_numpy() for _, column in values.items() if column.dtype == np.float64]
+    if len(numbers) >= FEWEST_TO_REPEAT:
+        rows = np.arange(1, len(values))
+        for cells in numbers:
+            rows = rows[(cells[rows] == cells[rows - 1]) | (np.isnan(cells[rows]) & np.isnan(cells[rows - 1]))]
+        if 20 * len(rows) > len(values):
+            yield f"{counted(len(rows), 'row')} with every number of the row before, each still taken as a part"
+
+
 def _feature(values: pd.Series, *, as_category: bool) -> pd.Series:
-    return values if values.dtype == np.float64 and not as_category else as_labels(values).astype("category")
+    if values.dtype == np.float64 and not as_category:
+        return values
+    labels = as_labels(values).astype("category")
+    spelling = {label: unicodedata.normalize("NFC", label) for label in labels.cat.categories}
+    return (
+        labels if list(spelling) == list(spelling.values()) else labels.map(spelling).astype("str").astype("category")
+    )
 
 
 def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) -> dict[str, Sheet]:

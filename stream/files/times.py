@@ -18,7 +18,7 @@ SPREADSHEET_DAYS = (36_526, 55_153)  # 2000 to 2050
 SPREADSHEET_EPOCH = pd.Timestamp("1899-12-30")
 RUN_TOGETHER = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 DAY = pd.Timedelta(days=1)
-SWAPS_TO_BE_SURE = 3
+SWAPS_TO_BE_SURE = 3  # days that the swap has moved
 
 
 def time_columns(table: Table, names: Sequence[str] | str) -> list[str]:
@@ -98,9 +98,11 @@ def _unswapped(name: str, times: pd.Series, notes: list[str]) -> pd.Series:
     That shows as a file in order of time but for leaps, all of which vanish when the swap is undone.
     """
     known = times.dropna()
-    if _leaps(known) < SWAPS_TO_BE_SURE or (known.dt.day <= 12).all():
+    if not _leaps(known) or (known.dt.day <= 12).all():
         return times
     open_to_swap = known[(known.dt.day <= 12) & (known.dt.day != known.dt.month)]
+    if open_to_swap.dt.normalize().nunique() < SWAPS_TO_BE_SURE:
+        return times
     days = pd.to_datetime({"year": open_to_swap.dt.year, "month": open_to_swap.dt.day, "day": open_to_swap.dt.month})
     mended = times.copy()
     mended[open_to_swap.index] = days + (open_to_swap - open_to_swap.dt.normalize())

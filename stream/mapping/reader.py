@@ -1,9 +1,7 @@
 """A topic's messages as records, by its field mapping."""
 
 import json
-from codecs import BOM_UTF8
 from collections.abc import Callable
-from contextlib import suppress
 from difflib import get_close_matches
 from importlib.util import find_spec
 from itertools import islice
@@ -112,10 +110,7 @@ def _without_metadata(mapping: FieldMapping) -> FieldMapping:
 
 def _json(payload: bytes) -> tuple[Any, None]:
     try:
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(payload.removeprefix(BOM_UTF8)), None
-        # The slower parser takes NaN, which stations write for a sensor that gave nothing.
-        return json.loads(payload.decode("utf-8-sig")), None
+        return json.loads(payload), None  # it takes NaN, which stations write for a sensor that gave nothing
     except RecursionError as error:
         raise InputError(f"the message is nested more than {MAX_NESTING} levels deep") from error
     except ValueError as error:
