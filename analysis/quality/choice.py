@@ -5,13 +5,32 @@ import numpy as np
 from analysis.quality.learners import LEARNERS
 from analysis.quality.rankings import RANKINGS
 from analysis.quality.search import Pieces, Recipe, Search
+from analysis.quality.skill import chance_of_gain
 
-TIE = 0.02
+USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends
+TRIAL_RANKING = "shap"
+RIVAL_GAIN, RIVAL_CHANCE = 0.15, 0.02
+TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 
 
 def choose(search: Search, hidden: Pieces) -> tuple[Recipe, Recipe]:
-    few, every = search.counts[len(search.counts) // 2], search.counts[-1]
-    names = sorted(LEARNERS, key=lambda n: sum(search.loss(hidden, Recipe((n,), "shap", c)) for c in (few, every)))
-    recipes = [Recipe((names[0],), r, c) for c in search.counts for r in RANKINGS]
-    losses = np.array([search.loss(hidden, r) for r in recipes])
-    return recipes[int(np.argmax(losses <= losses.min() * (1 + TIE)))], recipes[-1]
+    """The smallest recipe that ties with the best, and the same learner on all features."""
+    learner = _learner(search, hidden)
+    recipes = [Recipe(learner, ranking, count) for count in search.counts for ranking in RANKINGS]
+    losses = {recipe: search.losses(hidden, recipe).sum() for recipe in recipes}
+    limit = min(losses.values()) * (1 + TIE)
+    tied = [recipe for recipe in recipes if losses[recipe] <= limit]
+    return min(tied, key=lambda recipe: (recipe.count, losses[recipe])), recipes[-1]
+
+
+def _learner(search: Search, hidden: Pieces) -> str:
+    """Another learner must beat the usual one clearly: always taking the lowest error gives a worse predictor."""
+    counts = search.counts[len(search.counts) // 2], search.counts[-1]
+    losses = {
+        name: np.sum([search.losses(hidden, Recipe(name, TRIAL_RANKING, count)) for count in counts], axis=0)
+        for name in LEARNERS
+    }
+    best = min(losses, key=lambda name: losses[name].sum())
+    gains = losses[USUAL_LEARNER] - losses[best]
+    clear = gains.sum() > RIVAL_GAIN * losses[USUAL_LEARNER].sum() and chance_of_gain(gains) < RIVAL_CHANCE
+    return best if clear else USUAL_LEARNER

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -12,42 +13,59 @@ from analysis.quality.inputs import Category, Input, Number
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|serial([\W_]?(no|nr|number))?))$|[a-z]I[Dd]$")
 # The surface parameters of ISO 21920 and ISO 25178. One instrument reading gives them all, so none is known earlier.
 ROUGHNESS_NAME = re.compile(r"[RS](a|q|z|t|p|v|sk|ku|sm|mr[12]?|k|pk|vk|dq|max)([\W_].*)?", re.IGNORECASE)
+READING_NUMBER = re.compile(r"[ _-]?\d+$")
 MIN_VALUES = 5
 MIN_LEVEL_PARTS = 3
 MAX_LEVELS = 24
 MAX_RARE_LEVELS = 200
 MANY_VALUES = 12  # more than a setting has levels
 MOSTLY = 0.8
+MIN_RESETS = 2
 
 
-def usable_inputs(features: pd.DataFrame, measure: str) -> tuple[tuple[Input, ...], tuple[LeftOut, ...]]:
+def usable_inputs(
+    features: pd.DataFrame, measure: str, keep: Collection[str] = ()
+) -> tuple[tuple[Input, ...], tuple[LeftOut, ...]]:
     """`features` has its rows in the order of making, and its columns as float64 or as categories."""
     inputs: list[Input] = []
     left_out = defaultdict(list)
-    repeated = _repeats_previous_row(features)
+    readings, repeated = _other_readings(list(features), measure), _repeats_previous_row(features)
     for name, column in features.items():
-        if reason := _objection(name, column, measure, repeated):
+        if reason := _flaw(column) or (name not in keep and _suspicion(name, column, readings, repeated)):
             left_out[reason].append(name)
         else:
             inputs.append(_number(name, column) if column.dtype == np.float64 else _category(name, column))
     return tuple(inputs), tuple(LeftOut(tuple(names), reason) for reason, names in left_out.items())
 
 
-def _objection(name: str, column: pd.Series, measure: str, repeated: np.ndarray) -> str | None:
-    present = column.dropna()
-    if len(present) < MIN_VALUES:
+def _flaw(column: pd.Series) -> str | None:
+    if column.count() < MIN_VALUES:
         return "too few values"
-    if present.nunique() == 1:
+    if column.nunique() == 1:
         return "never changes"
+    if column.dtype != np.float64 and column.value_counts().max() < MIN_LEVEL_PARTS:
+        return "an id"
+    return None
+
+
+def _suspicion(name: str, column: pd.Series, readings: set[str], repeated: np.ndarray) -> str | None:
+    present = column.dropna()
     if ID_NAME.search(name):
         return "an id"
-    if _is_roughness(name) and _is_roughness(measure):
+    if name in readings:
         return "measured together with the target"
     if column.dtype == np.float64:
         return "a counter" if _counts(present.to_numpy(), repeated[column.notna().to_numpy()]) else None
     counts = present.value_counts()
     common = counts[counts >= MIN_LEVEL_PARTS].head(MAX_LEVELS)
     return "an id" if common.sum() <= len(present) / 2 else None
+
+
+def _other_readings(names: list[str], measure: str) -> set[str]:
+    """`Rz` comes with `Ra`, and `wear_2` with `wear_1`. Where most columns are numbered alike, that says nothing."""
+    numbered = {name for name in names if READING_NUMBER.sub("", name) == READING_NUMBER.sub("", measure)}
+    rough = {name for name in names if _is_roughness(name) and _is_roughness(measure)}
+    return rough | numbered if len(numbered) <= len(names) / 2 else rough
 
 
 def _is_roughness(name: str) -> bool:
@@ -65,9 +83,13 @@ def _counts(values: np.ndarray, repeated: np.ndarray) -> bool:
     if distinct < MANY_VALUES:
         # 1, 2, 3, 1, 2, 3 may be a cavity or a setting. It numbers readings if the sensors' values stay the same.
         return bool(np.mean(steps == 1) >= 0.5 and repeated[1:][steps == 1].mean() >= MOSTLY)
-    one_way = np.all(moves > 0) or np.all(moves < 0)
+    if by_one >= MOSTLY:
+        # One that starts again and again is a tool's age, and may be the best predictor of all.
+        return bool(min(np.sum(moves < 0), np.sum(moves > 0)) < MIN_RESETS or distinct == len(values))
+    # A setting that a trial raises step by step rests on each level.
+    one_way = (np.all(moves > 0) or np.all(moves < 0)) and distinct > len(values) / 2
     shuffled_serials = distinct == len(values) and np.ptp(values) < 2 * distinct
-    return bool(by_one >= MOSTLY or one_way or shuffled_serials)
+    return bool(one_way or shuffled_serials)
 
 
 def _repeats_previous_row(features: pd.DataFrame) -> np.ndarray:

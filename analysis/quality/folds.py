@@ -10,7 +10,8 @@ from analysis.errors import AnalysisError
 
 FOLDS = 5
 BLOCKS = 20
-MIN_DISTINCT = 8  # fewer distinct inputs are recipes, which later parts will repeat too
+MIN_DISTINCT = 8
+MAX_READINGS = 12  # more rows with the same inputs are parts of one recipe, not readings of one part
 NEAR = 0.4  # standard deviations for each column, on average; unrelated parts are 1.1 apart
 GAP = 1.5  # how much farther the next part is than the farthest near repeat
 MIN_REPEATED_SHARE = 0.05
@@ -31,14 +32,19 @@ class Folds:
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
+    def by_block(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The sums of `values`, which are those of `rows`."""
+        return np.bincount(np.unique(self.block[rows], return_inverse=True)[1], values)
+
 
 def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
     """The rows of `x` are in the order of making. Rows that lack a group count as one more group."""
     repeat = find_repeats(x)
     if groups is None:
-        repeated = repeat.max() + 1 < len(x)
+        if (distinct := repeat.max() + 1) < FOLDS:
+            raise AnalysisError(f"the {len(x)} rows repeat the same {distinct} sets of values; testing needs {FOLDS}")
         fold = _stretches(repeat, FOLDS)
-        held_out = "stretches of consecutive parts" + (", with their repeats" if repeated else "")
+        held_out = "stretches of consecutive parts" + (", with their repeats" if distinct < len(x) else "")
         return Folds(fold, fold, repeat, _stretches(repeat, BLOCKS), held_out)
 
     group = pd.factorize(groups, use_na_sentinel=False)[0]
@@ -64,7 +70,9 @@ def find_repeats(x: np.ndarray) -> np.ndarray:
     if len(gaps):
         cut = links[gaps[-1], 2]
     labels = pd.factorize(fcluster(links, cut, criterion="distance"))[0]
-    return labels if labels.max() + 1 >= MIN_DISTINCT else np.arange(len(x))
+    # Later parts will repeat a handful of recipes too, so nothing is gained by holding one out.
+    recipes = labels.max() + 1 < MIN_DISTINCT and np.bincount(labels).max() > MAX_READINGS
+    return np.arange(len(x)) if recipes else labels
 
 
 def _stretches(repeat: np.ndarray, count: int) -> np.ndarray:

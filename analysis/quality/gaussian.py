@@ -1,6 +1,6 @@
 """Fits a Gaussian process with a length for each column (Rasmussen and Williams, 2006, chapter 5).
 
-scikit-learn's takes the gradient as an array of rows × rows × columns, which is too slow for hundreds of fits.
+scikit-learn's takes the gradient as a matrix of all pairs of rows for each column: too slow for hundreds of fits.
 """
 
 from dataclasses import dataclass

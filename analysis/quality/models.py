@@ -63,16 +63,7 @@ class Process(Struct, frozen=True, kw_only=True, dict=True, tag="process"):
         return self.offset + x @ slopes + bumps(x / lengths, centres) @ weights
 
 
-class Blend(Struct, frozen=True, tag="blend"):
-    """The mean of several models."""
-
-    members: tuple[Trees | Process, ...]
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        return np.mean([member.predict(x) for member in self.members], axis=0)
-
-
-Model = Constant | Trees | Process | Blend
+Model = Constant | Trees | Process
 
 
 def bumps(a: np.ndarray, b: np.ndarray) -> np.ndarray:

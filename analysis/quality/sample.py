@@ -1,5 +1,7 @@
 """The measured parts as numbers, ready for training."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +16,8 @@ from analysis.quality.report import Error
 
 MIN_PARTS = 12
 MAX_PARTS = 3000
-NEAR_ZERO = 0.02  # of the median; a smaller value would make a percentage of its own the whole MAPE
+NEAR_ZERO = 0.05  # of the median; a smaller value would make a percentage of its own the whole MAPE
+SKEWNESS_NAME = re.compile(r"[RS]sk\b", re.IGNORECASE)  # may change sign, even if it has not yet
 LARGEST_MEASUREMENT = 1e30
 
 
@@ -51,14 +54,16 @@ class Sample:
         return Error(float(misses.mean()), float(100 * (misses / self.measured).mean()) if self.logarithmic else None)
 
 
-def make_sample(features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None) -> Sample:
+def make_sample(
+    features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None, keep: Collection[str] = ()
+) -> Sample:
     name = str(measured.name)
     rows = np.flatnonzero(measured.notna().to_numpy())
     available = len(rows)
     if available < MIN_PARTS:
         raise AnalysisError(f"{name!r} has {available} measurements, and a predictor needs at least {MIN_PARTS}")
     # Counters show in consecutive parts, so they are looked for before the sample is thinned.
-    inputs, left_out = usable_inputs(features.iloc[rows], name)
+    inputs, left_out = usable_inputs(features.iloc[rows], name, keep)
     if not inputs:
         reasons = "; ".join(f"{', '.join(item.features[:5])}: {item.reason}" for item in left_out)
         raise AnalysisError(f"no feature is left to predict {name!r} from" + (f" ({reasons})" if reasons else ""))
@@ -77,6 +82,6 @@ def make_sample(features: pd.DataFrame, measured: pd.Series, groups: pd.Series |
         owner=np.arange(len(inputs)).repeat([item.width for item in inputs]),
         measured=values,
         available=available,
-        logarithmic=bool(values.min() > max(NEAR_ZERO * np.median(values), 0)),
+        logarithmic=bool(values.min() > max(NEAR_ZERO * np.median(values), 0)) and not SKEWNESS_NAME.match(name),
         folds=make_folds(x, None if groups is None else groups.iloc[rows]),
     )

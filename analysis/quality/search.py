@@ -11,28 +11,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.quality.folds import MAX_READINGS
 from analysis.quality.learners import LEARNERS
-from analysis.quality.models import Blend, Model
+from analysis.quality.models import Model
 from analysis.quality.rankings import RANKINGS, Lesson
 from analysis.quality.sample import Sample
 
 Pieces = frozenset[int]
 
-PERCENTS = (2, 5, 10, 20, 35, 60, 100)
-MAX_READINGS = 12  # more rows with the same inputs are parts of one recipe, not readings of one part
+PERCENTS = (2, 5, 10, 20, 35, 50, 75, 100)
 SKETCH_ROWS, FIT_ROWS = 200, 800
-TIE = 0.02  # errors within this share of the best are a tie
 
 
 @dataclass(frozen=True)
 class Recipe:
-    learners: tuple[str, ...]  # several are blended
+    learner: str
     ranking: str
     count: int
-
-    @property
-    def model(self) -> str:
-        return "+".join(self.learners)
 
 
 class Search:
@@ -59,36 +54,30 @@ class Search:
     def columns(self, kept: tuple[int, ...]) -> np.ndarray:
         return np.isin(self.sample.owner, kept)
 
-    def fit(self, hidden: Pieces, learners: tuple[str, ...], kept: tuple[int, ...]) -> Model:
+    def fit(self, hidden: Pieces, learner: str, kept: tuple[int, ...]) -> Model:
         lesson = self._lesson(hidden, FIT_ROWS)
-        members = tuple(LEARNERS[name](lesson.x[:, self.columns(kept)], lesson.y, False) for name in learners)
-        return members[0] if len(members) == 1 else Blend(members)
+        return LEARNERS[learner](lesson.x[:, self.columns(kept)], lesson.y, False)
 
-    def sketch(self, hidden: Pieces, recipe: Recipe, banned: Iterable[int] = ()) -> np.ndarray:
+    def sketch(self, hidden: Pieces, recipe: Recipe) -> np.ndarray:
         """A cheap fit's predictions for the hidden rows; the others get NaN."""
-        kept = self.kept(hidden, recipe, banned)
-        return np.mean([self._sketch(hidden, learner, kept) for learner in recipe.learners], axis=0)
-
-    def cross_validate(self, hidden: Pieces, recipe: Recipe) -> np.ndarray:
-        """A prediction for each row that is not hidden, made while its own piece was hidden too."""
-        piece = self.sample.folds.piece
-        predicted = np.full(len(piece), np.nan)
-        for one in set(piece.tolist()) - hidden:
-            predicted[piece == one] = self.sketch(hidden | {one}, recipe)[piece == one]
-        return predicted
-
-    def loss(self, hidden: Pieces, recipe: Recipe) -> float:
-        return float(np.nanmean(np.abs(self.cross_validate(hidden, recipe) - self._y)))
-
-    def _sketch(self, hidden: Pieces, learner: str, kept: tuple[int, ...]) -> np.ndarray:
-        if (hidden, learner, kept) not in self._sketches:
+        kept = self.kept(hidden, recipe)
+        if (hidden, recipe.learner, kept) not in self._sketches:
             lesson, columns = self._sketch_lesson(hidden), self.columns(kept)
             rows = np.isin(self.sample.folds.piece, list(hidden))
             predicted = np.full(len(rows), np.nan)
-            model = LEARNERS[learner](lesson.x[:, columns], lesson.y, True)
-            predicted[rows] = model.predict(self.sample.x[rows][:, columns])
-            self._sketches[hidden, learner, kept] = predicted
-        return self._sketches[hidden, learner, kept]
+            model = LEARNERS[recipe.learner](lesson.x[:, columns], lesson.y, True)
+            predicted[rows] = model.predict(self.sample.x[rows][:, columns]).clip(*self.sample.bounds)
+            self._sketches[hidden, recipe.learner, kept] = predicted
+        return self._sketches[hidden, recipe.learner, kept]
+
+    def losses(self, hidden: Pieces, recipe: Recipe) -> np.ndarray:
+        """The summed misses of each block that is not hidden, each made while the row's own piece was hidden too."""
+        folds = self.sample.folds
+        predicted = np.full(len(self._y), np.nan)
+        for one in set(folds.piece.tolist()) - hidden:
+            predicted[folds.piece == one] = self.sketch(hidden | {one}, recipe)[folds.piece == one]
+        rows = ~np.isin(folds.piece, list(hidden))
+        return folds.by_block(np.abs(predicted - self._y)[rows], rows)
 
     def _sketch_lesson(self, hidden: Pieces) -> Lesson:
         if hidden not in self._lessons:

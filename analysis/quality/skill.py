@@ -24,9 +24,8 @@ def has_skill(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
     """
     rival = np.abs(y - np.median(y))
     gains = rival - np.abs(y - predicted)
-    by_block = np.bincount(folds.block, gains)[np.unique(folds.block)]
     return bool(
         gains.sum() > MIN_GAIN * rival.sum()
         and np.mean(np.bincount(folds.fold, gains) > 0) >= WINNING_FOLDS
-        and chance_of_gain(by_block) < SKILL_CHANCE
+        and chance_of_gain(folds.by_block(gains)) < SKILL_CHANCE
     )

@@ -1,6 +1,7 @@
 """Trains a pruned predictor of one measure, and finds how wrong it will be on parts it has not seen."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,13 +35,19 @@ class _Fold:
 
 
 def train(
-    features: pd.DataFrame, measured: pd.Series, *, groups: pd.Series | None = None, progress: Progress = silent
+    features: pd.DataFrame,
+    measured: pd.Series,
+    *,
+    groups: pd.Series | None = None,
+    keep: Collection[str] = (),
+    progress: Progress = silent,
 ) -> tuple[Predictor, Report]:
     """The rows are in the order of making; those without a measurement are passed over. Raises AnalysisError.
 
-    `features` has float64 and category columns, and `measured` bears the measure's name.
+    `features` has float64 and category columns, and `measured` bears the measure's name. Features in `keep`
+    are never set aside as ids, counters or readings of the measure.
     """
-    sample = make_sample(features, measured, groups)
+    sample = make_sample(features, measured, groups, keep)
     # Checking the same arguments again takes a third of the time of a small fit.
     with config_context(assume_finite=True, skip_parameter_validation=True):
         return _train(Search(sample), str(measured.name), progress)
@@ -64,7 +71,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
     skill = has_skill(sample.y, predicted, sample.folds)
     if skill:
         kept = search.kept(NOTHING, recipe)
-        model = search.fit(NOTHING, recipe.learners, kept)
+        model = search.fit(NOTHING, recipe.learner, kept)
     else:
         kept, model, predicted = (), Constant(float(sample.to_model(sample.measured.mean()))), baseline
     predictor = Predictor(
@@ -84,7 +91,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         folds=count,
         held_out=sample.folds.held_out,
         skill=skill,
-        model=recipe.model if skill else "mean",
+        model=recipe.learner if skill else "mean",
         ranking=recipe.ranking if 0 < len(kept) < len(sample.inputs) else None,
         kept=importances,
         error=sample.error(predicted),
@@ -92,7 +99,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         error_baseline=sample.error(baseline),
         sensors=_sensors(search, folds, importances) if skill else (),
         rankings=tuple(_ranking(search, folds, recipe, method) for method in RANKINGS),
-        curve_model=recipe.model,
+        curve_model=recipe.learner,
         measured=tuple(sample.measured.tolist()),
         predicted=tuple(sample.to_measure(predicted).tolist()),
         left_out=sample.left_out,
@@ -104,7 +111,7 @@ def _held_out(search: Search, fold: _Fold, recipe: Recipe, banned: tuple[int, ..
     kept = search.kept(fold.hidden, recipe, banned)
     if not kept:
         return np.full(fold.rows.sum(), sample.to_model(sample.measured[~fold.rows].mean()))
-    model = search.fit(fold.hidden, recipe.learners, kept)
+    model = search.fit(fold.hidden, recipe.learner, kept)
     return model.predict(sample.x[fold.rows][:, search.columns(kept)]).clip(*sample.bounds)
 
 
@@ -134,7 +141,7 @@ def _ranking(search: Search, folds: list[_Fold], recipe: Recipe, method: str) ->
     for count in search.counts:
         predicted = np.empty(len(search.sample.measured))
         for fold in folds:
-            predicted[fold.rows] = search.sketch(fold.hidden, Recipe(recipe.learners, method, count))[fold.rows]
+            predicted[fold.rows] = search.sketch(fold.hidden, Recipe(recipe.learner, method, count))[fold.rows]
         curve.append(Step(100 * count / len(features), count, search.sample.error(predicted)))
     return Ranking(method, _shares(features, search.scores(NOTHING, method))[:TOP_FEATURES], tuple(curve))
 

@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for option, text in (
         ("--time", "when the part was made; twice for a date and a time of day (default: the rows' order)"),
         ("--ignore", "leave out this column, or all that fit a glob (repeatable)"),
+        ("--keep", "never set this column aside as an id, a counter or a reading of the target (repeatable)"),
         ("--category", "its numbers are names, such as a fixture's (repeatable)"),
     ):
         add(option, action="append", default=[], metavar="COL", help=text)
@@ -52,7 +53,9 @@ def run(args: argparse.Namespace) -> None:
     # The matrices are so small that threads only wait for each other.
     with progress_bar() as progress, threadpool_limits(1):
         for _, measured in training.measured.items():
-            predictor, report = train(training.features, measured, groups=training.groups, progress=progress)
+            predictor, report = train(
+                training.features, measured, groups=training.groups, keep=training.keep, progress=progress
+            )
             reports.append(report)
             predictions.append(predictor.predict(new.rows_for(predictor, report.measure)) if new else [])
 

@@ -23,6 +23,7 @@ class Training:
     features: pd.DataFrame
     measured: pd.DataFrame
     groups: pd.Series | None
+    keep: list[str]
     units: dict[str, str]
     notes: list[str]
 
@@ -50,6 +51,7 @@ def read_training(args: Namespace) -> Training:
     group = column(frame, args.group, "--group") if args.group else None
     times = time_columns(table, args.time or table.roles.get("time", []))
     ignored = columns(frame, args.ignore, "--ignore", table.headings)
+    keep = columns(frame, args.keep, "--keep", table.headings)
     categories = columns(frame, args.category, "--category", table.headings)
     for name in targets:
         _check_numbers(table, name, "--target")
@@ -69,7 +71,7 @@ def read_training(args: Namespace) -> Training:
         if unmeasured := int(frame[name].isna().sum()):
             notes.append(f"{name} is empty in {counted(unmeasured, 'row')}, which its predictor does not learn from")
     groups = frame[group] if group else None
-    return Training(features, frame[targets], groups, table.units, [table.summary(), *table.notes, *notes])
+    return Training(features, frame[targets], groups, keep, table.units, [table.summary(), *table.notes, *notes])
 
 
 def read_new_parts(args: Namespace, training: Training) -> NewParts:
