@@ -115,8 +115,7 @@ def _app(connection: Connection) -> faust.App:
 
     @app.on_partitions_assigned.connect  # type: ignore[arg-type]
     async def announce(_: faust.App, assigned: set[TP], **__: object) -> None:
-        partitions = sorted(partition for _, partition in assigned)
-        log.info("Summarising partitions %s of %s", partitions, connection.signals_topic)
+        log.info("Summarising %d partitions of %s", len(assigned), connection.signals_topic)
 
     return app
 

@@ -1,0 +1,55 @@
+"""Milling cuts as files and messages, and their summaries worked out without the product's code."""
+
+import json
+import statistics
+
+import numpy as np
+from scipy.signal import welch
+
+RATE_HZ = 2_000
+TIME = "2026-03-02T06:00:00Z"
+
+
+def forces(seed=0, count=1_500):
+    angle, noise = 2 * np.pi * 100 * np.arange(count) / RATE_HZ, np.random.default_rng(seed).normal(0, 9, (3, count))
+    samples = noise + np.array([200 + 120 * np.sin(angle), -80 + 90 * np.cos(angle), 60 + 20 * np.sin(2 * angle)])
+    return dict(zip(("Fx", "Fy", "Fz"), samples.round(3).tolist(), strict=True))
+
+
+def dynoware(channels, date=" ", time=" ", rate=RATE_HZ):
+    header = {
+        "Path": "C:\\Cuts\\",
+        "Filename": "cut.dwd",
+        "Setup ID": 0,
+        "Filename 1": " ",
+        "Date": date,
+        "Time": time,
+        "Sampling rate [Hz]": rate,
+        "Measuring time [s]": 50,
+        "Cycles": 1,
+        "Samples per channel": 100_001,
+        "Cycle No": 1,
+    }
+    lines = ["DynoWare,Version 2.5.1.2", *(f"{key}:,{value}" for key, value in header.items())]
+    lines += [",".join(["Time", *channels]), "s" + ",N" * len(channels)]
+    rows = enumerate(zip(*channels.values(), strict=True))
+    return "\n".join([*lines, *(",".join(map(str, [f"{2 + at / RATE_HZ:g}", *row])) for at, row in rows), ""])
+
+
+def signal(part, line="mill-1", **fields):
+    cut = {"line": line, "part": part, "time": TIME, "rate_hz": RATE_HZ, "channels": {"fz": [1, 2, 3]}}
+    return json.dumps(cut | fields).encode()
+
+
+def expected_summary(channels, rate_hz=RATE_HZ):
+    channels = {name.lower(): samples for name, samples in channels.items()}
+    channels["fa"] = [(x * x + y * y) ** 0.5 for x, y in zip(channels["fx"], channels["fy"], strict=True)]
+    summary, length = {}, rate_hz // 4
+    for name, samples in channels.items():
+        _, power = welch(np.array(samples), 1, "flattop", length, length - length // 4, scaling="spectrum")
+        amplitudes = [*np.sqrt(2 * power[1:-1]), np.sqrt(power[-1])]
+        for domain, series in (("ts", samples), ("fd", amplitudes)):
+            five = [min(series), *statistics.quantiles(series, method="inclusive"), max(series)]
+            for label, value in zip(("min", "q1", "median", "q3", "max"), five, strict=True):
+                summary[f"{name}_{domain}_{label}"] = value
+    return summary
