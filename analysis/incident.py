@@ -1,5 +1,6 @@
 """What a line's watch remembers between windows. The monitor stores it as JSON, so a new field needs a default."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
 
@@ -7,7 +8,8 @@ from msgspec import Struct
 
 from analysis.findings import Cause, Defect, Event, Rate
 
-Action = Literal["acknowledge", "reject", "defining", "fixed"]
+Action = Literal["acknowledge", "reject", "defining", "fixed", "restore"]  # the last undoes a dismissal
+DISMISSALS = frozenset({"reject", "defining"})
 
 
 class Mark(Struct, frozen=True):
@@ -16,6 +18,17 @@ class Mark(Struct, frozen=True):
     incident: str
     action: Action
     line_time: datetime
+
+
+def standing(marks: Iterable[Mark]) -> list[Mark]:
+    """In order, without the dismissals that were undone and the undoings that were overruled."""
+    kept: list[Mark] = []
+    for mark in sorted(marks, key=lambda mark: mark.line_time):
+        if mark.action == "restore" or mark.action in DISMISSALS:
+            overruled = DISMISSALS if mark.action == "restore" else {"restore"}
+            kept = [old for old in kept if old.incident != mark.incident or old.action not in overruled]
+        kept.append(mark)
+    return kept
 
 
 class FixCheck(Struct, frozen=True, kw_only=True):
@@ -41,6 +54,8 @@ class Incident(Struct, frozen=True, kw_only=True):
     shifting: bool = False  # its values are moving into the bad range
     fix: FixCheck | None = None
     alerted: datetime | None = None  # when it last raised `new_cause`
+    clearest: Cause | None = None  # as the window with the most evidence saw it: what its end is judged against
+    dismissed: bool = False  # closed by an engineer's word, or in favour of a better account, and not by its end
 
 
 class CodeWatch(Struct, frozen=True, kw_only=True):
@@ -51,6 +66,7 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     jumped: bool = False  # `recent` is above `usual` by more than chance
     rank_shift_at: datetime | None = None
     seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
+    defining_at: dict[str, datetime] = {}  # when each of those last showed itself so
     rejected: tuple[str, ...] = ()  # features that an engineer said are no cause
     marked_defining: tuple[str, ...] = ()  # features that an engineer said are the check's own
 
