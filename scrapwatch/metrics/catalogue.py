@@ -49,6 +49,7 @@ CAUSE_FAILURE = _metric("cause_failure_ratio", "line code feature", "Share of th
 CAUSE_SHIFTING = _metric("cause_shifting", "line code feature", "1 while its values move into the bad range.")
 CAUSE_ACKNOWLEDGED = _metric("cause_acknowledged", "line code feature", "1 once an engineer has taken it up.")
 CAUSE_FIX = _metric("cause_fix_waiting", "line code feature", "1 while a fix waits for enough parts to verify it.")
+CAUSE_RETURNED = _metric("cause_returned", "line code feature", "1 after a fix did not hold, until it is taken up.")
 STATION_SILENT = _metric("station_silent", "line station", "1 while a station sends nothing and its line runs.")
 STATION_FROZEN = _metric("station_frozen", "line station", "1 while a station repeats the same numbers.")
 
@@ -58,6 +59,7 @@ PREDICTED_LOW = _metric("quality_predicted_low", "line measure", "Lower end of i
 PREDICTED_HIGH = _metric("quality_predicted_high", "line measure", "Upper end of its 90% interval.")
 PREDICTED_AT = _metric("quality_predicted_timestamp_seconds", "line measure", "The time of that part.")
 MEASURED = _metric("quality_measured", "line measure", "The newest measurement of a part that was predicted.")
+MEASURED_AT = _metric("quality_measured_timestamp_seconds", "line measure", "The time of that part.")
 TOLERANCE = _metric("quality_tolerance", "line measure side", "The `lower` or `upper` limit from the settings.")
 OUT_OF_TOLERANCE = _metric(
     "quality_out_of_tolerance_ratio", "line measure", "Share of the newest 20 predictions that are outside the limits."

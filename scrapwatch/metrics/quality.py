@@ -52,6 +52,7 @@ def _live_samples(live: LiveQuality, trained: Trained, labels: tuple[str, str]) 
     yield metric.UNMEASURED(live.unmeasured, *labels)
     if live.mae is not None:
         yield metric.MEASURED(live.checked[0].measured or 0.0, *labels)
+        yield metric.MEASURED_AT(live.checked[0].time.timestamp(), *labels)
         yield metric.ERROR(live.mae, *labels, "live")
     if live.mape is not None and trained.report.error.mape is not None:
         yield metric.MAPE(live.mape, *labels, "live")

@@ -6,17 +6,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "scrapwatch-tests")
 POM = Path(__file__).with_name("pom.xml")
-DEBIAN_PACKAGES = {
-    "prometheus": "prometheus",
-    "promtool": "prometheus",
-    "prometheus-alertmanager": "prometheus-alertmanager",
-}
 
 
 def missing(reason):
@@ -53,19 +49,40 @@ def kafka_jars():
 
 
 def prometheus_program(name):
-    """The installed one, or else Debian's, unpacked without installing it or needing root."""
-    if found := shutil.which(name) or shutil.which(name.removeprefix("prometheus-")):
-        return found
-    if not shutil.which("apt-get"):
-        missing(f"{name} is not installed, and there is no apt-get to fetch it")
-    package = DEBIAN_PACKAGES[name]
+    """`prometheus` or `promtool`: the installed one, or else Debian's."""
+    return shutil.which(name) or str(cached("prometheus", partial(_unpack, "prometheus")) / "usr/bin" / name)
+
+
+def alertmanager_command():
+    if found := shutil.which("alertmanager") or shutil.which("prometheus-alertmanager"):
+        return [found]
 
     def fetch(folder):
-        lists = folder.with_name("lists")
-        (lists / "partial").mkdir(parents=True)
-        apt = ["apt-get", "-qq", "-o", f"Dir::State::lists={lists}", "-o", f"Dir::Cache={lists}"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "download", package], check=True, cwd=folder.parent)
-        subprocess.run(["dpkg", "-x", next(folder.parent.glob("*.deb")), folder], check=True)
+        _unpack("prometheus-alertmanager", folder)
+        # Debian's build reads its templates from a fixed path. A relative one of the same length finds the copy here.
+        program, path = folder / "usr/bin/prometheus-alertmanager", b"share/prometheus/alertmanager"
+        program.write_bytes(program.read_bytes().replace(b"/usr/" + path, b"usr//" + path))
 
-    return str(cached(package, fetch) / "usr/bin" / name)
+    return ["env", "--chdir", cached("alertmanager", fetch), "usr/bin/prometheus-alertmanager"]
+
+
+def compose_command():
+    """Docker's own Compose, or else conda-forge's. Neither needs an engine for `config`."""
+    if shutil.which("docker") and subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0:
+        return ["docker", "compose"]
+
+    def fetch(folder):
+        options = ["--yes", "--quiet", "--no-deps", "--prefix", folder, "--channel", "conda-forge"]
+        subprocess.run([on_path("micromamba"), "create", *options, "docker-compose>=2"], check=True)
+
+    return [cached("compose", fetch) / "bin/docker-compose"]
+
+
+def _unpack(package, folder):
+    """A Debian package, without installing it or needing root."""
+    lists = folder.with_name("lists")
+    (lists / "partial").mkdir(parents=True)
+    apt = [on_path("apt-get"), "-qq", "-o", f"Dir::State::lists={lists}", "-o", f"Dir::Cache={lists}"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "download", package], check=True, cwd=folder.parent)
+    subprocess.run(["dpkg", "-x", next(folder.parent.glob("*.deb")), folder], check=True)

@@ -25,10 +25,15 @@ class Prometheus(Server):
         super().__init__(command, port, folder / "prometheus.log")
 
     def query(self, expression):
-        try:
-            with urlopen(f"http://127.0.0.1:{self.port}/api/v1/query?{urlencode({'query': expression})}") as answer:
-                return json.load(answer)["data"]["result"]
-        except HTTPError as error:
-            if error.code == 503:  # still starting
-                return []
-            raise
+        return ask(self.port, "query", query=expression).get("result", [])
+
+
+def ask(port, endpoint, **parameters):
+    """The data of an answer from the HTTP API, or nothing while Prometheus is starting."""
+    try:
+        with urlopen(f"http://127.0.0.1:{port}/api/v1/{endpoint}?{urlencode(parameters)}") as answer:
+            return json.load(answer)["data"]
+    except HTTPError as error:
+        if error.code == 503:
+            return {}
+        raise AssertionError(f"{parameters}: {error.read().decode()}") from error

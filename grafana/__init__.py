@@ -1,0 +1,1 @@
+"""Generates the dashboards in `dashboards/`: `python -m grafana`."""
