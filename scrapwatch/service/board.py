@@ -9,7 +9,7 @@ from datetime import datetime
 
 import msgspec
 
-from analysis.incident import Incident
+from analysis.incident import DISMISSALS, Incident, Mark, standing
 from analysis.quality.trained import Trained
 from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
@@ -51,7 +51,7 @@ class Line:
 
     def actions(self, incident: Incident) -> set[str]:
         """What engineers have said since the incident opened, or since a fix failed to hold."""
-        marks = [mark for mark in self.marks if mark.incident == incident.id]
+        marks = standing(watch_marks([mark for mark in self.marks if mark.incident == incident.id]))
         if incident.fix and incident.fix.state == "reopened":
             marks = [mark for mark in marks if mark.line_time > incident.fix.fixed_at]
         return {mark.action for mark in marks}
@@ -59,7 +59,11 @@ class Line:
     def open_incidents(self) -> list[Incident]:
         """An incident that an engineer dismissed is out at once, before the next window closes it."""
         incidents = (incident for incident in self.report.incidents if incident.closed is None)
-        return [incident for incident in incidents if not self.actions(incident) & {"reject", "defining"}]
+        return [incident for incident in incidents if not self.actions(incident) & DISMISSALS]
+
+
+def watch_marks(marks: Sequence[StoredMark]) -> tuple[Mark, ...]:
+    return msgspec.convert(marks, tuple[Mark, ...], from_attributes=True)
 
 
 class Board:

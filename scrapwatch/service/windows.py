@@ -13,7 +13,7 @@ from analysis.findings import Event
 from analysis.incident import Mark
 from analysis.ranking.methods import COSTLY
 from analysis.schedule import ENOUGH_FAILURES
-from scrapwatch.service.board import Board, Line
+from scrapwatch.service.board import Board, Line, watch_marks
 from scrapwatch.service.jobs import Window, analyse_window
 from scrapwatch.service.report import Report
 from scrapwatch.service.workers import Workers
@@ -98,9 +98,8 @@ class Windows:
     ) -> tuple[Report, list[Event]] | None:
         began = time.monotonic()
         try:
-            marks = msgspec.convert(line.marks, tuple[Mark, ...], from_attributes=True)
             source = (self._database, self._settings, line.name)
-            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, marks)
+            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, watch_marks(line.marks))
             seconds = self._schedule.timeout.total_seconds()
             report, events = await self._workers.run(analyse_window, before, window, seconds=seconds)
         except Exception as error:

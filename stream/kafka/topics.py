@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -17,21 +18,26 @@ CONNECT_TIMEOUT_MS = 15_000
 log = logging.getLogger(__name__)
 
 
-class _LastRefusal(logging.Handler):
+class _Refusals(logging.Handler):
     """A wrong password or certificate is raised as a mere timeout. Only the client's log has the cause."""
 
-    cause, at = "", 0.0
+    def __init__(self) -> None:
+        super().__init__()
+        self._newest: deque[tuple[float, str]] = deque(maxlen=50)
+
+    def since(self, moment: float) -> str:
+        return "; ".join(dict.fromkeys(cause for at, cause in self._newest.copy() if at > moment))
 
     def emit(self, record: logging.LogRecord) -> None:
         for argument in record.args or ():
             if isinstance(argument, Exception) and not isinstance(argument, KafkaTimeoutError):
-                self.cause, self.at = str(argument), time.monotonic()
+                self._newest.append((time.monotonic(), str(argument)))
 
 
-_refusal = _LastRefusal()
+_refusals = _Refusals()
 _client_log = logging.getLogger("kafka.net.manager")
 _client_log.setLevel(logging.WARNING)
-_client_log.addHandler(_refusal)
+_client_log.addHandler(_refusals)
 _client_log.propagate = False
 
 
@@ -42,7 +48,7 @@ def reaching(connection: Connection) -> Iterator[None]:
     try:
         yield
     except (KafkaError, OSError) as error:
-        cause = f" ({_refusal.cause})" if _refusal.at > began else ""
+        cause = f" ({refused})" if (refused := _refusals.since(began)) else ""
         raise DeliveryError(f"Kafka at {', '.join(connection.brokers)}: {error}{cause}") from error
 
 
