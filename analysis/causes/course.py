@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.causes.rates import rate, run_size
+from analysis.causes.rates import rate_of, run_size
 from analysis.causes.terms import Span
 from analysis.findings import Rate
 
@@ -16,6 +16,8 @@ BACK = 4.0  # and the one that withdraws this, if it comes later
 CAUTION = 0.7  # a cause is first seen at its worst, so it counts as present at this share of the least excess shown
 VANISHED = 0.1  # the share of its exposure that may be left of a cause that has vanished
 LONGER = 2.0  # an absence must last this many times the longest that the cause came back from
+RESTLESS = 10  # times the proof that it takes to call a cause vanished while the scrap stays high
+FEWEST_OTHERS = 0.25  # as a share of the exposed parts; a lot has no others beside it in its own time
 NEIGHBOURS = 20  # failures of unexposed parts, either side, that give the base rate at a moment
 
 
@@ -36,7 +38,15 @@ class Effect:
 
 
 def effect_of(inside: np.ndarray, failed: np.ndarray) -> Effect:
-    return Effect(rate(failed[inside].sum(), inside.sum()), rate(failed[~inside].sum(), (~inside).sum()))
+    return Effect(rate_of(failed[inside]), rate_of(failed[~inside]))
+
+
+def effect_in(inside: np.ndarray, failed: np.ndarray, span: Span) -> Effect:
+    """Against the other parts of the same span, or against all other parts where it has too few."""
+    own = effect_of(inside[slice(*span)], failed[slice(*span)])
+    return (
+        own if own.others.parts >= FEWEST_OTHERS * own.exposed.parts else Effect(own.exposed, rate_of(failed[~inside]))
+    )
 
 
 def support(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> np.ndarray:
@@ -49,15 +59,14 @@ def support(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> np.ndarra
     return inside * ratio / run_size(failed & inside)
 
 
-def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> int | None:
-    """The row from which the cause is shown to be absent, if there is one."""
-    if not len(inside):
+def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect, first: int = 0) -> int | None:
+    """The row from which the cause is shown to be absent, if there is one. It began no sooner than row `first`."""
+    if first >= len(inside):
         return None
-    later = np.cumsum(support(inside, failed, effect)[::-1])[::-1]
-    row = int(later.argmin())
-    if later[row] < -PROOF and later[row:].max() < BACK:
-        return row
-    return _vanished(inside, failed, effect)
+    if (row := _harmless(support(inside, failed, effect)[first:])) is not None:
+        return first + row
+    row = _vanished(inside, failed, effect)
+    return None if row is None else max(row, first)
 
 
 def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
@@ -67,12 +76,7 @@ def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
         rows = span[0] + np.flatnonzero(inside[span[0] : span[1]])
         if not len(rows):
             return seen
-        brief = rows[-1] - rows[0] < (span[1] - span[0]) / 2
-        own = slice(rows[0], rows[-1] + 1) if brief else slice(*span)
-        effect = Effect(effect_of(inside[own], failed[own]).exposed, rate(failed[~inside].sum(), (~inside).sum()))
-        local = effect_of(inside[own], failed[own])
-        if local.others.parts >= local.exposed.parts:
-            effect = local
+        effect = effect_in(inside, failed, (rows[0], rows[-1] + 1))
         before, after = ended(inside[::-1], failed[::-1], effect), ended(inside, failed, effect)
         found = (0 if before is None else parts - before, parts if after is None else after)
         if found[0] >= found[1] or not (inside & failed)[found[0] : found[1]].any():
@@ -81,18 +85,37 @@ def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
     return span
 
 
+def strongest_run(weights: np.ndarray) -> np.ndarray:
+    """Before the first row and after each, the largest sum of the weights that lead up to there (Page's CUSUM)."""
+    total = np.r_[0, np.cumsum(weights)]
+    return total - np.minimum.accumulate(total)
+
+
+def _harmless(weights: np.ndarray) -> int | None:
+    """The end of the cause's last spell, where the parts after it prove that it is over."""
+    row = int(strongest_run(weights).argmax())
+    while True:
+        runs, against = strongest_run(weights[row:]), -weights[row:].sum()
+        # The longer the quiet, the more chances it had to look like a spell for a while.
+        if runs.max() < PROOF + np.log1p(max(against, 0)):
+            return row if against > PROOF and runs[-1] < BACK else None
+        row += int(runs.argmax())
+
+
 def _vanished(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> int | None:
-    spared = np.cumsum((2 * VANISHED * effect.exposure - inside)[::-1])[::-1]
-    row = int(spared.argmax())
-    parts, left = len(inside) - row, inside[row:]
-    due = parts * effect.exposure
-    longest = np.diff(np.flatnonzero(inside[:row])).max(initial=0)
-    # Values may thin out without ever stopping, so a lull is measured in the time that a few dozen of them take.
-    if left.any():
-        at = np.flatnonzero(inside[:row])
-        longest = max(longest, (at[len(left[left]) :] - at[: -len(left[left])]).max(initial=0) if len(at) > left.sum() else 0)
-    missing = due * effect.excess / run_size(failed & inside) - 2 * (left & failed[row:]).sum()
-    return row if left.sum() <= VANISHED * due and parts > LONGER * longest and missing > PROOF else None
+    at = np.flatnonzero(inside)
+    exposure = max(effect.exposure, len(at) / (at[-1] - at[0] + 1) if len(at) > 1 else 0)
+    row = int(np.cumsum((2 * VANISHED * exposure - inside)[::-1])[::-1].argmax())
+    parts, left = len(inside) - row, np.count_nonzero(inside[row:])
+    # Values may thin out without ever stopping, so a lull is the time that as many took before as are left now.
+    earlier = at[: len(at) - left]
+    longest = (earlier[left + 1 :] - earlier[: -left - 1]).max(initial=0)
+    if left > VANISHED * parts * exposure or parts <= LONGER * longest:
+        return None
+    spared = parts * exposure * effect.excess
+    calm = failed[row:].sum() < parts * effect.others.high + spared / 2
+    proof = spared / run_size(failed & inside) - 2 * (inside & failed)[row:].sum()
+    return row if proof > PROOF * (1 if calm else RESTLESS) else None
 
 
 def _base_rate(inside: np.ndarray, failed: np.ndarray) -> np.ndarray:

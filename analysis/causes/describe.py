@@ -8,33 +8,36 @@ import pandas as pd
 
 from analysis.causes import wording
 from analysis.causes.conclusions import Finding
-from analysis.causes.course import active_span, effect_of
+from analysis.causes.course import active_span, effect_in, effect_of
 from analysis.causes.exposure import exposed, holds
 from analysis.causes.limits import roundest
-from analysis.causes.rates import rate, rate_of
-from analysis.causes.terms import Span
+from analysis.causes.rates import rate
+from analysis.causes.terms import Span, within
 from analysis.dataset import Dataset
 from analysis.findings import Bin, Cause, Condition, Period
 
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24
 PERIODS = 28
-FEWEST_OTHERS = 0.25  # as a share of the exposed parts; a lot has no others beside it in its own time
 
 
 def describe(data: Dataset, finding: Finding, first_row: int = 0) -> Cause:
     """Parts before `first_row` are left out of the counts."""
     inside, failed = exposed(data.features, finding.conditions), data.failed
     seen = (max(finding.seen[0] - first_row, 0), max(finding.seen[1] - first_row, 1))
-    start, stop = (first_row + row for row in active_span(inside[first_row:], failed[first_row:], seen))
-    rows = slice(start, stop)
-    effect = effect_of(inside[rows], failed[rows])
-    own, others, compared = effect.exposed, effect.others, np.zeros(len(failed), dtype=bool)
-    compared[rows] = True
-    if others.parts < FEWEST_OTHERS * own.parts:
+    start, stop = active_span(inside[first_row:], failed[first_row:], seen)
+    return describe_span(data, finding, (first_row + start, first_row + stop))
+
+
+def describe_span(data: Dataset, finding: Finding, span: Span) -> Cause:
+    inside, failed, (start, stop) = exposed(data.features, finding.conditions), data.failed, span
+    effect = effect_in(inside, failed, span)
+    own, others = effect.exposed, effect.others
+    compared = within(span, np.arange(len(failed)))
+    if own.parts + others.parts > stop - start:
         compared |= ~inside
-        others = rate_of(failed[~inside])
-    share = max(own.failed - own.parts * others.share, 0) / max(failed[start:].sum() if stop == len(failed) else failed.sum(), 1)
+    scrap = failed[start if stop == len(failed) else 0 :].sum()
+    share = max(own.failed - own.parts * others.share, 0) / max(scrap, 1)
     since, until = (time_of(data, row) if data.timed and 0 < row < len(failed) else None for row in (start, stop))
     return Cause(
         features=finding.features,

@@ -60,7 +60,9 @@ def _with_best_limit(
         for x in (failed, chance, np.ones(len(failed)))
     )
     now = holds(column, condition).sum()
-    gains = np.where((parts <= REACH * now) & (parts * REACH >= now), contrast(failures, expected, parts, failed, chance), 0)
+    gains = np.where(
+        (parts <= REACH * now) & (parts * REACH >= now), contrast(failures, expected, parts, failed, chance), 0
+    )
     best = int(gains.argmax())
     if gains[best] <= 0:
         return condition

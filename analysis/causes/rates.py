@@ -1,7 +1,8 @@
 """Failure rates, their intervals, and how much more they scatter than independent failures would."""
 
 import numpy as np
-from scipy.special import betaincinv
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv, xlogy
 
 from analysis.findings import Rate
 
@@ -24,6 +25,18 @@ def run_size(failed: np.ndarray) -> float:
     It counts each failure's close neighbours, less as many as lie a little further off, so drift adds nothing.
     """
     at = np.flatnonzero(failed)
-    near, far = (np.sum(np.searchsorted(at, at + reach, side="right") - np.arange(1, len(at) + 1)) for reach in (RUN, 2 * RUN))
+    near, far = (
+        np.sum(np.searchsorted(at, at + reach, side="right") - np.arange(1, len(at) + 1)) for reach in (RUN, 2 * RUN)
+    )
     excess = 2 * near - far
     return 1 + 2 * float(excess) / len(at) if excess > 2 * np.sqrt(far) else 1.0
+
+
+def difference(failed: ArrayLike, parts: ArrayLike, other_failed: ArrayLike, other_parts: ArrayLike) -> np.ndarray:
+    """The log-likelihood gained by giving the first group a higher rate than the other, or 0 where it has none."""
+    a, n, b, m = (np.asarray(count, dtype=float) for count in (failed, parts, other_failed, other_parts))
+
+    def fit(k: np.ndarray, size: np.ndarray) -> np.ndarray:
+        return xlogy(k, k) + xlogy(size - k, size - k) - xlogy(size, size)
+
+    return np.where(a * m > b * n, fit(a, n) + fit(b, m) - fit(a + b, n + m), 0.0)

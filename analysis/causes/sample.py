@@ -59,5 +59,7 @@ def copies(sample: Sample) -> float:
             break
     else:
         return 1.0
-    seen = pd.DataFrame({"row": pd.util.hash_pandas_object(failures, index=False), "block": sample.block[sample.failed]})
+    seen = pd.DataFrame(
+        {"row": pd.util.hash_pandas_object(failures, index=False), "block": sample.block[sample.failed]}
+    )
     return float(np.median(seen.groupby("row")["block"].transform("nunique")))

@@ -167,7 +167,11 @@ def _condition(data: Dataset, chance: np.ndarray, candidate: _Candidate) -> Cond
     shape = candidate.view.shape(candidate.shape)
     column: pd.Series = data.features[shape.feature]
     if not isinstance(shape, Condition):
-        middle = float(np.interp(0, *((shape.scores, shape.knots) if candidate.shape == 0 else (shape.scores[::-1], shape.knots[::-1]))))
+        middle = float(
+            np.interp(
+                0, *((shape.scores, shape.knots) if candidate.shape == 0 else (shape.scores[::-1], shape.knots[::-1]))
+            )
+        )
         rising = candidate.shape == 0
         shape = Condition(feature=shape.feature, above=middle if rising else None, below=None if rising else middle)
     # Other lots would join on the strength of the drift alone; each must pass the test itself.

@@ -1,0 +1,139 @@
+"""One error code through one window."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import msgspec
+import numpy as np
+
+from analysis.causes import wording
+from analysis.causes.conclusions import Finding, findings_of
+from analysis.causes.report import FEW_FAILURES, defect_of
+from analysis.dataset import Dataset
+from analysis.findings import Event, Lead
+from analysis.incident import CodeWatch, Incident
+from analysis.options import Options
+from analysis.parts import Parts
+from analysis.ranking.leads import rank_leads
+from analysis.watch.budget import chance_per_look, doubt_of
+from analysis.watch.incidents import Ledger
+from analysis.watch.ranks import overtaking
+from analysis.watch.rises import rise_of
+
+DEFINING_KEPT = timedelta(days=7)  # a check's limits do not show in every window, and it stays the check's own
+
+
+@dataclass(frozen=True)
+class Look:
+    """What is the same for all codes of a window."""
+
+    parts: Parts
+    end: datetime
+    options: Options
+    every: timedelta
+    ranking_age: timedelta | None
+    codes: int  # that share the budget
+
+
+def advance_code(
+    look: Look, data: Dataset, state: CodeWatch | None, incidents: list[Incident]
+) -> tuple[CodeWatch, list[Incident], list[Event]]:
+    state = state or CodeWatch(defect=defect_of(data, (), (), None))
+    state, events = _with_defining(look, data, state)
+    data = _set_apart(data, {*(state.seen_defining or ()), *state.marked_defining})
+    if not len(data.failed):
+        return state, incidents, events
+    chance = chance_per_look(data, look.every, look.options.false_alerts_per_month, look.codes)
+
+    ledger = Ledger(look.parts, data, incidents, look.end)
+    ledger.review()
+    findings = _search(data, ledger.unexplained(), chance)
+    ledger.take([finding for finding in findings if set(state.rejected).isdisjoint(finding.features)], chance)
+    _warn_of_shifts(ledger, chance)
+    established = [(known, ledger.trail(known)) for known in ledger.open if known.opened < look.end]
+    if shift := overtaking(data, established, state.rank_shift_at, chance):
+        ledger.announce("rank_shift", shift.riser, shift.sentence)
+
+    leads, method, ranked_at = _ranking(look, data, state)
+    scrap = rise_of(data.failed, chance, risen=state.jumped)
+    state = msgspec.structs.replace(
+        state,
+        defect=defect_of(data, [incident.cause for incident in ledger.open], leads, method),
+        ranked_at=ranked_at,
+        recent=scrap.recent,
+        usual=scrap.usual,
+        jumped=scrap.risen,
+        rank_shift_at=look.end if shift else state.rank_shift_at,
+    )
+    return state, list(ledger.incidents.values()), events + ledger.events
+
+
+def _rows(data: Dataset, rows: np.ndarray) -> Dataset:
+    if len(rows) == len(data.failed):
+        return data
+    time, features = (table.take(rows).reset_index(drop=True) for table in (data.time, data.features))
+    return replace(data, rows=data.rows[rows], time=time, features=features, failed=data.failed[rows])
+
+
+def _with_defining(look: Look, data: Dataset, state: CodeWatch) -> tuple[CodeWatch, list[Event]]:
+    failures = np.flatnonzero(data.failed)
+    if state.seen_defining is None and not data.defining and len(failures) < FEW_FAILURES:
+        return state, []
+    new = tuple(name for name in data.defining if name not in {*(state.seen_defining or ()), *state.marked_defining})
+    # What a watch learns of a check on starting is no news, unless the line long ran without the code.
+    sudden = len(failures) > 0 and failures[0] * len(failures) > FEW_FAILURES * (len(data.failed) - failures[0])
+    events = []
+    if new and data.code not in look.options.defining and (state.seen_defining is not None or sudden):
+        sentence = f"limits on {' and '.join(new)} now decide code {data.code}; the search goes on upstream"
+        events.append(Event(time=look.end, event="new_defining", code=data.code, features=new, sentence=sentence))
+    # Settings have the last word, also over what earlier windows made of a feature.
+    lately = {
+        name: time
+        for name, time in state.defining_at.items()
+        if look.end - time < DEFINING_KEPT and name not in look.options.upstream
+        if data.code not in look.options.defining
+    }
+    seen = lately | dict.fromkeys(data.defining, look.end)
+    return msgspec.structs.replace(state, seen_defining=tuple(sorted(seen)), defining_at=seen), events
+
+
+def _set_apart(data: Dataset, defining: set[str]) -> Dataset:
+    names = sorted(defining.intersection(data.features))
+    if not names:
+        return data
+    return replace(data, features=data.features.drop(columns=names), defining=tuple(sorted({*data.defining, *names})))
+
+
+def _search(data: Dataset, rows: np.ndarray, chance: float) -> list[Finding]:
+    """Searches `rows`, and answers in the rows of all the data."""
+    edges = np.r_[0, rows[1:], len(data.failed)]
+    return [
+        replace(finding, seen=(int(edges[finding.seen[0]]), int(edges[finding.seen[1]])))
+        for finding in findings_of(_rows(data, rows), doubt_of(chance))
+    ]
+
+
+def _warn_of_shifts(ledger: Ledger, chance: float) -> None:
+    for incident in ledger.open:
+        if incident.cause.evidence != "strong":
+            continue
+        rise = rise_of(ledger.trail(incident).inside, chance, risen=incident.shifting)
+        # A cause that was found because its values moved has just said so.
+        if rise.risen and not incident.shifting and incident.alerted != ledger.end:
+            sentence = (
+                f"more parts have {wording.bad_values((incident.clearest or incident.cause).conditions)}: "
+                f"{wording.counts(rise.recent)} of the newest, against {wording.percent(rise.usual.share)} before; "
+                f"{wording.percent(incident.cause.exposed.share)} of such parts have failed with code {incident.code}"
+            )
+            ledger.announce("feature_shift", incident, sentence)
+        ledger.change(incident, shifting=rise.risen)
+
+
+def _ranking(look: Look, data: Dataset, state: CodeWatch) -> tuple[tuple[Lead, ...], str | None, datetime | None]:
+    last = state.defect
+    outdated = state.ranked_at is None or not set(data.defining).isdisjoint(last.ranking)
+    if look.ranking_age is not None:
+        due = outdated or (state.ranked_at is not None and look.end - state.ranked_at >= look.ranking_age)
+        if due and (leads := rank_leads(data, look.options.method)):
+            return leads, look.options.method, look.end
+    return last.leads, last.method, state.ranked_at

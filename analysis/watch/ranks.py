@@ -1,0 +1,71 @@
+"""Notices when one established cause overtakes another by more than chance."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import permutations
+
+import numpy as np
+
+from analysis.causes import wording
+from analysis.causes.course import BACK
+from analysis.causes.describe import time_of
+from analysis.causes.rates import difference, run_size
+from analysis.dataset import Dataset
+from analysis.incident import Incident
+from analysis.watch.trail import Trail, row_at
+
+FEWEST_FAILURES = 10  # either side of the shift
+SPLITS = 12
+
+
+@dataclass(frozen=True)
+class Overtaking:
+    riser: Incident
+    sentence: str
+
+
+def overtaking(
+    data: Dataset, causes: list[tuple[Incident, Trail]], after: datetime | None, doubt: float
+) -> Overtaking | None:
+    """Among the parts since `after` and since both causes began, judged by failures that only one was exposed to."""
+    pairs = list(permutations(causes, 2))
+    for (riser, up), (faller, down) in pairs:
+        first = max(row_at(data, time) for time in (after, riser.cause.since, faller.cause.since))
+        shared = np.intersect1d(up.rows, down.rows, assume_unique=True)
+        up, down = (trail.where(np.isin(trail.rows, shared[shared >= first])) for trail in (up, down))
+        split = _split(up, down, np.log(len(pairs) * SPLITS / doubt))
+        if split is None:
+            continue
+        was, now = ([_share(trail, rows) for trail in (up, down)] for rows in (slice(split), slice(split, None)))
+        # A cause that merely ends gets its own event.
+        grew = _added(up, slice(split, None)) / (len(up.rows) - split) > 2 * _added(up, slice(split)) / split
+        if was[0] < was[1] and now[0] > now[1] and (grew or down.support()[split:].sum() > -BACK):
+            up_was, down_was, up_now, down_now = (wording.percent(share) for share in (*was, *now))
+            since = wording.moment(time_of(data, up.rows[split]))
+            return Overtaking(
+                riser,
+                f"{riser.feature} has overtaken {faller.feature} since {since}: "
+                f"from about {up_was} to {up_now} of code {data.code}, "
+                f"while {faller.feature} went from {down_was} to {down_now}",
+            )
+    return None
+
+
+def _split(up: Trail, down: Trail, needed: float) -> int | None:
+    telling = up.failed & (up.inside != down.inside)
+    at = np.flatnonzero(telling)
+    if len(at) < 2 * FEWEST_FAILURES:
+        return None
+    newest = np.unique(np.geomspace(FEWEST_FAILURES, len(at) - FEWEST_FAILURES, SPLITS).astype(int))
+    own = np.cumsum(up.inside[at][::-1])
+    evidence = difference(own[newest - 1], newest, own[-1] - own[newest - 1], len(at) - newest) / run_size(telling)
+    return int(at[-newest[evidence.argmax()]]) if evidence.max() > needed - 2 else None  # 2: from ratio to tail
+
+
+def _added(trail: Trail, rows: slice) -> float:
+    inside, failed = trail.inside[rows], trail.failed[rows]
+    return max(float(failed[inside].sum() - inside.sum() * failed[~inside].sum() / max((~inside).sum(), 1)), 0)
+
+
+def _share(trail: Trail, rows: slice) -> float:
+    return _added(trail, rows) / max(trail.failed[rows].sum(), 1)

@@ -1,0 +1,72 @@
+"""Whether the newest parts fail, or have a cause's bad values, more often than this line's own ups and downs allow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, ndtr, ndtri
+
+from analysis.causes.rates import rate_of, run_size
+from analysis.findings import Rate
+
+FEWEST_PARTS = 25
+FEWEST_FLAGS = 5
+USUAL_PARTS = 200  # at least, and at least twice the newest ones
+WORTH_SAYING = 1.5  # times the usual odds
+SWINGS = 2.5  # standard deviations of the usual drift that are no news
+FLAGS_PER_STRETCH = 10
+STRETCHES = (6, 40)
+OVER = 4.0  # the log-likelihood ratio at which the very newest parts show that a rise has passed
+
+
+@dataclass(frozen=True)
+class Rise:
+    recent: Rate
+    usual: Rate
+    risen: bool
+
+
+def rise_of(flags: np.ndarray, doubt: float, *, risen: bool = False) -> Rise:
+    """`flags` is in order of time. A rise that was `risen` before is kept on less, so that it does not flicker."""
+    longest = min(len(flags) // 3, len(flags) - USUAL_PARTS)
+    sizes = [int(size) for size in FEWEST_PARTS * 2 ** np.arange(24) if size <= longest]
+    doubt, swings = (np.sqrt(doubt), SWINGS / 2) if risen else (doubt, SWINGS)
+    chance, size = min(((_chance(flags, size, swings), size) for size in sizes), default=(1.0, 0))
+    if found := bool(chance * len(sizes) < doubt and size):
+        return Rise(rate_of(flags[-size:]), rate_of(flags[:-size]), found)
+    size = min(max(USUAL_PARTS, int(FLAGS_PER_STRETCH * len(flags) / max(flags.sum(), 1))), (len(flags) + 2) // 3)
+    return Rise(rate_of(flags[len(flags) - size :]), rate_of(flags[: len(flags) - size]), False)
+
+
+def _chance(flags: np.ndarray, size: int, swings: float) -> float:
+    """Of so many flags among the newest `size` parts, were the rate at the top of its usual range."""
+    recent, earlier = flags[-size:], flags[:-size]
+    count = np.count_nonzero(recent)
+    if count < FEWEST_FLAGS or count / size <= np.count_nonzero(earlier) / len(earlier):
+        return 1.0
+    usual, run = rate_of(earlier), run_size(earlier)
+    worthy = WORTH_SAYING * usual.share / (1 + (WORTH_SAYING - 1) * usual.share)
+    top = max(float(ndtr(ndtri(usual.high) + swings * _drift(earlier, run))), worthy)
+    if count / size <= top or _passed(recent, usual.high):
+        return 1.0
+    return float(betainc(count / run, (size - count) / run + 1, top))
+
+
+def _drift(flags: np.ndarray, run: float) -> float:
+    """The standard deviation of the rate between stretches, beyond noise, on the normal scale.
+
+    The highest tenth is capped, so that one bad day does not hide the next.
+    """
+    count = min(int(flags.sum() / run / FLAGS_PER_STRETCH), STRETCHES[1])
+    if count < STRETCHES[0]:
+        return 0.0
+    size = len(flags) // count
+    rates = (flags[-size * count :].reshape(count, size).sum(axis=1) + 0.5) / (size + 1)
+    scores = ndtri(np.minimum(rates, np.quantile(rates, 0.9)))
+    noise = run * np.mean(rates * (1 - rates) * 2 * np.pi * np.exp(ndtri(rates) ** 2)) / size
+    return float(np.sqrt(max(1.2 * scores.var(ddof=1) - noise, 0)))  # 1.2 makes up for the cap
+
+
+def _passed(recent: np.ndarray, usual: float) -> bool:
+    raised = min(recent.mean(), 0.99)
+    weights = np.where(recent, np.log(raised / usual), np.log((1 - raised) / (1 - usual)))
+    return bool(np.cumsum(weights[::-1]).min() < -OVER)

@@ -1,0 +1,40 @@
+"""`scrapwatch causes`: the causes of each error code in a file."""
+
+import argparse
+from collections.abc import Mapping
+
+import msgspec
+
+from analysis.causes.report import find_causes
+from analysis.dataset import codes
+from analysis.options import Options
+from analysis.parts import Parts, assemble
+from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
+from scrapwatch.commands.causes_text import report_text
+from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.progress import progress_bar
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_file_options(parser)
+    add_analysis_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    options = analysis_options(args)
+    lines = {line: assemble(history) for line, history in read_files(args).histories.items()}
+    check_lines(lines, options)
+    with progress_bar() as progress:
+        defects = {line: find_causes(parts, options, progress) for line, parts in lines.items()}
+    if args.json:
+        entries = [{"line": line} | msgspec.to_builtins(defect) for line, own in defects.items() for defect in own]
+        print(msgspec.json.encode({"defects": entries}).decode())
+    else:
+        print(report_text(defects, judged=any(len(parts.verdicts) for parts in lines.values())))
+
+
+def check_lines(lines: Mapping[str, Parts], options: Options) -> None:
+    """Raises UsageError for a name in the options that no line has."""
+    known = sorted({code for parts in lines.values() for code in codes(parts)})
+    check_names(options, {name for parts in lines.values() for name in parts.features}, known)
