@@ -9,28 +9,41 @@ from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
+from scrapwatch.settings import Settings
 from stream.files.records import record_count, records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_kafka_options(parser)
-    parser.add_argument("--topic", help="(default: the first of the settings' parts topics, or scrapwatch.parts)")
+    parser.add_argument("--topic", help="(default: the settings' first parts topic that has no mapping)")
     parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
     add_file_options(parser)
     parser.epilog = "Sending a file again is safe: the monitor stores each record once."
 
 
 def run(args: argparse.Namespace) -> None:
-    kafka = read_settings(args).kafka
+    settings = read_settings(args)
+    kafka = settings.kafka
     if (args.url and args.kafka) or not (args.url or kafka.brokers):
         raise UsageError("give either --kafka HOST:PORT or --url URL")
+    topic = None if args.url else _topic(args.topic, settings)
     reading = read_files(args)
     with tqdm(
         records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
     ) as sending:
-        if args.url:
+        if topic is None:
             stored, duplicates = post_records(Client(args.url), sending)
             print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
         else:
-            topic = args.topic or kafka.parts_topics[0]
             print(f"Sent {publish_records(kafka, topic, sending):,} records to {topic}.")
+
+
+def _topic(given: str | None, settings: Settings) -> str:
+    """A topic with a mapping is the plant's own: records would be misread there, and upset its other readers."""
+    for topic in [given] if given else settings.kafka.parts_topics:
+        if topic not in settings.mapping:
+            return topic
+    raise UsageError(
+        f"{topic} has a mapping, so it is for the plant's own messages: "
+        "add scrapwatch.parts to `kafka.parts_topics` and send there, or give --url"
+    )

@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from analysis.history import OK
+from analysis.parts import as_labels
 from stream.errors import InputError
 from stream.files.names import clean, counted, key, listed
 from stream.files.numbers import decimal_mark, typed
@@ -44,7 +45,7 @@ def widen(
 
     A name that comes again later starts a retest. One that comes again at the same time corrects the first.
     """
-    names = _one_spelling(table.frame[name].loc[places.index])
+    names = _one_spelling(as_labels(table.frame[name].loc[places.index]))
     if (nameless := names.isna() & table.frame[value].loc[places.index].notna()).any():
         raise InputError(f"--name-column {name}: {table.where(int(nameless.idxmax()))} has a value without a name")
     if len(names.cat.categories) > MAX_NAMES_PER_LINE:

@@ -17,13 +17,14 @@ from stream.files.numbers import as_text, finite, trimmed
 MAGIC = b"PAR1"
 STARTS = (MAGIC + b"\x15", MAGIC + b"\x19", MAGIC + b"\x26")  # then binary, unlike a CSV whose first name is PAR1
 EXACT_INTEGERS = 10**15 - 1  # a longer serial would not survive as a float and its label
+DAMAGE = (pa.ArrowException, OSError, UnicodeError)
 PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
 def open_parquet(source: Path | bytes, name: str) -> pq.ParquetFile:
     try:
         return pq.ParquetFile(pa.BufferReader(source) if isinstance(source, bytes) else source, pre_buffer=False)
-    except (pa.ArrowException, OSError) as error:
+    except DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short: {error}") from error
 
 
@@ -36,7 +37,7 @@ def read_parquet(source: Path | bytes, name: str) -> Cells:
                 for named in _flat(file.read([field], use_threads=False))
                 if named[0] != PANDAS_ROW_NUMBERS or not pa.types.is_integer(named[1].type)
             ]
-        except (pa.ArrowException, OSError) as error:
+        except DAMAGE as error:
             raise InputError(f"{name} is damaged, or holds a type that no table does: {error}") from error
         rows = file.metadata.num_rows
     names = distinct_names(field for field, _ in found)
@@ -53,6 +54,7 @@ def series(cells: Column) -> pd.Series:
 
 
 def _flat(table: pa.Table) -> Iterator[tuple[str, Column]]:
+    table.validate(full=True)  # damaged text would otherwise fail wherever it is first used
     while any(pa.types.is_struct(field.type) for field in table.schema):
         table = table.flatten()
     for name, cells in zip(table.column_names, table.columns, strict=True):

@@ -16,7 +16,7 @@ from stream.errors import InputError
 from stream.files import json_lines
 from stream.files.layout import Layout
 from stream.files.names import clean, columns, counted, key, listed
-from stream.files.parquet import open_parquet
+from stream.files.parquet import DAMAGE, open_parquet
 from stream.files.roles import Roles
 from stream.files.sources import Paths, Source, sources
 from stream.files.table import table_of
@@ -100,9 +100,11 @@ def _of_records(files: Iterable[Source], roles: Roles) -> Reading:
 def _archive(content: Path | bytes, name: str) -> pa.Table:
     with open_parquet(content, name) as file:
         try:
-            return file.read(ARCHIVE.names).cast(ARCHIVE)
-        except (pa.ArrowException, OSError) as error:
+            rows = file.read(ARCHIVE.names).cast(ARCHIVE)
+            rows.validate(full=True)
+        except DAMAGE as error:
             raise InputError(f"{name} is damaged: {error}") from error
+    return rows
 
 
 def _adjusted(histories: dict[str, History], roles: Roles) -> dict[str, History]:

@@ -48,7 +48,10 @@ def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, list[list[A
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         elif not (names := [sheet for sheet in book.sheet_names if key(sheet) == key(wanted)]):
             raise InputError(f"--sheet {wanted}: {name} has the sheets {listed(book.sheet_names, most=30)}")
-        sheets = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in names}
+        sheets = {
+            sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+            for sheet in names
+        }
     except CalamineError as error:
         raise InputError(f"{name} cannot be read as a workbook: {error}") from error
     if not any(sheets.values()):

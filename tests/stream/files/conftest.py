@@ -1,0 +1,8 @@
+import pytest
+
+from tests.stream.files.exports import Folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return Folder(tmp_path)
