@@ -14,7 +14,7 @@ class Condition(Struct, frozen=True, kw_only=True):
     """A feature's bad values: one of `levels`, or else under `below` or over `above`.
 
     Where `above` is less than `below`, the bad values lie between the two. Where `recorded` is given, all that
-    matters is whether the part has a value.
+    matters is whether the part has a value. Where `minus` is given, the limits are on the feature less `times` that one.
     """
 
     feature: str
@@ -22,6 +22,12 @@ class Condition(Struct, frozen=True, kw_only=True):
     below: float | None = None
     above: float | None = None
     recorded: bool | None = None
+    minus: str | None = None
+    times: float = 1.0
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return (self.feature,) if self.minus is None else (self.feature, self.minus)
 
 
 class Rate(Struct, frozen=True):
@@ -68,6 +74,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     profile: tuple[Bin, ...] = ()
     timeline: tuple[Period, ...] = ()
     until: datetime | None = None  # None unless later parts show that it ended
+    spells: int = 0  # of a time-linked cause: how often its bad values came. Each is one witness
 
 
 class Lead(Struct, frozen=True):

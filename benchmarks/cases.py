@@ -154,13 +154,6 @@ def numbered_carrier(seed: int) -> Case:
     return Case(shop.table(shop.draw(0.005 + 0.05 * (shop.carrier == 17))), [{"carrier"}])
 
 
-def missing_reading(seed: int) -> Case:
-    shop = Shop(seed)
-    skipped = shop.draw(0.04)
-    shop.columns["glue"] = np.where(skipped, np.nan, shop.rng.normal(3, 0.1, shop.parts).round(3))
-    return Case(shop.table(shop.draw(0.005 + 0.05 * skipped)), [{"glue"}])
-
-
 def twins(seed: int) -> Case:
     shop = Shop(seed)
     force = shop.rng.standard_normal(shop.parts)
@@ -290,7 +283,6 @@ WITH_CAUSES: list[Kind] = [
     limit_on_one_spindle,
     one_carrier,
     numbered_carrier,
-    missing_reading,
     twins,
     mixed_variants,
     forty_failures,

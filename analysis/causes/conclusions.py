@@ -4,14 +4,17 @@ from dataclasses import dataclass, replace
 from itertools import permutations, product
 
 import numpy as np
+import pandas as pd
+from msgspec import structs
 from scipy.special import bdtr
 
-from analysis.causes.exposure import exposed, holds
+from analysis.causes.differences import differences_of
+from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import contrast_of, sharpened
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import Model, Search
-from analysis.causes.slow import time_links
+from analysis.causes.slow import Link, time_links
 from analysis.causes.terms import Shape, Span, Trend, within
 from analysis.dataset import Dataset
 from analysis.findings import Condition, Evidence
@@ -48,18 +51,46 @@ def enough_failures(data: Dataset) -> bool:
 def findings_of(data: Dataset, doubt: Doubt) -> list[Finding]:
     if data.features.empty or not enough_failures(data):
         return []
-    sample, everything = sample_of(data), np.arange(len(data.failed))
-    findings, log_odds = [], np.zeros(len(everything))
+    differences = differences_of(data.features)
+    columns = pd.DataFrame({name: column_of(data.features, own) for name, own in differences.items()})
+    wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if differences else data
+    sample, everything = sample_of(wider), np.arange(len(data.failed))
+    findings: list[Finding] = []
+    links = time_links(wider, np.zeros(len(everything)), {}, differences, doubt.time_linked)
     if sample.failed.sum() >= FEWEST_FAILURES:
-        search = Search(data, sample, doubt.strong, doubt.shares)
-        model = search.run()
+        search = Search(wider, sample, differences, doubt.strong, doubt.shares)
+        model = _without_stand_ins(search, search.run(), links)
         findings = [_finding(search, model, group) for group in _groups(search, model)]
-        for term, effect in zip(model.terms, model.fitted.effects, strict=True):
-            log_odds += effect * term.values(data.features, everything)
-    known = {name for finding in findings for name in finding.features}
-    for link in time_links(data, log_odds, known, doubt.time_linked):
+    if findings:
+        terms = zip(model.terms, model.fitted.effects, strict=True)
+        log_odds = np.sum([effect * term.values(wider.features, everything) for term, effect in terms], axis=0)
+        known = {finding.features: exposed(wider.features, finding.conditions) for finding in findings}
+        links = time_links(wider, log_odds, known, differences, doubt.time_linked)
+    for link in links:
         findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
-    return _with_partners(data, findings)
+    return [own for finding in _with_partners(wider, findings) for own in _spelled_out(finding, differences)]
+
+
+def _without_stand_ins(search: Search, model: Model, links: list[Link]) -> Model:
+    """What steps whenever a slow cause does, such as a variant's set point, can pass for a cause among neighbours."""
+    for link, name in product(links, model.features):
+        if link.twins[0] not in model.features and not search.stands_beside(model, name, link.condition):
+            model = search.without(model, {name})
+    return model
+
+
+def _spelled_out(finding: Finding, differences: dict[str, Condition]) -> list[Finding]:
+    """In the data's own features. Each measurement of a difference is a cause, like each feature of a pair."""
+    conditions = tuple(
+        structs.replace(differences[own.feature], below=own.below, above=own.above, recorded=own.recorded)
+        if own.feature in differences
+        else own
+        for own in finding.conditions
+    )
+    if finding.features[0] in differences:
+        return [replace(finding, features=(name,), conditions=conditions) for name in conditions[0].features]
+    features = tuple(name for name in finding.features if name not in differences)
+    return [replace(finding, features=features, conditions=conditions)]
 
 
 def _groups(search: Search, model: Model) -> list[tuple[str, ...]]:

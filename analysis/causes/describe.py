@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.causes import wording
 from analysis.causes.conclusions import Finding
 from analysis.causes.course import active_span, effect_in, effect_of
-from analysis.causes.exposure import exposed, holds
+from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import roundest
 from analysis.causes.rates import rate
 from analysis.causes.terms import Span, within
@@ -19,6 +19,7 @@ from analysis.findings import Bin, Cause, Condition, Period
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24
 PERIODS = 28
+NEARLY_ALL = 0.9
 
 
 def describe(data: Dataset, finding: Finding, first_row: int = 0) -> Cause:
@@ -26,6 +27,11 @@ def describe(data: Dataset, finding: Finding, first_row: int = 0) -> Cause:
     inside, failed = exposed(data.features, finding.conditions), data.failed
     seen = (max(finding.seen[0] - first_row, 0), max(finding.seen[1] - first_row, 1))
     start, stop = active_span(inside[first_row:], failed[first_row:], seen)
+    # The evidence for a slow cause rests on all its parts, so none that speak against it may be cut off.
+    if finding.evidence == "time-linked" and inside[first_row:][start:stop].sum() < (
+        NEARLY_ALL * inside[first_row:].sum()
+    ):
+        start, stop = 0, len(failed) - first_row
     return describe_span(data, finding, (first_row + start, first_row + stop))
 
 
@@ -55,11 +61,18 @@ def describe_span(data: Dataset, finding: Finding, span: Span) -> Cause:
         own_station=data.station is not None and data.stations.get(finding.features[0]) == data.station,
         profile=_profile(data, finding.conditions, compared),
         timeline=_timeline(data, inside) if data.timed else (),
+        spells=_spells(data, finding, span) if finding.evidence == "time-linked" else 0,
     )
 
 
 def time_of(data: Dataset, row: int) -> datetime:
     return data.time.iloc[row].to_pydatetime()
+
+
+def _spells(data: Dataset, finding: Finding, span: Span) -> int:
+    """Gaps shorter than a hundredth of the data are flicker."""
+    rows = np.flatnonzero(exposed(data.features, finding.conditions)[slice(*span)])
+    return int(np.count_nonzero(np.diff(rows) > len(data.failed) / 100)) + 1
 
 
 def _when(data: Dataset, span: Span) -> str:
@@ -76,7 +89,7 @@ def _profile(data: Dataset, conditions: tuple[Condition, ...], compared: np.ndar
     """Among the parts that meet the other conditions, since only there does the feature matter."""
     rows = compared & exposed(data.features, conditions[1:])
     condition, failed = conditions[0], data.failed[rows]
-    column = data.features[condition.feature][rows]
+    column = column_of(data.features, condition)[rows]
     inside = holds(column, condition)
     named = condition.levels or isinstance(column.dtype, pd.CategoricalDtype)
     bins, labels = _levels(column, inside) if named else _ranges(column.to_numpy(), condition)

@@ -7,14 +7,24 @@ import pandas as pd
 
 from analysis.findings import Condition
 
+DIFFERENCE_DIGITS = 10  # so that 8.6 is one value, whichever two readings gave it
+
 
 def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
     """For each part, whether all the conditions hold. A feature that the table lacks is one that no part recorded."""
     inside = np.ones(len(features), dtype=bool)
     for condition in conditions:
-        known = condition.feature in features
-        inside &= holds(features[condition.feature], condition) if known else condition.recorded is False
+        known = all(name in features for name in condition.features)
+        inside &= holds(column_of(features, condition), condition) if known else condition.recorded is False
     return inside
+
+
+def column_of(features: pd.DataFrame, condition: Condition) -> pd.Series:
+    """The values that the condition is about."""
+    if condition.minus is None:
+        return features[condition.feature]
+    one, other = (pd.to_numeric(features[name], errors="coerce") for name in condition.features)
+    return (one - condition.times * other).round(DIFFERENCE_DIGITS)
 
 
 def holds(column: pd.Series, condition: Condition) -> np.ndarray:

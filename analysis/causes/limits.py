@@ -8,8 +8,9 @@ from scipy.special import xlogy
 from analysis.causes.exposure import holds, is_band
 from analysis.findings import Condition
 
-AS_GOOD = 0.3  # a rounder limit may cost this much log-likelihood
+AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
+SECOND_SIDE = 3.5  # the log-likelihood that a second limit must gain
 LEVEL_DOUBT = 0.02  # the chance of naming a sound level beside a bad one
 
 
@@ -28,6 +29,11 @@ def contrast(
     return np.where(failures > expected, both, 0)
 
 
+def contrast_by(totals: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> np.ndarray:
+    """`totals` has a column for each group: its failures, those expected, and its parts."""
+    return contrast(totals[0], totals[1], totals[2], failed, chance)
+
+
 def contrast_of(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> float:
     return float(contrast(failed[inside].sum(), chance[inside].sum(), inside.sum(), failed, chance))
 
@@ -41,7 +47,17 @@ def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, chanc
     for side in ("above", "below"):
         if getattr(condition, side) is not None:
             condition = _with_best_limit(condition, side, column, failed, chance)
-    return condition
+    return _with_proven_sides(condition, column, failed, chance)
+
+
+def _with_proven_sides(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
+    """Two limits may fit best on the strength of one and a few failures past the other."""
+    if condition.above is None or condition.below is None or is_band(condition):
+        return condition
+    sides = [replace(condition, above=None), replace(condition, below=None)]
+    insides = [holds(column, side) for side in sides]
+    gains = [contrast_of(own[~other], failed[~other], chance[~other]) for own, other in (insides, insides[::-1])]
+    return condition if min(gains) > SECOND_SIDE else sides[int(np.argmax(gains))]
 
 
 def _with_best_limit(
@@ -92,11 +108,11 @@ def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray
     def gains(rest: np.ndarray) -> np.ndarray:
         """Of each level, against the parts of the levels in `rest`."""
         rows = np.append(rest, True)[codes]
-        return np.where(rest, contrast(*(totals * rest), failed[rows], chance[rows]), 0)
+        return np.where(rest, contrast_by(totals * rest, failed[rows], chance[rows]), 0)
 
     while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_DOUBT) - 1:
         bad[gain.argmax()] = True
     # A level that is only a little worse than the best would blur the sentence.
     order = np.flatnonzero(bad)[np.argsort(-totals[0, bad] / np.maximum(totals[1, bad], 1e-9), kind="stable")]
-    kept = order[: contrast(*np.cumsum(totals[:, order], axis=1), failed, chance).argmax() + 1]
+    kept = order[: contrast_by(np.cumsum(totals[:, order], axis=1), failed, chance).argmax() + 1]
     return replace(condition, levels=tuple(labels[level] for level in sorted(kept)))

@@ -15,8 +15,8 @@ KEPT = 3
 SKEW = 0.3
 
 
-def pair_candidates(sample: Sample, views: list[View], fitted: Fit, cost: float) -> list[Candidate]:
-    """`views` come most promising first."""
+def pair_candidates(sample: Sample, views: list[View], fitted: Fit, known: list[str], cost: float) -> list[Candidate]:
+    """`views` come most promising first. One of a pair may be a `known` cause."""
     every = [(view, shape) for view in views for shape in _coarse(view)]
     chosen = every[:MOST_SHAPES]
     if len({view.feature for view, _ in chosen}) < 2:
@@ -37,8 +37,9 @@ def pair_candidates(sample: Sample, views: list[View], fitted: Fit, cost: float)
 
     names = np.unique([view.feature for view, _ in chosen], return_inverse=True)[1]
     trend = np.array([view.ordered and shape == 0 for view, shape in chosen])
+    new = np.array([view.feature not in known for view, _ in chosen])
     # Trends pair with trends, ranges with ranges. Only trends need both signs: a range has its opposite.
-    allowed = (names[:, None] < names) & (trend[:, None] == trend)
+    allowed = (names[:, None] < names) & (trend[:, None] == trend) & (new[:, None] | new)
     evidence = np.where(allowed, rough_evidence(np.where(trend, np.abs(score), score), variance, SKEW), 0)
     cost += np.log(len(every) ** 2 / 2)
     candidates = []
@@ -50,7 +51,8 @@ def pair_candidates(sample: Sample, views: list[View], fitted: Fit, cost: float)
         if isinstance(other, Trend) and score[first, second] < 0:
             other, middles = chosen[second][0].shape(1), (middles[0], -middles[1])
         term = Term((one, other), (0, int(sample.starts[-1])), middles)
-        candidates.append(Candidate(term, cost, float(evidence[first, second]) - cost, tested=(0, 1)))
+        tested = tuple(at for at, own in enumerate((first, second)) if new[own])
+        candidates.append(Candidate(term, cost, float(evidence[first, second]) - cost, tested=tested))
     return candidates
 
 

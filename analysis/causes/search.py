@@ -6,6 +6,7 @@ the sliding test is right about runs of failures but only roughly so about the o
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -15,6 +16,7 @@ from analysis.causes.model import Fit, chances, explained, fit
 from analysis.causes.pairs import pair_candidates
 from analysis.causes.sample import Sample, blocks_of, copies
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
+from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence
 from analysis.causes.terms import Term, Trend, within
 from analysis.causes.views import View, views_of
@@ -23,12 +25,13 @@ from analysis.findings import Condition
 
 MOST_CAUSES = 8
 MOST_TERMS = 40
-ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE = 0.8, 0.1, 0.1  # of the chance of a false finding
+ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DIFFERENCE_SHARE = 0.8, 0.08, 0.08, 0.04  # of the chance of a false finding
 SLACK = 4.5  # by how much the screen may understate the evidence
 TRIED = 6  # candidates in a step, by promise, and as many by steadiness
 SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit leaves over would go to a bystander
 SHAPES_AT_ONCE = 6
 KEEP = 0.7  # the share of its cost that a cause must still cover once later ones are known
+DECIDED = 0.5  # the chance that failed parts have on average, where the known causes all but decide the verdict
 PARTNERS = 3  # the causes within whose bad values the other features are searched
 
 
@@ -46,8 +49,9 @@ class Model:
 class Search:
     """The search for one code. `doubt` is the chance that it may take of naming any cause where there is none."""
 
-    def __init__(self, data: Dataset, sample: Sample, doubt: float, shares: Shares):
-        self.data, self.sample, self.doubt = data, sample, doubt
+    def __init__(self, data: Dataset, sample: Sample, differences: dict[str, Condition], doubt: float, shares: Shares):
+        """`data` and `sample` have a column for each of the `differences`."""
+        self.data, self.sample, self.differences, self.doubt = data, sample, differences, doubt
         self.views = views_of(sample.features, sample.failed)
         self.spans = spans_of(sample, shares)
         self.copies = copies(sample)
@@ -86,11 +90,23 @@ class Search:
     def views_for(self, features: list[str]) -> list[View]:
         return [view for view in self.views if view.feature in features]
 
+    def stands_beside(self, model: Model, name: str, rival: Condition) -> bool:
+        """Whether a cause still has something to say once the rival's bad values are allowed for."""
+        terms = [Term((rival,), (0, len(self.data.failed)))]
+        terms += [Term((view.shape(0),), terms[0].span) for view in self.views_for([rival.feature]) if view.ordered]
+        both = self.model((*model.terms, *terms), model)
+        gain = both.fitted.log_likelihood - self.without(both, {name}).fitted.log_likelihood
+        return gain >= KEEP * self.entries[name].cost
+
+    @cached_property
+    def _shots(self) -> Shots:
+        return Shots(self.data.features)
+
     def _candidates(self, model: Model) -> Iterator[Candidate]:
-        """Features alone, then within a known cause's bad values, then in pairs: the later are seldom needed."""
+        """Features alone, then within a known cause's bad values, then in pairs and differences."""
         known = model.features
-        views = [view for view in self.views if view.feature not in known]
-        cost = np.log(self.data.features.shape[1] / self.doubt)
+        views = [view for view in self.views if view.feature not in known and view.feature not in self.differences]
+        cost = np.log((self.data.features.shape[1] - len(self.differences)) / self.doubt)
         screen = self.screen(model)
         alone = [screen.best(view, cost - np.log(ALONE_SHARE)) for view in views]
         views = [views[at] for at in np.argsort([-candidate.promise for candidate in alone], kind="stable")]
@@ -101,7 +117,26 @@ class Search:
         screens = [self.screen(model, partner) for partner in partners]
         share = BESIDE_SHARE / max(len(partners), 1)
         yield from self._shortlist([screen.best(view, cost - np.log(share)) for screen in screens for view in views])
-        yield from self._shortlist(pair_candidates(self.sample, views, model.fitted, -np.log(self.doubt * PAIR_SHARE)))
+        paired = [view for view in self.views_for(known) if view.feature not in self.differences] + views
+        cost = -np.log(self.doubt * PAIR_SHARE)
+        yield from self._shortlist(pair_candidates(self.sample, paired, model.fitted, known, cost))
+
+        # Beside a known cause, its relative shows by itself.
+        names = [name for name, own in self.differences.items() if {name, *own.features}.isdisjoint(known)]
+        cost = np.log(max(len(names), 1) * (1 + len(screens)) / self.doubt / DIFFERENCE_SHARE)
+        found = [own.best(view, cost) for own in (screen, *screens) for view in self.views_for(names)]
+        yield from (candidate for candidate in self._shortlist(found) if self._beats_members(model, candidate))
+
+    def _beats_members(self, model: Model, candidate: Candidate) -> bool:
+        """A difference must say more than either of its two measurements does."""
+        term = candidate.term
+        screen = self.screen(model, Term(term.shapes[1:], term.span) if term.shapes[1:] else None)
+        for view in self.views_for(list(self.differences[term.features[0]].features)):
+            member = self.model((*model.terms, screen.best(view, 0).term), model)
+            both = self.model((*member.terms, term), member)
+            if both.fitted.log_likelihood - member.fitted.log_likelihood < KEEP * candidate.cost:
+                return False
+        return True
 
     def _shortlist(self, candidates: list[Candidate]) -> list[Candidate]:
         hopeful = [c for c in candidates if c.promise > -SLACK and c.term.features not in self._refused]
@@ -140,14 +175,25 @@ class Search:
         features = data.features[list(dict.fromkeys([*model.features, *term.features]))].take(rows)
         columns = np.array([known.values(features, rows) for known in model.terms]).reshape(-1, len(rows))
         failed = data.failed[rows]
-        residual = failed - chances(model.fitted.effects @ columns, failed, blocks_of(len(rows)))
+        chance = chances(model.fitted.effects @ columns, failed, blocks_of(len(rows)))
 
         factors, sampled = term.factors(features), term.factors(sample.features)
         values, own = factors.pop(tested), sampled.pop(tested)
         weight = model.fitted.weight * (np.prod(sampled, axis=0) ** 2 * within(term.span, sample.rows) + 1e-9)
         values = values - explained(own, model.columns, weight, sample.block) @ columns
         whole = all(isinstance(shape, Condition) for shape in term.shapes)
-        return sliding_evidence(residual * np.prod(factors, axis=0), values, whole=whole, enough=enough)
+        shots = self._shots.of(term.features[tested])
+        shots = None if shots is None else shots[rows]
+
+        def slid(chance: np.ndarray) -> float:
+            residual = (failed - chance) * np.prod(factors, axis=0)
+            return sliding_evidence(residual, values, shots, whole=whole, enough=enough + np.log(2))
+
+        evidence = slid(chance)
+        if evidence < enough and len(columns) and chance[failed].mean() > DECIDED:
+            # Each block's own base rate then settles its few close calls, and only those can show another cause.
+            evidence = max(evidence, slid(fit(columns, failed, np.zeros(len(rows), dtype=int)).chance) - np.log(2))
+        return evidence
 
     def _admitted(self, model: Model, candidate: Candidate) -> Model:
         """With the term, and the trend of each new measurement, lest a relative get credit for that."""

@@ -12,18 +12,32 @@ from analysis.causes.sample import BLOCK
 
 # Long blocks see features that change slowly; short ones get more out of failures that come thick and fast.
 LENGTH_SHARES = {BLOCK: 0.5, BLOCK // 4: 0.3, BLOCK // 16: 0.2}
+FEWEST_SLIDES = 8
+STEEPEST = 8.0  # tilt, in log odds; beyond it only crumbs that the other causes leave would add to the evidence
 MOST_STEPS = 25
 
 
-def sliding_evidence(residual: np.ndarray, values: np.ndarray, *, whole: bool, enough: float = np.inf) -> float:
-    """That `values` are high where `residual` is. `whole` says that they count parts; `enough` ends the work early."""
-    best = 0.0
-    for length, share in LENGTH_SHARES.items():
+def sliding_evidence(
+    residual: np.ndarray, values: np.ndarray, shots: np.ndarray | None, *, whole: bool, enough: float = np.inf
+) -> float:
+    """That `values` are high where `residual` is. `whole` says that they count parts; `enough` ends the work early.
+
+    Shots slide as wholes: cut apart, their cavities would never line up again as well as they did.
+    """
+    best, size = 0.0, 1.0
+    if shots is not None:
+        shot = np.cumsum(np.diff(shots, prepend=shots[0]) > 0)
+        size = len(shot) / (shot[-1] + 1)
+        residual, values = np.bincount(shot, residual), np.bincount(shot, values) / np.bincount(shot)
+    steepest = STEEPEST / max(np.abs(residual).max() * min(np.ptp(values), 1), 1e-9)
+    for parts, share in LENGTH_SHARES.items():
+        length = max(round(parts / np.sqrt(size)), FEWEST_SLIDES)
         odd = len(values) % length
         sums = [_slid(residual[odd:].reshape(-1, length), values[odd:].reshape(-1, length))]
         if odd > 1:
             sums.append(_slid(residual[None, :odd], values[None, :odd]))
-        best = max(best, _tail([own for own in sums if len(own)], whole, enough - np.log(share)) + np.log(share))
+        tail = _tail([own for own in sums if len(own)], whole, steepest, enough - np.log(share))
+        best = max(best, tail + np.log(share))
         if best >= enough:
             break
     return best
@@ -37,19 +51,19 @@ def _slid(residual: np.ndarray, values: np.ndarray) -> np.ndarray:
     return sums - sums[:, :1]
 
 
-def _tail(sums: list[np.ndarray], whole: bool, enough: float) -> float:
+def _tail(sums: list[np.ndarray], whole: bool, steepest: float, enough: float) -> float:
     """The evidence in the chance that one draw from each row adds up to 0 or more."""
     tilt, low, high, best = 0.0, 0.0, np.inf, 0.0
     for _ in range(MOST_STEPS):
         cumulant, mean, variance = np.sum([_tilted(own, tilt) for own in sums] or [np.zeros(3)], axis=0)
         best = max(best, -cumulant)  # Chernoff's bound, which holds at any tilt
-        if variance < 1e-9 or best >= enough or (tilt == 0 and mean >= 0):
+        if variance < 1e-9 or best >= enough or (tilt == 0 and mean >= 0) or (tilt == steepest and mean < 0):
             break
         if mean**2 < 0.01 * variance:
             width = -np.expm1(-tilt) if whole else tilt
             return best + float(np.log(max(1.0, width * np.sqrt(2 * np.pi * variance))))
         low, high = (tilt, high) if mean < 0 else (low, tilt)
-        tilt = min(tilt - mean / variance, 2 * tilt + 2)
+        tilt = min(tilt - mean / variance, 2 * tilt + 2, steepest)
         if not low < tilt < high:
             tilt = (low + high) / 2
     return best

@@ -1,38 +1,39 @@
-"""Finds the `time-linked` causes: features that change too slowly to differ between neighbouring parts.
+"""Finds the `time-linked` causes: features that change too slowly to differ between neighbouring parts."""
 
-The failure rate of successive stretches is modelled as a drift of its own plus noise, and a feature must explain it
-better than that drift does. Any two drifts may look alike, so what counts is mostly that their changes coincide.
-"""
-
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import fft
-from scipy.special import log_ndtr
+from msgspec.structs import replace
 
+from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds
-from analysis.causes.limits import contrast, contrast_of, sharpened
+from analysis.causes.limits import contrast_by, contrast_of, sharpened
 from analysis.causes.model import chances
 from analysis.causes.rates import run_size
 from analysis.causes.sample import blocks_of
-from analysis.causes.views import View, views_of
+from analysis.causes.views import FEW_LEVELS, View, views_of
+from analysis.columns import is_category, numbers
 from analysis.dataset import Dataset
 from analysis.findings import Condition
 
-MOST_CAUSES = 3
+MOST_ROUNDS = 6
+TRIED = 3
+MOST_LOTS = 5  # in one round
 ROWS = 8192  # evenly spread; enough to follow a slow feature
 STRETCHES = (96, 384)  # the data is cut into about this many, in turn
 FEWEST_STRETCHES = 16
 FEWEST_WITNESSES = 6
 SLOW = 0.4  # the share of a shape's variance that must lie between stretches
-SPIKE = 2.0  # a stretch counts as at most this many standard deviations above both of its neighbours
-MEMORIES = (0.02, 0.1, 0.4, 1.0)  # one minus the drift's correlation from stretch to stretch
-DRIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # its variance, over that of the noise
+WORTH_SAYING = 1.3  # times the failure rate of the other parts
 SLIDES = 400
 SLIDE_DOUBT = 0.08
 AS_LIKELY = 2.5  # a feature whose evidence is this close, for much the same parts, cannot be told from the best
+NAME_BONUS = 6.0  # a variant's set points outnumber it, and each can fit its limit to the noise
+DIFFERENCE_COST = 5.0
 SAME_PARTS = 0.6
+LEVELLING_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -44,32 +45,77 @@ class Link:
 @dataclass(frozen=True)
 class _Candidate:
     view: View
-    shape: int
+    drift: Drift
+    shapes: tuple[int, ...]  # one, or several single levels
     margin: float
 
 
-def time_links(data: Dataset, log_odds: np.ndarray, known: set[str], doubt: float) -> list[Link]:
-    """`log_odds` holds what the strong causes do to each part, and `known` their features."""
-    failed, links = data.failed, list[Link]()
+def time_links(
+    data: Dataset,
+    log_odds: np.ndarray,
+    known: Mapping[tuple[str, ...], np.ndarray],
+    differences: Mapping[str, Condition],
+    doubt: float,
+) -> list[Link]:
+    """`log_odds` holds what the strong causes do to each part, and `known` the exposed parts of each.
+
+    `data` has a column for each of the `differences`.
+    """
+    failed, links = data.failed, dict[str, Link]()
     sizes = sorted({min(count, int(failed.sum()), len(failed) // 8) for count in STRETCHES})
+    if sizes[0] < FEWEST_STRETCHES:
+        return []
     chance = chances(log_odds, failed, np.zeros(len(failed), dtype=int))
-    if sizes[0] < FEWEST_STRETCHES or not any(_uneven(_surplus(failed, chance, size), doubt) for size in sizes):
+    for names, inside in known.items():
+        chance = _levelled(chance, failed, inside, data.features.get(names[0]))
+    if not any(Drift(failed, chance, size).uneven(doubt) for size in sizes):
         return []
     rows = np.unique(np.linspace(0, len(failed) - 1, ROWS).astype(int))
-    views = _slow_views(data, rows, known, sizes[-1])
+    views = _slow_views(data, rows, (taken := {name for names in known for name in names}), sizes[-1])
     cost = np.log(max(len({view.feature for view in views}), 1) * len(sizes) / doubt)
-    while views and len(links) < MOST_CAUSES:
-        candidates = [c for size in sizes for c in _candidates(views, rows, _surplus(failed, chance, size), cost)]
+    for _ in range(MOST_ROUNDS):
+        drifts = [Drift(failed, chance, size) for size in sizes]
+        views = [v for v in views if v.feature not in differences or taken.isdisjoint(differences[v.feature].features)]
+        candidates = [c for drift in drifts for view in views if (c := _candidate(view, rows, drift, cost))]
+        # A difference steps whenever either of its measurements does, so it must do much better than any feature.
+        bar = max((c.margin for c in candidates if c.view.feature not in differences), default=0) + DIFFERENCE_COST
+        candidates = [c for c in candidates if c.view.feature not in differences or c.margin > bar]
         candidates.sort(key=lambda candidate: -candidate.margin)
-        link = _first_that_holds(data, chance, candidates, rows, cost)
-        if link is None:
+        held = (c for c in candidates[:TRIED] if c.margin > 0 and _holds_up(data, chance, c, rows, cost))
+        if (best := next(held, None)) is None:
             break
-        links.append(link)
-        inside = holds(data.features[link.condition.feature], link.condition)
-        for group in (inside, ~inside):
-            chance[group] = np.minimum(chance[group] * (failed[group].sum() + 0.5) / chance[group].sum(), 0.99)
-        views = [view for view in views if view.feature not in link.twins]
-    return links
+        link = _link(data, chance, best, candidates)
+        name, condition = link.twins[0], link.condition
+        chance = _levelled(chance, failed, holds(data.features[name], condition), None)
+        if not condition.levels:
+            chance = _levelled(chance, failed, holds(data.features[name], condition), data.features[name])
+        elif name in links:
+            levels = tuple(sorted({*links[name].condition.levels, *condition.levels}))
+            link = Link(replace(condition, levels=levels), links[name].twins)
+        links[name] = link
+        taken.update(link.twins)
+        # Another lot may be bad too.
+        views = [
+            v
+            for v in views
+            if v.feature not in link.twins or (v.feature == name and condition.levels and not v.ordered)
+        ]
+    return list(links.values())
+
+
+def _levelled(chance: np.ndarray, failed: np.ndarray, inside: np.ndarray, column: pd.Series | None) -> np.ndarray:
+    """Scales the chances to the failures seen in and out of a cause's bad values, and along its measurement.
+
+    An effect measured between neighbours may be far off between days, and a bystander would get the difference.
+    """
+    groupings = [inside.astype(int)]
+    if column is not None and not is_category(column):
+        values = column.to_numpy()
+        groupings.append(np.searchsorted(np.nanquantile(values, np.linspace(0, 1, LEVELLING_BINS + 1)[1:]), values))
+    for group in groupings * 2:
+        seen, due = np.bincount(group, failed), np.bincount(group, chance)
+        chance = np.minimum(chance * ((seen + 0.5) / (due + 0.5))[group], 0.99)
+    return chance
 
 
 def _slow_views(data: Dataset, rows: np.ndarray, known: set[str], stretches: int) -> list[View]:
@@ -93,89 +139,85 @@ def _stretch_means(view: View, rows: np.ndarray, stretches: int) -> tuple[np.nda
     return means, (total > 1e-9) & (means.var(axis=0) > (SLOW + (1 - SLOW) * by_chance) * total)
 
 
-def _surplus(failed: np.ndarray, chance: np.ndarray, stretches: int) -> np.ndarray:
-    """Each stretch's failures beyond those expected, on a scale where their noise is about 1."""
-    stretch = np.arange(len(failed)) * stretches // len(failed)
-    parts = np.bincount(stretch)
-    seen, due = (np.arcsin(np.sqrt((np.bincount(stretch, x) + 3 / 8) / (parts + 3 / 4))) for x in (failed, chance))
-    surplus = 2 * np.sqrt(parts) * (seen - due)
-    # One jam is one witness, whatever the features were at the time.
-    return np.minimum(surplus, np.maximum(np.r_[surplus[1:], 0], np.r_[0, surplus[:-1]]).clip(0) + SPIKE)
+def _candidate(view: View, rows: np.ndarray, drift: Drift, cost: float) -> _Candidate | None:
+    means, slow = _stretch_means(view, rows, drift.stretches)
+    if not slow.any():
+        return None
+    shapes, evidence = np.flatnonzero(slow), drift.evidence(means[:, slow])
+    margins = evidence + np.log(view.priors[slow]) - cost
+    best = _Candidate(view, drift, (int(shapes[margins.argmax()]),), float(margins.max()))
+    if view.ordered or len(shapes) <= 2 * FEW_LEVELS:
+        return best
+    # Tested one by one, several bad lots would pass each other off as drift.
+    worst = shapes[np.argsort(-evidence, kind="stable")]
+    worst = worst[worst < len(view.priors) - 2][:MOST_LOTS]
+    counts = np.arange(1, len(worst) + 1)
+    margins = drift.evidence(np.cumsum(means[:, worst], axis=1)) - cost
+    margins += np.cumsum(np.log(view.priors[worst] * counts / 2))
+    count = int(margins.argmax()) + 1
+    return _Candidate(view, drift, tuple(worst[:count]), margins.max()) if margins.max() > best.margin else best
 
 
-def _uneven(surplus: np.ndarray, doubt: float) -> bool:
-    """Whether any run of stretches stands out enough for a feature to have something to explain."""
-    sums = np.r_[0, np.cumsum(surplus - surplus.mean())]
-    widths = 2 ** np.arange(1, int(np.log2(len(surplus))))
-    highest = max(np.abs(sums[width:] - sums[:-width]).max() / np.sqrt(width) for width in widths)
-    alike = np.corrcoef(surplus[1:], surplus[:-1])[0, 1] * np.sqrt(len(surplus)) if np.ptp(surplus[1:-1]) else 0
-    return bool(max(highest / max(min(surplus.std(), 1), 0.5) - 1, alike) ** 2 / 2 > -np.log(doubt) / 2)
+def _holds_up(data: Dataset, chance: np.ndarray, candidate: _Candidate, rows: np.ndarray, cost: float) -> bool:
+    failed, condition = data.failed, _condition(data, chance, candidate)
+    inside = holds(data.features[condition.feature], condition)
+    size = run_size(failed & inside)
+    return bool(
+        (failed & inside).sum() >= FEWEST_WITNESSES * size
+        and contrast_of(inside, failed, chance) > cost * size
+        and failed[inside].mean() > WORTH_SAYING * failed[~inside].mean()
+        and not _contradicted(inside, failed, chance)
+        and _beats_sliding(candidate, rows, failed, chance)
+    )
 
 
-def _candidates(views: list[View], rows: np.ndarray, surplus: np.ndarray, cost: float) -> list[_Candidate]:
-    """The likelihood ratio of each view's best shape, with the drift fitted anew with it and without it.
-
-    The cosine transform makes such a drift's covariance nearly diagonal (Whittle's approximation).
-    """
-    count = len(surplus)
-    wave = 2 - 2 * np.cos(np.pi * np.arange(1, count) / count)
-    spectra = np.array([1 + drift * m * (2 - m) / (m**2 + (1 - m) * wave) for m in MEMORIES for drift in DRIFTS])
-    outcome = fft.dct(surplus, norm="ortho")[1:]
-    scatter, spread = (outcome**2 / spectra).sum(axis=1, keepdims=True), np.log(spectra).sum(axis=1, keepdims=True)
-
-    def likelihood(left: np.ndarray) -> np.ndarray:
-        return (-((count - 2) * np.log(np.maximum(left, 1e-9)) + spread) / 2).max(axis=0)
-
-    candidates = []
-    for view in views:
-        means, slow = _stretch_means(view, rows, count)
-        if not slow.any():
-            continue
-        shapes = fft.dct(means[:, slow], norm="ortho", axis=0)[1:]
-        explained = np.maximum((outcome / spectra) @ shapes, 0) ** 2 / ((1 / spectra) @ shapes**2)
-        gain = np.maximum(likelihood(scatter - explained) - likelihood(scatter), 0)
-        margins = -log_ndtr(-np.sqrt(2 * gain)) + np.log(view.priors[slow]) - cost
-        candidates.append(_Candidate(view, int(np.flatnonzero(slow)[margins.argmax()]), float(margins.max())))
-    return candidates
+def _link(data: Dataset, chance: np.ndarray, best: _Candidate, candidates: list[_Candidate]) -> Link:
+    """With the features that mark much the same parts. A variant goes before its set points."""
+    condition = _condition(data, chance, best)
+    inside, twins = holds(data.features[condition.feature], condition), [condition.feature]
+    for other in candidates:
+        if other.margin > best.margin - AS_LIKELY and other.view.feature not in twins:
+            also = holds(data.features[other.view.feature], _condition(data, chance, other))
+            twins += [other.view.feature] * _same_parts(inside, also)
+    variants = []
+    for name in dict.fromkeys(other.view.feature for other in candidates):
+        if variant := _as_variant(data.features[name], inside):
+            also = holds(data.features[name], variant)
+            own, theirs = best.drift.evidence(np.column_stack([best.drift.means(inside), best.drift.means(also)]))
+            if _same_parts(inside, also) and theirs > min(own - NAME_BONUS, SAME_PARTS * own):
+                variants.append((not is_category(data.features[name]), data.features[name].nunique(), -theirs, variant))
+    if variants and not (condition.levels and is_category(data.features[condition.feature])):
+        condition = min(variants, key=lambda entry: entry[:3])[3]
+    return Link(condition, tuple(dict.fromkeys([condition.feature, *twins])))
 
 
-def _first_that_holds(
-    data: Dataset, chance: np.ndarray, candidates: list[_Candidate], rows: np.ndarray, cost: float
-) -> Link | None:
-    failed = data.failed
-    for candidate in [c for c in candidates[:MOST_CAUSES] if c.margin > 0]:
-        condition = _condition(data, chance, candidate)
-        inside = holds(data.features[condition.feature], condition)
-        size = run_size(failed & inside)
-        if (
-            (failed & inside).sum() >= FEWEST_WITNESSES * size
-            and contrast_of(inside, failed, chance) > cost * size
-            and not _contradicted(inside, failed, chance)
-            and _beats_sliding(candidate.view, rows, failed, chance, inside)
-        ):
-            twins = [condition.feature]
-            for other in candidates:
-                if other.margin > candidate.margin - AS_LIKELY and other.view.feature not in twins:
-                    also = holds(data.features[other.view.feature], _condition(data, chance, other))
-                    if (also & inside).sum() >= SAME_PARTS * (also | inside).sum():
-                        twins.append(other.view.feature)
-            return Link(condition, tuple(twins))
-    return None
+def _as_variant(column: pd.Series, inside: np.ndarray) -> Condition | None:
+    """The levels whose parts are mostly exposed, if the feature is one of a few names or numbers from 0 to 9."""
+    values = numbers(column, np.arange(len(column)))
+    known = ~np.isnan(values)
+    if (values[known] % 1).any() or not 0 <= values[known].min() <= values[known].max() <= FEW_LEVELS + 1:
+        return None
+    levels = values[known].astype(int)
+    bad = np.flatnonzero(2 * np.bincount(levels, inside[known]) > np.bincount(levels))
+    labels = tuple(column.cat.categories[bad] if is_category(column) else map(str, bad))
+    return Condition(feature=str(column.name), levels=labels) if labels else None
+
+
+def _same_parts(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool((one & other).sum() >= SAME_PARTS * (one | other).sum())
 
 
 def _condition(data: Dataset, chance: np.ndarray, candidate: _Candidate) -> Condition:
-    shape = candidate.view.shape(candidate.shape)
-    column: pd.Series = data.features[shape.feature]
+    shape, *others = (candidate.view.shape(at) for at in candidate.shapes)
     if not isinstance(shape, Condition):
-        middle = float(
-            np.interp(
-                0, *((shape.scores, shape.knots) if candidate.shape == 0 else (shape.scores[::-1], shape.knots[::-1]))
-            )
-        )
-        rising = candidate.shape == 0
+        rising = candidate.shapes == (0,)
+        middle = float(np.interp(0, np.array(shape.scores) * (1 if rising else -1), shape.knots))
         shape = Condition(feature=shape.feature, above=middle if rising else None, below=None if rising else middle)
     # Other lots would join on the strength of the drift alone; each must pass the test itself.
-    return shape if shape.levels else sharpened(shape, column, data.failed, chance)
+    if shape.levels:
+        more = [level for other in others if isinstance(other, Condition) for level in other.levels]
+        return replace(shape, levels=tuple(sorted([*shape.levels, *more])))
+    return sharpened(shape, data.features[shape.feature], data.failed, chance)
 
 
 def _contradicted(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> bool:
@@ -188,15 +230,15 @@ def _contradicted(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) ->
     return bool(gain < -AS_LIKELY * run_size(failed))
 
 
-def _beats_sliding(view: View, rows: np.ndarray, failed: np.ndarray, chance: np.ndarray, inside: np.ndarray) -> bool:
+def _beats_sliding(candidate: _Candidate, rows: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> bool:
     """Slides the verdicts along the whole data set: a bad spell always falls on some lot, but seldom fits one."""
-    cell = np.searchsorted(rows, np.arange(len(failed)), side="right") - 1
+    view, cell = candidate.view, np.searchsorted(rows, np.arange(len(failed)), side="right") - 1
     totals = np.array([np.bincount(cell, x) for x in (failed, chance, np.ones(len(failed)))])
     ranges = view.shapes[:, 2 * view.ordered :]
     bins = view.bins[: len(rows)]
-    best = []
-    for slide in np.arange(SLIDES) * len(rows) // SLIDES:
-        moved = np.roll(bins, slide)
-        sums = np.array([np.bincount(moved, own, len(ranges)) for own in totals]) @ ranges
-        best.append(contrast(sums[0], sums[1], sums[2], failed, chance).max())
-    return bool(np.mean(np.array(best) >= best[0]) <= SLIDE_DOUBT)
+    sums = [
+        np.array([np.bincount(np.roll(bins, slide), own, len(ranges)) for own in totals]) @ ranges
+        for slide in np.arange(SLIDES) * len(rows) // SLIDES
+    ]
+    best = np.sort(contrast_by(np.stack(sums, axis=1), failed, chance))[:, -len(candidate.shapes) :].sum(axis=1)
+    return bool(np.mean(best >= best[0]) <= SLIDE_DOUBT)

@@ -12,11 +12,12 @@ MOST_LEVELS_NAMED = 6
 
 
 def bad_values(conditions: Sequence[Condition]) -> str:
-    return " together with ".join(_condition(condition) for condition in conditions)
+    first, *others = [_condition(condition) for condition in conditions] or [""]
+    return f"{first} together with {' and '.join(others)}" if others else first
 
 
 def counts(rate: Rate) -> str:
-    return f"{rate.failed:,} of {rate.parts:,} ({percent(rate.share)})"
+    return f"{rate.failed:,} of {rate.parts:,}" + f" ({percent(rate.share)})" * bool(rate.failed)
 
 
 def comparison(exposed: Rate, others: Rate) -> str:
@@ -40,8 +41,15 @@ def moment(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
+def subject(condition: Condition) -> str:
+    if condition.minus is None:
+        return condition.feature
+    factor = "" if abs(condition.times) == 1 else f"{number(abs(condition.times))} × "
+    return f"{condition.feature} {'minus' if condition.times > 0 else 'plus'} {factor}{condition.minus}"
+
+
 def _condition(condition: Condition) -> str:
-    name, levels = condition.feature, condition.levels
+    name, levels = subject(condition), condition.levels
     if condition.recorded is not None:
         return f"{name} {'recorded' if condition.recorded else 'not recorded'}"
     if len(levels) > MOST_LEVELS_NAMED:

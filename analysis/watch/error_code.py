@@ -48,7 +48,7 @@ def advance_code(
     ledger = Ledger(look.parts, data, incidents, look.end)
     ledger.review()
     findings = _search(data, ledger.unexplained(), chance)
-    ledger.take([finding for finding in findings if set(state.rejected).isdisjoint(finding.features)], chance)
+    ledger.take([finding for finding in findings if not _rejected(finding, state)], chance)
     _warn_of_shifts(ledger, chance)
     established = [(known, ledger.trail(known)) for known in ledger.open if known.opened < look.end]
     if shift := overtaking(data, established, state.rank_shift_at, chance):
@@ -111,6 +111,12 @@ def _search(data: Dataset, rows: np.ndarray, chance: float) -> list[Finding]:
         replace(finding, seen=(int(edges[finding.seen[0]]), int(edges[finding.seen[1]])))
         for finding in findings_of(_rows(data, rows), doubt_of(chance))
     ]
+
+
+def _rejected(finding: Finding, state: CodeWatch) -> bool:
+    """A rejected feature stays in the search, lest a relative get the credit. Its partner in a pair is rejected too."""
+    names = {*finding.features, *(name for condition in finding.conditions for name in condition.features)}
+    return not names.isdisjoint(state.rejected)
 
 
 def _warn_of_shifts(ledger: Ledger, chance: float) -> None:

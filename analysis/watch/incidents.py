@@ -13,7 +13,7 @@ from analysis.causes.describe import describe, describe_span, time_of
 from analysis.causes.exposure import exposed
 from analysis.causes.rates import difference, rate_of, run_size
 from analysis.dataset import Dataset
-from analysis.findings import Cause, Event, EventKind
+from analysis.findings import Cause, Condition, Event, EventKind
 from analysis.incident import Incident
 from analysis.parts import Parts
 from analysis.watch import fixes
@@ -104,17 +104,15 @@ class Ledger:
                 self._renew(incident, None)
 
     def _is_about(self, finding: Finding, incident: Incident) -> bool:
-        if {incident.feature, *incident.cause.features}.intersection(finding.features):
+        """The two features of a pair are one incident."""
+        if incident.feature in finding.features or not _involved(incident.cause).isdisjoint(finding.features):
             return True
-        # The two features of a pair share all their parts, and each is a cause.
-        if finding.features[0] in [condition.feature for condition in incident.cause.conditions]:
-            return False
         one, other = (exposed(self.data.features, c) for c in (finding.conditions, incident.cause.conditions))
         return bool((one & other).sum() > SAME_PARTS * (one | other).sum())
 
     def _first_row(self, features: tuple[str, ...]) -> int:
         """Where the evidence on these features starts afresh."""
-        ends = [old.closed for old in self.over if old.closed and set(old.cause.features).intersection(features)]
+        ends = [old.closed for old in self.over if old.closed and not _involved(old.cause).isdisjoint(features)]
         return row_after(self.data, max(ends)) if ends else 0
 
     def _admit(self, finding: Finding, doubt: float) -> None:
@@ -155,7 +153,7 @@ class Ledger:
             if own.levels and not set(levels).intersection(own.levels):
                 both = replace(own, levels=tuple(sorted({*levels, *own.levels})))
                 finding = copy_with(finding, conditions=(both, *finding.conditions[1:]))
-        first = max(self._first_row(finding.features), 0)
+        first = self._first_row(finding.features)
         if not self._describable(finding) or max(first, known.seen[0]) >= parts:
             return
         cause = describe(self.data, finding, first)
@@ -169,8 +167,8 @@ class Ledger:
 
     def _withdrawn(self, incident: Incident, others: list[Incident]) -> bool:
         """A stand-in for a cause that was found later does no harm among the parts which that one spares."""
-        names = {condition.feature for condition in incident.cause.conditions}
-        others = [other for other in others if names.isdisjoint(c.feature for c in other.cause.conditions)]
+        names = _names(incident.cause.conditions)
+        others = [other for other in others if names.isdisjoint(_names(other.cause.conditions))]
         if not any(other.opened >= incident.opened for other in others):
             return False
         blamed = np.any([exposed(self.data.features, other.cause.conditions) for other in others], axis=0)
@@ -206,11 +204,19 @@ class Ledger:
         self.announce("new_cause", incident, f"{wording.bad_values(cause.conditions)} is back. {why}")
 
     def _describable(self, finding: Finding) -> bool:
-        return all(condition.feature in self.data.features for condition in finding.conditions)
+        return _names(finding.conditions).issubset(self.data.features)
+
+
+def _names(conditions: tuple[Condition, ...]) -> set[str]:
+    return {name for condition in conditions for name in condition.features}
 
 
 def _clearest(incident: Incident) -> Cause:
     return incident.clearest or incident.cause
+
+
+def _involved(cause: Cause) -> set[str]:
+    return _names(cause.conditions).union(cause.features)
 
 
 def _bare(cause: Cause) -> Cause:

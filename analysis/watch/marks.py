@@ -26,7 +26,6 @@ def _marked(incident: Incident, state: CodeWatch, mark: Mark) -> tuple[Incident,
         rejected, defining = (tuple(sorted(set(own) - names)) for own in (state.rejected, state.marked_defining))
         state = replace(state, rejected=rejected, marked_defining=defining)
         incident = replace(incident, closed=incident.closed if incident.cause.until else None, dismissed=False)
-    elif mark.action == "fixed" and not incident.dismissed:
-        if incident.fix is None or mark.line_time > incident.fix.fixed_at:
-            incident = replace(incident, fix=fixes.started(incident.clearest or incident.cause, mark.line_time))
+    elif mark.action == "fixed" and (incident.fix is None or mark.line_time > incident.fix.fixed_at):
+        incident = replace(incident, fix=fixes.started(incident.clearest or incident.cause, mark.line_time))
     return incident, state

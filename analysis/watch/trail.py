@@ -42,8 +42,7 @@ def trail_of(parts: Parts, data: Dataset, cause: Cause) -> Trail:
     """Reads the values from `parts`, since the data set lacks a feature that has become the same in every part."""
     inside, known = exposed(parts.features, cause.conditions), np.ones(len(parts), dtype=bool)
     for condition in cause.conditions:
-        if condition.recorded is None:
-            name = condition.feature
+        for name in condition.features if condition.recorded is None else ():
             known &= parts.features[name].notna().to_numpy() if name in parts.features else False
     times = moments(data.time), moments(parts.time)[data.rows]
     whole = Trail(

@@ -65,9 +65,18 @@ def _cause(number: int, group: list[Cause], defect: Defect) -> Iterator[str]:
     when, _, numbers = cause.sentence.removeprefix(values).partition(": ")
     counts, _, share = numbers.partition("; ")
     yield ""
-    yield paragraph(f"{values}{when}  [{cause.evidence}]", f"  {number}. ", indent)
+    yield paragraph(
+        f"{values}{when}  [{', '.join(dict.fromkeys(own.evidence for own in group))}]", f"  {number}. ", indent
+    )
     yield paragraph(f"{counts};", indent)
     yield paragraph(f"{share}.", indent)
+    if spells := max(own.spells for own in group):
+        times = (
+            "one stretch of time, and anything else from then fits too"
+            if spells == 1
+            else f"{spells} stretches of time"
+        )
+        yield paragraph(f"This rests on {times}.", indent)
     for own in group:
         if own.features[1:]:
             twins = ", ".join(own.features[1:])

@@ -1,0 +1,44 @@
+"""Finds the parts that were made in one go, such as the cavities of a shot or the pieces on an oven tray.
+
+They share their readings and much of their fate, so for those readings they are one witness.
+"""
+
+import numpy as np
+import pandas as pd
+
+from analysis.columns import numbers, some
+
+GLANCE = 1024  # pairs of neighbours that show whether a feature is held
+FURTHER = 97  # parts; a value that is still the same so much later is a setting or a lot, and marks no shot
+HELD = 0.25  # the share of neighbours that must have the very same value
+IN_STEP = 0.9
+MOST_WITNESSES = 12
+
+
+class Shots:
+    def __init__(self, features: pd.DataFrame):
+        """Rows are in order of time."""
+        self._features, self._firsts = features, np.zeros(len(features), dtype=bool)
+        rows = some(np.arange(len(features) - FURTHER), GLANCE)
+        held = []
+        for _, column in features.items():
+            now, following, later = (numbers(column, rows + step) for step in (0, 1, FURTHER))
+            same, still = (np.count_nonzero(now == other) for other in (following, later))
+            if same > HELD * len(rows) and same > 2 * still:
+                held.append((still, column))
+        for _, column in sorted(held, key=lambda pair: pair[0])[:MOST_WITNESSES]:
+            self._firsts |= _changes(column)
+
+    def of(self, feature: str) -> np.ndarray | None:
+        """Each part's shot, or None where the feature changes within shots or there are none."""
+        if not 0 < self._firsts.mean() < 1 - HELD:
+            return None
+        changes = _changes(self._features[feature])
+        in_step = (changes & self._firsts).sum() >= IN_STEP * changes.sum()
+        return np.cumsum(changes | self._firsts) if in_step else None
+
+
+def _changes(column: pd.Series) -> np.ndarray:
+    """A gap in the readings is no change."""
+    values = numbers(column, np.arange(len(column)))
+    return np.r_[False, np.abs(np.diff(values)) > 0]
