@@ -14,18 +14,18 @@ from analysis.columns import some
 from analysis.compare.folds import Fold
 from analysis.ranking.forest import GOOD_PER_FAILED, Forest
 
-TREES = 100
+TREES = 300
 SHORTLIST = 40  # a forest passes over useless features; a kernel or a network drowns in them
 COMMITTEE = 3
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 
-def forest(fold: Fold, columns: np.ndarray | None = None) -> np.ndarray:
+def forest(fold: Fold, columns: np.ndarray | None = None, trees: int = TREES) -> np.ndarray:
     train = fold.train
     kept = slice(None) if columns is None else columns
     values = np.ascontiguousarray(train.values[:, kept])
-    model = Forest.fit(values, train.failed, train.seed, TREES)
+    model = Forest.fit(values, train.failed, train.seed, trees)
     return model.risk(fold.values[:, kept]) > _limit(model.unseen_risk(values), train.failed)
 
 
@@ -39,14 +39,13 @@ def svm(fold: Fold) -> np.ndarray:
 
 
 def tabnet(fold: Fold) -> np.ndarray:
-    from analysis.ranking.tabnet import train  # an extra
+    from analysis.ranking.tabnet import Network  # an extra
 
     def fit(values: np.ndarray, failed: np.ndarray, seed: int) -> Scorer:
         if values.shape[1] == 1:  # attention needs something to choose between
             score = fit(np.repeat(values, 2, axis=1), failed, seed)
             return lambda scored: score(np.repeat(scored, 2, axis=1))
-        model = train(values, failed, seed)
-        return lambda scored: model.predict_proba(scored)[:, 1]
+        return Network(values, failed, seed).risk
 
     return _committee(fold, fit)
 

@@ -53,9 +53,10 @@ def compare(
     done, total = count(), FOLDS * len(rates) + (FOLDS + 1) * len(rankers)
 
     twins = twin_groups(data.features)
+    runs = _clustering(data.failed)
     variance = 0.0  # of the mean balanced accuracy of a model that guesses
     for fold in folds_of(data, twins, seed):
-        variance += (1 / fold.failed.sum() + 1 / (~fold.failed).sum()) / (4 * FOLDS) ** 2
+        variance += (runs / fold.failed.sum() + 1 / (~fold.failed).sum()) / (4 * FOLDS) ** 2
         for name, own in rates.items():
             progress(f"{data.code}: {name} classifier", next(done), total)
             own.append(hit_rates(CLASSIFIERS[name](fold), fold.failed))
@@ -78,8 +79,14 @@ def compare(
     )
 
 
+def _clustering(failed: np.ndarray) -> float:
+    """How many failures make one witness: the length of a failure's run, over what chance would give."""
+    lengths = np.diff(np.flatnonzero(np.diff(np.r_[False, failed, False])))[::2]
+    return max(float((lengths**2).sum() / lengths.sum() * (1 - failed.mean()) / (1 + failed.mean())), 1)
+
+
 def _beats_guessing(rates: list[tuple[float, float]], guessing_variance: float) -> bool:
-    """Failures that come in runs vary more between folds than their count suggests, so the larger variance counts."""
+    """Drift makes folds differ more than their counts suggest, so the larger variance counts."""
     accuracy = np.mean(rates, axis=1)
     return bool(accuracy.mean() - 0.5 > SURE * np.sqrt(max(guessing_variance, accuracy.var(ddof=1) / FOLDS)))
 

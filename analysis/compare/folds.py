@@ -10,6 +10,7 @@ from analysis.ranking.sample import Sample, sample_of, sample_rows
 
 FOLDS = 5
 STRETCHES = 100
+RUN_REACH = 2  # a stretch ends only where so many parts on either side are good
 MOST_FAILED = 1500
 
 
@@ -34,7 +35,7 @@ def assign_folds(failed: np.ndarray, seed: int) -> np.ndarray:
 
     Neighbours stay together: a model that has seen nine failures of one jam has not predicted the tenth.
     """
-    stretch = np.arange(len(failed)) * STRETCHES // len(failed)
+    stretch = _stretches(failed)
     counts = np.array([np.bincount(stretch[own], minlength=STRETCHES) for own in (failed, ~failed)])
     shuffled = np.random.default_rng(seed).permutation(STRETCHES)
     fold_of, totals = np.zeros(STRETCHES, dtype=int), np.zeros((2, FOLDS), dtype=int)
@@ -48,3 +49,13 @@ def assign_folds(failed: np.ndarray, seed: int) -> np.ndarray:
     for own in (failed, ~failed):
         fold[own] = np.arange(own.sum()) * FOLDS // own.sum()
     return fold
+
+
+def _stretches(failed: np.ndarray) -> np.ndarray:
+    """Numbers each part's stretch. They are about equally long, but one that would end in a run of failures goes on."""
+    before = np.r_[0, np.cumsum(failed)]
+    places = np.arange(len(failed))
+    near = before[np.minimum(places + RUN_REACH, len(failed))] > before[np.maximum(places - RUN_REACH, 0)]
+    calm = np.r_[places[~near], len(failed)]
+    cuts = calm[calm.searchsorted(np.arange(1, STRETCHES) * len(failed) // STRETCHES)]
+    return cuts.searchsorted(places, side="right")

@@ -11,6 +11,7 @@ from analysis.ranking.leads import leads_of
 from analysis.ranking.sample import Sample
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
+TREES = 100  # each fold needs dozens of these forests
 
 Ranker = Callable[[Sample], np.ndarray]
 
@@ -29,7 +30,7 @@ class Judge:
 
     def __init__(self, fold: Fold) -> None:
         self._train = fold.train
-        self._accuracy = cache(lambda columns: np.mean(hit_rates(forest(fold, np.array(columns)), fold.failed)))
+        self._accuracy = cache(lambda kept: np.mean(hit_rates(forest(fold, np.array(kept), TREES), fold.failed)))
 
     def accuracies(self, ranker: Ranker) -> list[float]:
         """For each of `sizes_for`, and last for all features. The ranker is shown the training parts alone."""

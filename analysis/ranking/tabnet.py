@@ -1,4 +1,4 @@
-"""TabNet's attention masks, summed over its steps and over the parts.
+"""TabNet's attention masks, aggregated over the parts and over a few networks.
 
 Arik and Pfister, "TabNet: attentive interpretable tabular learning", 2021.
 """
@@ -14,8 +14,9 @@ from pytorch_tabnet.tab_model import TabNetClassifier
 from analysis.ranking.sample import Sample
 
 MOST_FEATURES = 40  # on a few hundred failures, attention spread over more settles on noise
+NETWORKS = 2  # one alone now and then overlooks a cause
 BATCH = 256
-UPDATES = 150
+UPDATES = 120
 EXPLAINED = 1000
 
 
@@ -26,29 +27,55 @@ def importances(sample: Sample) -> np.ndarray:
     if len(columns) == 1:
         attention[columns] = 1
     else:
-        attention[columns] = (
-            train(values, sample.failed, sample.seed).explain(values[sample.balanced(EXPLAINED)])[0].sum(axis=0)
-        )
-    return sample.by_group(attention / (attention.sum() or 1), np.sum)
+        for number in range(NETWORKS):
+            network = Network(values, sample.failed, NETWORKS * sample.seed + number)
+            attention[columns] += network.attention(values[sample.balanced(EXPLAINED)]) / NETWORKS
+    return sample.by_group(attention, np.sum)
 
 
-def train(values: np.ndarray, failed: np.ndarray, seed: int) -> TabNetClassifier:
-    # With fewer rows than a batch, TabNet trains nothing and still reports importances.
-    batch = min(BATCH, len(values))
-    # It also reseeds torch for the whole process, and prints to standard output, where the results go.
-    with torch.random.fork_rng(devices=[]), redirect_stdout(io.StringIO()), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "No early stopping")
-        model = TabNetClassifier(
-            n_steps=2, n_shared=1, n_independent=1, momentum=0.1, seed=seed, verbose=0, device_name="cpu"
-        )
-        model.fit(
-            np.ascontiguousarray(values),
-            failed.astype(int),
-            weights=1,  # draws failed and good parts equally often
-            max_epochs=max(UPDATES // (len(values) // batch), 1),
-            batch_size=batch,
-            virtual_batch_size=batch,
-            drop_last=True,
-            compute_importance=False,
-        )
-    return model
+class Network:
+    """A TabNet, trained on construction. It needs at least two features."""
+
+    def __init__(self, values: np.ndarray, failed: np.ndarray, seed: int) -> None:
+        # TabNet's own scaling of its inputs takes several hundred updates to settle.
+        weights = np.where(failed, 1 / failed.sum(), 1 / (~failed).sum())
+        self._centre = np.average(values, axis=0, weights=weights)
+        self._spread = np.sqrt(np.average((values - self._centre) ** 2, axis=0, weights=weights)) + 1e-6
+        # With fewer rows than a batch, TabNet trains nothing and still reports importances.
+        batch = min(BATCH, len(values))
+        # It also reseeds torch for the whole process, and prints to standard output, where the results go.
+        with torch.random.fork_rng(devices=[]), redirect_stdout(io.StringIO()), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "No early stopping")
+            # With more steps or less decay, masks on so few failures favour noise as often as planted causes.
+            self._model = TabNetClassifier(
+                n_steps=1,
+                n_shared=1,
+                n_independent=1,
+                momentum=0.1,
+                lambda_sparse=0.02,
+                optimizer_params={"lr": 0.03, "weight_decay": 0.02},
+                seed=seed,
+                verbose=0,
+                device_name="cpu",
+            )
+            self._model.fit(
+                self._scaled(values),
+                failed.astype(int),
+                weights=1,  # draws failed and good parts equally often
+                max_epochs=max(UPDATES // (len(values) // batch), 1),
+                batch_size=batch,
+                virtual_batch_size=batch,
+                drop_last=True,
+                compute_importance=False,
+            )
+
+    def risk(self, values: np.ndarray) -> np.ndarray:
+        return self._model.predict_proba(self._scaled(values))[:, 1]
+
+    def attention(self, values: np.ndarray) -> np.ndarray:
+        """Each feature's share."""
+        total = self._model.explain(self._scaled(values))[0].sum(axis=0)
+        return total / (total.sum() or 1)
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray((values - self._centre) / self._spread, dtype=np.float32)
