@@ -63,7 +63,7 @@ class Line:
 
 
 def watch_marks(marks: Sequence[StoredMark]) -> tuple[Mark, ...]:
-    return msgspec.convert(marks, tuple[Mark, ...], from_attributes=True)
+    return msgspec.convert([mark._asdict() for mark in marks], tuple[Mark, ...])
 
 
 class Board:
