@@ -43,9 +43,9 @@ def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
     if groups is None:
         if (distinct := repeat.max() + 1) < FOLDS:
             raise AnalysisError(f"the {len(x)} rows repeat the same {distinct} sets of values; testing needs {FOLDS}")
-        fold = _stretches(repeat, FOLDS)
+        fold = stretches(repeat, FOLDS)
         held_out = "stretches of consecutive parts" + (", with their repeats" if distinct < len(x) else "")
-        return Folds(fold, fold, repeat, _stretches(repeat, BLOCKS), held_out)
+        return Folds(fold, fold, repeat, stretches(repeat, BLOCKS), held_out)
 
     group = pd.factorize(groups, use_na_sentinel=False)[0]
     count = group.max() + 1
@@ -54,6 +54,8 @@ def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
     repeat = pd.factorize(repeat * count + group)[0]
     fold = piece = _deal(group, min(FOLDS, count))
     if count == 2:
+        if pd.Series(repeat).groupby(group).nunique().min() < PIECES_OF_A_LONE_GROUP:
+            raise AnalysisError(f"{groups.name!r} has two values, and one has too few different parts to learn from")
         piece = _subdivide(group, repeat, PIECES_OF_A_LONE_GROUP)
     block = group if count >= MIN_DISTINCT else _subdivide(group, repeat, BLOCKS // count)
     return Folds(fold, piece, repeat, block, f"whole groups of {groups.name}")
@@ -65,7 +67,7 @@ def find_repeats(x: np.ndarray) -> np.ndarray:
     heights = links[:, 2] / x.shape[1]
     cut = 0.0
     # After link i, len(x) - i - 1 clusters are left.
-    candidates = np.arange(int(MIN_REPEATED_SHARE * len(x)), len(x) - MIN_DISTINCT)
+    candidates = np.arange(int(MIN_REPEATED_SHARE * len(x)), len(x) - FOLDS)
     gaps = candidates[(heights[candidates] <= NEAR) & (heights[candidates + 1] > GAP * heights[candidates])]
     if len(gaps):
         cut = links[gaps[-1], 2]
@@ -75,7 +77,7 @@ def find_repeats(x: np.ndarray) -> np.ndarray:
     return np.arange(len(x)) if recipes else labels
 
 
-def _stretches(repeat: np.ndarray, count: int) -> np.ndarray:
+def stretches(repeat: np.ndarray, count: int) -> np.ndarray:
     """Consecutive runs with equally many distinct parts. A repeat goes with its first appearance."""
     order = pd.factorize(repeat)[0]
     distinct = order.max() + 1
@@ -85,7 +87,7 @@ def _stretches(repeat: np.ndarray, count: int) -> np.ndarray:
 def _subdivide(group: np.ndarray, repeat: np.ndarray, count: int) -> np.ndarray:
     labels = np.empty_like(group)
     for one in range(group.max() + 1):
-        labels[group == one] = one * count + _stretches(repeat[group == one], count)
+        labels[group == one] = one * count + stretches(repeat[group == one], count)
     return labels
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
 from analysis.errors import AnalysisError
@@ -17,6 +18,7 @@ from analysis.quality.trained import Retraining, Trained
 
 MIN_LIVE_PARTS = 20
 MIN_NEW_PARTS = 20
+MIN_LONE_GROUP_PARTS = 10
 NEW_SHARE = 0.1  # of the parts that the predictor learned from; fewer would hardly change it
 MIN_JUDGES, MAX_JUDGES = 10, 40
 REPLACE_CHANCE = 0.2  # lenient, since swapping two equal predictors does little harm
@@ -50,7 +52,9 @@ def _train(measured: Measurements, end: datetime) -> Trained:
         raise AnalysisError(f"{len(measured)} measured parts so far; a predictor needs {MIN_LIVE_PARTS}")
     from analysis.quality.train import train  # most windows train nothing, and need not load scikit-learn
 
-    several = measured.groups is not None and measured.groups.nunique() > 1  # the first tool may still be in use
+    # The first tool may still be in use, or the second hardly begun.
+    sizes = [] if measured.groups is None else np.bincount(pd.factorize(measured.groups, use_na_sentinel=False)[0])
+    several = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) >= MIN_LONE_GROUP_PARTS)
     predictor, report = train(measured.features, measured.values, groups=measured.groups if several else None)
     return Trained(predictor=predictor, report=report, trained_at=end, checked_at=end, seen=tuple(measured.ids))
 

@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from analysis.summary import BOX_PLOT
 
 SUMMARY_NAME = re.compile(rf"(.+)_(?:ts|fd)_(?:{'|'.join(BOX_PLOT)})")
+# As edge devices and other programs write them: `vib_x_rms`, or tsfresh's `force_x__kurtosis`.
+STATISTICS = "mean|avg|median|min|max|std|var|rms|peak|p2p|range|sum|kurtosis|skew|skewness|crest"
+OTHER_SUMMARY_NAME = re.compile(rf"(.+?)(?:__.+|[_. ](?:{STATISTICS}))", re.IGNORECASE)
 
 
 def features_by_sensor(features: Iterable[str]) -> dict[str, list[str]]:
     """The active force `fa` is computed from `fx` and `fy`, so where they exist it needs both and is no sensor."""
     sensors: dict[str, list[str]] = {}
     for feature in features:
-        if match := SUMMARY_NAME.fullmatch(feature):
+        if match := SUMMARY_NAME.fullmatch(feature) or OTHER_SUMMARY_NAME.fullmatch(feature):
             sensors.setdefault(match[1], []).append(feature)
     for name in list(sensors):
         station, dot, channel = name.rpartition(".")

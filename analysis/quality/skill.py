@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.special import stdtr
 
-from analysis.quality.folds import Folds
+from analysis.quality.folds import BLOCKS, Folds, stretches
 
 SKILL_CHANCE = 0.01
 MIN_GAIN = 0.05  # of the constant's error
 WINNING_FOLDS = 0.7  # four of five, and all of three
+MOVES_CHANCE = 0.005  # for each of three step lengths
 
 
 def chance_of_gain(gains: np.ndarray) -> float:
@@ -17,7 +18,7 @@ def chance_of_gain(gains: np.ndarray) -> float:
     return float(stdtr(len(gains) - 1, -gains.mean() / spread * np.sqrt(len(gains))))
 
 
-def has_skill(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
+def beats_a_constant(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
     """The rival is the median of all parts, hindsight included.
 
     The mean would be too easy: on skewed noise any model beats it, and on a drift the other folds' mean is far off.
@@ -29,3 +30,18 @@ def has_skill(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
         and np.mean(np.bincount(folds.fold, gains) > 0) >= WINNING_FOLDS
         and chance_of_gain(folds.by_block(gains)) < SKILL_CHANCE
     )
+
+
+def follows_moves(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
+    """Whether predictions rise and fall with the measure, from part to part or from stretch to stretch.
+
+    Of a dozen drifting sensors, one often shares a drifting measure's level by chance.
+    It does not share its steps.
+    """
+    for labels in (folds.repeat, stretches(folds.repeat, BLOCKS), stretches(folds.repeat, BLOCKS // 2)):
+        ours, theirs = (np.diff(np.bincount(labels, values) / np.bincount(labels)) for values in (predicted, y))
+        cosine = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1)
+        freedom = len(ours) - 1
+        if stdtr(freedom, -cosine * np.sqrt(freedom / max(1 - cosine**2, 1e-12))) < MOVES_CHANCE:
+            return True
+    return False

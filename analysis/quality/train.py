@@ -18,7 +18,7 @@ from analysis.quality.report import Importance, Ranking, Report, Sensor, Step
 from analysis.quality.sample import Sample, make_sample
 from analysis.quality.search import Pieces, Recipe, Search
 from analysis.quality.sensors import features_by_sensor
-from analysis.quality.skill import has_skill
+from analysis.quality.skill import beats_a_constant, follows_moves
 
 NOTHING: Pieces = frozenset()
 TOP_FEATURES = 12
@@ -68,7 +68,8 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
     progress(f"Predicting {measure}", count, count + 1)
 
     recipe, _ = choose(search, NOTHING)
-    skill = has_skill(sample.y, predicted, sample.folds)
+    closer = beats_a_constant(sample.y, predicted, sample.folds)
+    skill = closer and follows_moves(sample.y, predicted, sample.folds)
     if skill:
         kept = search.kept(NOTHING, recipe)
         model = search.fit(NOTHING, recipe.learner, kept)
@@ -91,6 +92,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         folds=count,
         held_out=sample.folds.held_out,
         skill=skill,
+        only_drifts=closer and not skill,
         model=recipe.learner if skill else "mean",
         ranking=recipe.ranking if 0 < len(kept) < len(sample.inputs) else None,
         kept=importances,

@@ -80,6 +80,7 @@ def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any
         "mape_baseline": report.error_baseline.mape,
         "good": report.good,
         "skill": report.skill,
+        "only_drifts": report.only_drifts,
         "mae": report.error.mae,
         "mae_all_features": report.error_all_features.mae,
         "mae_baseline": report.error_baseline.mae,

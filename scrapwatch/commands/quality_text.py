@@ -49,6 +49,8 @@ def describe_predictions(reports: Sequence[Report], predictions: Sequence[Sequen
 
 
 def _verdict(report: Report, unit: str) -> str:
+    if report.only_drifts:
+        return "no skill shown. A model follows its drift but not its ups and downs, as an unrelated sensor might."
     if not report.skill:
         return "no skill. On parts they had not seen, no model beat a constant by more than chance."
     ours, mean = _amount(report.error, unit), _amount(report.error_baseline, unit)
