@@ -99,7 +99,7 @@ def _notes(mapping: FieldMapping, accepted: list[tuple[bytes, Record]]) -> Itera
         yield f"`{key}` names {_quoted(name)}, which none of these messages has"
     if not any(record.result or record.measured for record in records):
         yield "every part is pending; if these messages hold a verdict, name its field as `result`"
-    elif all(record.result not in (OK, None) for record in records):
+    elif not mapping.bad and all(record.result not in (OK, None) for record in records):
         yield "every part failed; check that `good` holds the plant's word for a good part"
 
 

@@ -64,7 +64,8 @@ def add_file_options(parser: ArgumentParser) -> None:
 
 def layout(args: Namespace) -> Layout:
     given = {field.name: getattr(args, field.name) for field in fields(Layout)}
-    return Layout(**given | {"decimal": DECIMALS.get(args.decimal), "join": tuple(args.join)})
+    given.update(decimal=DECIMALS.get(args.decimal), join=tuple(args.join))
+    return Layout(**given)
 
 
 def roles(args: Namespace) -> Roles:
@@ -73,8 +74,8 @@ def roles(args: Namespace) -> Roles:
     if (args.ok or args.counts) and not args.outcome:
         raise UsageError("--ok and --counts need --outcome, to name the column that they speak of")
     given = {field.name: getattr(args, field.name) for field in fields(Roles)}
-    repeated = {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
-    return Roles(**given | repeated)
+    given.update({name: tuple(value) for name, value in given.items() if isinstance(value, list)})
+    return Roles(**given)
 
 
 def read_files(args: Namespace, *, for_machines: bool = False) -> "Reading":

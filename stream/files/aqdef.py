@@ -118,7 +118,7 @@ class _File:
     def cells(self) -> Cells:
         rows: list[dict[str, str | float]] = []
         lines: list[int] = []
-        units = {}
+        units: dict[str, str] = {}
         for part in dict.fromkeys(c.part for c in self.characteristics.values()):
             own = [c for c in self.characteristics.values() if c.part == part]
             for characteristic in own:

@@ -151,10 +151,13 @@ def _order(name: str, spellings: Sequence[str], notes: list[str]) -> DateOrder:
     if not short or not fitting:
         return min(ORDERS, key=lambda order: readings[order].count(None))
     spans = {order: (max(days) - min(days)).days for order, days in fitting.items()}
-    # Two-digit years come first so seldom that it takes a sign: the dates then lie far closer together.
-    if "year" in spans and len(spans) > 1 and 10 * spans["year"] >= min(s for o, s in spans.items() if o != "year"):
-        del fitting["year"]
-    if "day" in fitting and all("." in day for day in short):
+    dotted = all("." in day for day in short)
+    # Two-digit years seldom come first, so it takes a sign: the dates then lie as close, or with dots far closer.
+    if "year" in spans and len(spans) > 1:
+        closest = min(span for order, span in spans.items() if order != "year")
+        if 10 * spans["year"] >= closest if dotted else spans["year"] > closest:
+            del fitting["year"]
+    if "day" in fitting and dotted:
         fitting.pop("month", None)
     (order, days), *others = fitting.items()
     for _, other in others:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
 from statistics import median_low
 
 import numpy as np
@@ -56,10 +55,10 @@ def find_header(head: Sequence[Row], name: str, header_row: int | None = None) -
         return Header(blank, blank, blank, body=0, skipped=0)
 
     above = rows.get(at - 1, blank)
-    headings = list(accumulate(above, lambda left, own: own or left)) if _is_headings(above, rows[at]) else blank
+    headings = _spread(above) if _is_headings(above, rows[at]) else blank
     units, body = blank, at + 1
     for i in (i for i in rows if i > at):
-        if not _is_units(rows[i], valued):
+        if not _is_units(rows[i], valued, [row for below, row in rows.items() if below > i]):
             break
         units, body = units if any(units) else rows[i], i + 1
     names = [rows[at][0].removeprefix("# "), *rows[at][1:]]
@@ -146,11 +145,20 @@ def _is_headings(above: Row, names: Row) -> bool:
     return spans and not pair and any(above[1:]) and all(map(_is_word, titles))
 
 
-def _is_units(row: Row, valued: list[int]) -> bool:
-    """Words where values belong, and no values. A part whose every sensor says `ERR` still has its own name."""
+def _spread(headings: Row) -> list[str]:
+    """A heading stands over the columns up to the next one."""
+    spread = list(headings)
+    for c in range(1, len(spread)):
+        spread[c] = spread[c] or spread[c - 1]
+    return spread
+
+
+def _is_units(row: Row, valued: list[int], below: Sequence[Row]) -> bool:
+    """Words where values belong, and no values. A part whose every sensor says `ERR` still has its name or verdict."""
     if any(VALUE.fullmatch(cell) for cell in row) or not any(_is_word(row[c]) for c in valued):
         return False
-    return not any(re.search(r"\d\d", cell) for c, cell in enumerate(row) if c not in valued)
+    texts = [(c, cell) for c, cell in enumerate(row) if c not in valued and _is_word(cell)]
+    return not any(re.search(r"\d\d", cell) or any(other[c] == cell for other in below) for c, cell in texts)
 
 
 def _full_names(header: Header) -> list[str]:
@@ -179,10 +187,12 @@ def _parts_rows(columns: list[Column], names: Row, lines: np.ndarray, notes: lis
         other |= (filled == 1) & flags(pc.match_substring_regex(columns[0], r"^(#|//|[-=*]{3})|\pL.* "))
     other |= flags(pc.starts_with(columns[0], "# "))
     for row in np.flatnonzero((filled > 0) & ~other)[::-1][:FOOT_ROWS]:
-        first = next(cells for cells in columns if cells[row].is_valid)
+        first, *rest = (cells for cells in columns if cells[row].is_valid)
         label = first[row].as_py()
         if not SUMMARY.fullmatch(label) or pc.sum(pc.equal(first, label)).as_py() > 1:
             break
+        if any(_is_word(cells[row].as_py()) and pc.sum(pc.equal(cells, cells[row])).as_py() > 1 for cells in rest):
+            break  # it has a verdict or a nest, as parts do
         other[row] = True
     if other.any():
         where = listed(str(line) for line in lines[other])

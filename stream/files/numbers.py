@@ -63,6 +63,7 @@ def decimal_mark(columns: Iterable[Column], usual: str | None) -> str | None:
         point, comma = (_fits(sample, SPELLING[mark]) for mark in ".,")
         if (point | comma).sum() > len(sample) / 2:
             votes.update(_marks_shown(point, comma))
+            usual = None if _fits(sample, ",").any() else usual  # "1,234" is quoted whichever it means
     if not votes:
         return usual
     mark, count = votes.most_common(1)[0]

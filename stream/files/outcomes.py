@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ BAD = frozenset(
     | {"schlecht", "ausschuss", "defect", "defective", "nonconforming", "不合格", "불량"}
 )
 WAITING = (NO_VALUE | {"pending", "untested", "not tested", "tbd"}) - {"none", "nil", "*"}
+NO_CODE = frozenset({"0", "none", "nil"})
 YES_OR_NO = {"1": True, "true": True, "yes": True, "y": True, "ja": True, "wahr": True, "x": True}
 YES_OR_NO |= {"0": False, "-1": False, "false": False, "no": False, "n": False, "nein": False, "falsch": False}
 FAILURE_WORDS = BAD | {"failure", "failures", "defects", "fault", "faulty", "error", "errors", "rejects", "fehler"}
@@ -36,10 +38,12 @@ def is_verdict_word(text: str) -> bool:
 def verdicts(
     outcomes: Mapping[str, pd.Series], ok: Sequence[str], *, counts: bool, notes: list[str]
 ) -> list[pd.Series]:
-    """For each column, OK, error codes or missing, as categories. Raises InputError where good is not clear."""
+    """For each check, OK, error codes or missing, as categories. Raises InputError where good is not clear."""
     cells = {name: as_labels(values).fillna("").astype("category") for name, values in outcomes.items()}
     tallies = {name: _tally(values) for name, values in cells.items()}
     told = {_plain(value) for value in ok}
+    if len(cells) == 2 and not counts and (coded := _with_codes(cells, tallies, ok, notes)) is not None:
+        return [coded]
     several = len(cells) > 1
     flags = [name for name, tally in tallies.items() if _is_flag(tally, told, counts=counts or several)]
     pooled = pd.concat([tallies[name] for name in flags]).groupby(level=0).sum() if flags else None
@@ -72,13 +76,40 @@ def verdicts(
     return result
 
 
+def _with_codes(
+    cells: Mapping[str, pd.Series], tallies: Mapping[str, pd.Series], ok: Sequence[str], notes: list[str]
+) -> pd.Series | None:
+    """The verdicts, if one column says whether a part failed and the other only why."""
+    for whether, why in permutations(cells):
+        said, reasons = (set(tallies[name].index) - WAITING for name in (whether, why))
+        reasons -= NO_CODE
+        worded = all(map(is_verdict_word, said))
+        if (
+            not (worded or said <= YES_OR_NO.keys())
+            or reasons <= YES_OR_NO.keys()
+            or any(map(is_verdict_word, reasons))
+        ):
+            continue
+        if not worded and all(map(NUMBER.fullmatch, reasons)) and "code" not in words(why):
+            continue  # a flag beside a count
+        own: list[str] = []
+        (verdict,) = verdicts({whether: cells[whether]}, ok, counts=False, notes=own)
+        spelt = np.array(_codes(why, cells[why], set(NO_CODE), by_name=False, several=False), dtype=object)
+        code = pd.Series(spelt[cells[why].cat.codes], dtype="str")
+        named = code.notna() & (code != OK)
+        if (verdict[named] == OK).mean() < 1 - CLEAR_MAJORITY:  # otherwise they are two checks
+            notes += [*own, f"error codes: {why}"]
+            return code.where(named, verdict.astype("str")).astype("category")
+    return None
+
+
 def combined(checks: Sequence[pd.Series]) -> pd.Series:
     """Failed with every code that any check gave; good if all checks say so; otherwise pending."""
     if len(checks) == 1:
         return checks[0].astype("str")
     good = np.logical_and.reduce([(check == OK).to_numpy() for check in checks])
     failures = pd.concat([check[check.notna() & (check != OK)].astype("str") for check in checks])
-    result = pd.Series(np.where(good, OK, None), dtype="str")
+    result = pd.Series(OK, range(len(good)), "str").where(good)
     result.update(failures.groupby(level=0).agg(joined))
     return result
 

@@ -121,6 +121,11 @@ def test_a_table_without_names_gets_numbered_columns(folder):
     assert table.frame["column 2"][1] == datetime.fromisoformat("2008-07-19 12:32")
 
 
+def test_a_part_is_not_taken_for_units_or_totals(folder):
+    table = folder.table("size,x,result\nmid,<0.01,OK\nmid,0.5,A\nmid,0.6,OK\nmin,0.7,OK\nmax,0.8,A\n")
+    assert plain(table.frame["x"]) == [None, 0.5, 0.6, 0.7, 0.8]
+
+
 def test_headings_tell_repeated_names_apart(folder):
     table = folder.table(",press,,weld,\npart,force,heat,force,heat\nP1,1,2,3,4\nP2,5,6,7,8\n")
     assert list(table.frame) == ["part", "press.force", "press.heat", "weld.force", "weld.heat"]

@@ -37,6 +37,12 @@ def test_a_mark_that_could_be_either_needs_the_option(folder):
     assert folder.column(["1,234", "2,500"], decimal=".") == [1234, 2500]
 
 
+def test_commas_between_cells_settle_a_point_but_not_a_quoted_comma(folder):
+    assert folder.table("a,b\n1.234,5\n2.500,6\n").frame["a"].tolist() == [1.234, 2.5]
+    with refused("give --decimal"):
+        folder.table('a,b\n"1,234",5\n"2,500",6\n')
+
+
 def test_the_other_columns_settle_the_mark(folder):
     assert folder.table("a;b\n1.234;0,5\n2.500;1,25\n").frame["a"].tolist() == [1234, 2500]
 

@@ -34,6 +34,20 @@ def test_where_good_is_in_doubt_it_is_asked(folder, cells):
         folder.read(table("y", cells), outcome="y")
 
 
+@pytest.mark.parametrize(
+    ("good", "failed", "expected"),
+    [
+        ("OK,", ["NOK,E1", "NOK,"], ["E1", "NOK"]),
+        ("pass,0", ["fail,17", ","], ["17", None]),
+        ("0,None", ["1,gas", "1,None"], ["gas", "result"]),
+        ("OK,OK", ["NOK,E1", "OK,E2"], ["E1+result", "E2"]),
+    ],
+)
+def test_a_second_column_says_why_a_part_failed(folder, good, failed, expected):
+    text = table("result,code", [good] * 6 + failed)
+    assert verdicts_of(folder.read(text, outcome=("code", "result"))) == ["OK"] * 6 + expected
+
+
 def test_each_flag_or_count_column_is_a_code(folder):
     text = "x,defect_a,defect_b\n" + "1.5,0,0\n" * 6 + "2.5,2,0\n3.5,1,1\n4.5,0,\n"
     assert verdicts_of(folder.read(text, outcome="defect_*"))[5:] == ["OK", "defect_a", "defect_a+defect_b", None]

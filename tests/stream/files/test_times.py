@@ -39,6 +39,12 @@ def test_day_or_month_first_is_asked_where_no_date_tells(folder):
     assert folder.times([*dates, "03/13/2026 06:00"])[0] == "2026-03-04 06:00:00"
 
 
+def test_a_short_year_that_may_come_first_is_asked_about(folder):
+    with refused("26/03/02 may be 26 March 2002 or 02 March 2026"):
+        folder.times(["26/03/02 06:00", "26/03/02 07:00"])
+    assert folder.times(["13/03/26 06:00", "14/03/26 06:00"])[0] == "2026-03-13 06:00:00"
+
+
 @pytest.mark.parametrize("wrong", ["soon", "30.02.2026 06:00", "13.03.2026 25:00", "03/14/2026 06:00"])
 def test_a_cell_that_is_no_time_is_refused_with_its_line(folder, wrong):
     with refused(f"parts.csv line 4: '{wrong}' is no"):
