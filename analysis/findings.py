@@ -14,7 +14,7 @@ class Condition(Struct, frozen=True, kw_only=True):
     """A feature's bad values: one of `levels`, or else under `below` or over `above`.
 
     Where `above` is less than `below`, the bad values lie between the two. Where `recorded` is given, all that
-    matters is whether the part has a value. Where `minus` is given, the limits are on the feature less `times` that one.
+    matters is whether the part has a value. With `minus`, the limits are on the feature less `times` that one.
     """
 
     feature: str

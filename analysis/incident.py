@@ -67,6 +67,8 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     rank_shift_at: datetime | None = None
     seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
     defining_at: dict[str, datetime] = {}  # when each of those last showed itself so
+    searched_at: datetime | None = None
+    searched_on: str = ""  # changes whenever the search has something new to go on
     rejected: tuple[str, ...] = ()  # features that an engineer said are no cause
     marked_defining: tuple[str, ...] = ()  # features that an engineer said are the check's own
 

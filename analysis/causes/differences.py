@@ -6,7 +6,7 @@ It can decide a part's fate while neither shows anything alone, since it is smal
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category, matrix, some
+from analysis.columns import matrix, some
 from analysis.findings import Condition
 
 ROWS = 1500
@@ -14,19 +14,21 @@ MOST_COLUMNS = 600  # the work grows with their square
 MOST_DIFFERENCES = 20
 TOGETHER = (0.8, 0.9995)  # correlations; beyond these, each shows alone or they are one reading twice
 FEWEST_VALUES = 10
+QUANTILES = (0.01, 0.5, 0.99)  # the outer ones cap spikes
 
 
 def differences_of(features: pd.DataFrame) -> dict[str, Condition]:
     """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
-    names = [name for name, column in features.items() if not is_category(column)]
+    names = [name for name, kind in features.dtypes.items() if not isinstance(kind, pd.CategoricalDtype)]
     values = matrix(features[names], some(np.arange(len(features)), ROWS))
-    distinct = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
-    columns = np.flatnonzero((distinct >= FEWEST_VALUES) & (np.isnan(values).mean(axis=0) < 0.5))[:MOST_COLUMNS]
+    ordered, counts = np.sort(values, axis=0), (~np.isnan(values)).sum(axis=0)
+    distinct = (np.diff(ordered, axis=0) > 0).sum(axis=0)
+    columns = np.flatnonzero((distinct >= FEWEST_VALUES) & (2 * counts > len(values)))[:MOST_COLUMNS]
     if len(columns) < 2:
         return {}
-    table = pd.DataFrame(values[:, columns])
-    low, high = table.quantile([0.01, 0.99]).to_numpy()
-    values = np.clip(table.to_numpy(), low, high)
+    values, ordered = values[:, columns], ordered[:, columns]
+    low, middle, high = (ordered[(share * counts[columns]).astype(int), np.arange(len(columns))] for share in QUANTILES)
+    values = np.clip(values, low, high)
     values = np.nan_to_num(values - np.nanmean(values, axis=0))
     moments = values.T @ values
     spread = np.sqrt(np.diag(moments)) + 1e-300
@@ -42,7 +44,7 @@ def differences_of(features: pd.DataFrame) -> dict[str, Condition]:
             plain = 2 * moments[one, other] > max(moments[one, one], moments[other, other])
             factor = 1.0 if plain else float(f"{moments[one, other] / moments[other, other]:.3g}")
             first, second = names[columns[one]], names[columns[other]]
-            if plain and table[one].median() < table[other].median():
+            if plain and middle[one] < middle[other]:
                 first, second = second, first
             found[f"{first}\n{second}"] = Condition(feature=first, minus=second, times=factor)
     return found

@@ -40,7 +40,7 @@ class Drift:
         return bool(max(highest / max(min(surplus.std(), 1), 0.5) - 1, alike) ** 2 > -np.log(doubt))
 
     def evidence(self, means: np.ndarray) -> np.ndarray:
-        """For each column of stretch means, from the likelihood ratio with the drift fitted anew with and without it."""
+        """For each column of stretch means, from the likelihood ratio; the drift is fitted with and without it."""
         shapes = fft.dct(means, norm="ortho", axis=0)[1:]
         products, sizes = (self._outcome / self._spectra) @ shapes, (1 / self._spectra) @ shapes**2
         explained = np.maximum(products, 0) ** 2 / np.maximum(sizes, 1e-12)

@@ -12,6 +12,7 @@ from analysis.causes.views import View
 FEWEST_IN_SPAN = 8  # failures
 GROWTH = 1.5  # from one look-back to the next
 SLICES = (2, 4, 8, 16)  # a cause that ended is sought in stretches with these fractions of the failures
+UNUSUAL = 0.1  # the share of the time
 TREND_SKEW = 0.15
 
 Shares = tuple[float, float, float]
@@ -52,8 +53,25 @@ def spans_of(sample: Sample, shares: Shares) -> Spans:
     kinds = [[(0, blocks)], sorted(newest), sorted((low, high) for low, high in past if low < high < blocks)]
     ranges = np.array([pair for kind in kinds for pair in kind])
     priors = np.array([share / len(kind) for share, kind in zip(shares, kinds, strict=True) for _ in kind])
+    rows = [(int(first), int(stop)) for first, stop in sample.starts[ranges]]
+    priors /= priors.sum()
+    for at in range(1, 1 + len(newest)):
+        priors[at] *= _attention(sample.rows[sample.failed], rows[at])
     inside = (np.arange(blocks) >= ranges[:, :1]) & (np.arange(blocks) < ranges[:, 1:])
-    return Spans([(int(a), int(b)) for a, b in sample.starts[ranges]], inside.astype(float), priors / priors.sum())
+    return Spans(rows, inside.astype(float), priors)
+
+
+def _attention(failures: np.ndarray, span: Span) -> float:
+    """Half of the allowance is saved for times when scrap is unusually high, since that is what a new cause does.
+
+    It averages 1, and the tests take the number of failures as given, so no more false findings come of it.
+    """
+    first, length = span[0], span[1] - span[0]
+    if length > 2 * UNUSUAL * first:
+        return 1.0
+    starts = np.linspace(0, first - length, 200)
+    counts = np.searchsorted(failures, starts + length) - np.searchsorted(failures, starts)
+    return 0.5 + 0.5 / UNUSUAL * bool(np.mean(counts >= np.count_nonzero(failures >= first)) <= UNUSUAL / 2)
 
 
 def rough_evidence(score: np.ndarray, variance: np.ndarray, skew: np.ndarray | float) -> np.ndarray:

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from analysis.causes.conclusions import Doubt
+from analysis.causes.rates import run_size
 from analysis.dataset import Dataset
 
 MONTH = timedelta(days=30)
@@ -10,6 +11,10 @@ FRESH_FAILURES = 4  # until about this many more parts have failed, another look
 PACE_FAILURES = 50
 MOST_DOUBT = 0.03
 STRONG_SHARE = 0.75
+# The search pays for each limit, look-back and window as if no two could go wrong together, and most do.
+# It gets part of that back; benchmarks/error_rates.py measures how much of the budget is then used.
+OVERLAP, OVERLAP_IN_RUNS = 5.0, 1.5
+IN_RUNS = 1.5  # failures to a witness
 SPAN_SHARES = (0.25, 0.7, 0.05)  # a monitor is mostly there for what began lately
 
 
@@ -19,5 +24,7 @@ def chance_per_look(data: Dataset, every: timedelta, alerts_per_month: float, co
     return min(alerts_per_month / codes * (max(every, fresh) / MONTH), MOST_DOUBT)
 
 
-def doubt_of(chance: float) -> Doubt:
-    return Doubt(strong=STRONG_SHARE * chance, time_linked=(1 - STRONG_SHARE) * chance, shares=SPAN_SHARES)
+def doubt_of(data: Dataset, chance: float) -> Doubt:
+    overlap = OVERLAP_IN_RUNS if run_size(data.failed) > IN_RUNS else OVERLAP
+    strong = min(overlap * STRONG_SHARE * chance, MOST_DOUBT)
+    return Doubt(strong=strong, time_linked=(1 - STRONG_SHARE) * chance, shares=SPAN_SHARES)

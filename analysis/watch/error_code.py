@@ -20,6 +20,7 @@ from analysis.watch.incidents import Ledger
 from analysis.watch.ranks import overtaking
 from analysis.watch.rises import rise_of
 
+SEARCH_KEPT = timedelta(hours=2)  # without a new failure, so that a line's many rare codes cost little
 DEFINING_KEPT = timedelta(days=7)  # a check's limits do not show in every window, and it stays the check's own
 
 
@@ -47,7 +48,12 @@ def advance_code(
 
     ledger = Ledger(look.parts, data, incidents, look.end)
     ledger.review()
-    findings = _search(data, ledger.unexplained(), chance)
+    basis = _basis(data, ledger)
+    lately = state.searched_at is not None and state.searched_at < look.end < state.searched_at + SEARCH_KEPT
+    findings = []
+    if basis != state.searched_on or not lately:
+        findings = _search(data, ledger.unexplained(), chance)
+        state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
     ledger.take([finding for finding in findings if not _rejected(finding, state)], chance)
     _warn_of_shifts(ledger, chance)
     established = [(known, ledger.trail(known)) for known in ledger.open if known.opened < look.end]
@@ -104,12 +110,17 @@ def _set_apart(data: Dataset, defining: set[str]) -> Dataset:
     return replace(data, features=data.features.drop(columns=names), defining=tuple(sorted({*data.defining, *names})))
 
 
+def _basis(data: Dataset, ledger: Ledger) -> str:
+    newest = data.time[data.failed].max()
+    return f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {len(ledger.over)}"
+
+
 def _search(data: Dataset, rows: np.ndarray, chance: float) -> list[Finding]:
     """Searches `rows`, and answers in the rows of all the data."""
     edges = np.r_[0, rows[1:], len(data.failed)]
     return [
         replace(finding, seen=(int(edges[finding.seen[0]]), int(edges[finding.seen[1]])))
-        for finding in findings_of(_rows(data, rows), doubt_of(chance))
+        for finding in findings_of(_rows(data, rows), doubt_of(data, chance))
     ]
 
 

@@ -80,7 +80,7 @@ def _cause(number: int, group: list[Cause], defect: Defect) -> Iterator[str]:
     for own in group:
         if own.features[1:]:
             twins = ", ".join(own.features[1:])
-            yield paragraph(f"Twins, which go with {own.features[0]} and may be the real cause: {twins}.", indent)
+            yield paragraph(f"Goes with {twins}; {own.features[0]} fits best.", indent)
         if own.own_station:
             caveat = f"{own.features[0]} is from the check's own station, so it may be a consequence of the defect."
             yield paragraph(caveat, indent)
