@@ -29,6 +29,7 @@ from analysis.options import Options
 from analysis.parts import assemble
 from analysis.ranking import drop_column, plain_drop_column
 from analysis.ranking.encoding import encode
+from analysis.ranking.leads import rank_leads
 from analysis.ranking.sample import Sample, sample_of, sample_rows
 from analysis.twins import twin_groups
 from scrapwatch.commands.file_options import add_file_options, layout, roles
@@ -36,6 +37,7 @@ from stream.files.reading import read
 
 PARTS = 726_004
 SMALL_PARTS = 30_000  # where the plain recipe finishes
+WINDOWS = ((10_000, 20), (200_000, 20), (10_000, 1000), (10_000, 4000))  # parts and features
 COLUMNS = ["--outcome", "result", "--time", "time", "--id", "part_id"]
 MOST_SHARE = 1 / 100
 MOST_GIGABYTES = 3
@@ -141,6 +143,20 @@ def measure(path: Path) -> bool:
     return bool(cpu < MOST_SHARE * plain and gigabytes < MOST_GIGABYTES and as_good)
 
 
+def window_costs() -> None:
+    """One code's ranking as a window grows. The wide tables have nine values in ten missing."""
+    print()
+    rng = np.random.default_rng(0)
+    for parts, features in WINDOWS:
+        values = rng.normal(size=(parts, features))
+        failed = rng.random(parts) < np.where(values[:, 0] > 1, 0.04, 0.01)
+        if features > 100:
+            values[rng.random(values.shape) < 0.9] = np.nan
+        table = pd.DataFrame(values).add_prefix("m")
+        data = Dataset("A", None, np.arange(parts), pd.Series(), table, failed, {}, (), (), timed=False)
+        print(f"{parts:,} parts, {features:,} features: {seconds(rank_leads, data, 'drop-column'):.2f} CPU s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", nargs="?", type=Path, help=f"default: a simulated line of {PARTS:,} parts")
@@ -150,7 +166,9 @@ def main() -> None:
             path = Path(folder, "parts.parquet")
             with get_context("spawn").Pool(1) as pool:
                 pool.apply(write_table, (path,))
-        sys.exit(0 if measure(path) else 1)
+        met = measure(path)
+    window_costs()
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

@@ -15,15 +15,19 @@ from analysis.compare.folds import Fold
 from analysis.ranking.forest import GOOD_PER_FAILED, Forest
 
 TREES = 300
-SHORTLIST = 40  # a forest passes over useless features; a kernel or a network drowns in them
+SHORTLIST = 40  # a kernel or a network drowns in useless features
+FOREST_SHORTLIST = 80  # a forest bears more, but among hundreds most splits are offered nothing useful
 COMMITTEE = 3
 
 Scorer = Callable[[np.ndarray], np.ndarray]
 
 
-def forest(fold: Fold, columns: np.ndarray | None = None, trees: int = TREES) -> np.ndarray:
+def forest(fold: Fold) -> np.ndarray:
+    return forest_on(fold, fold.train.shortlist(FOREST_SHORTLIST), TREES)
+
+
+def forest_on(fold: Fold, kept: np.ndarray, trees: int) -> np.ndarray:
     train = fold.train
-    kept = slice(None) if columns is None else columns
     values = np.ascontiguousarray(train.values[:, kept])
     model = Forest.fit(values, train.failed, train.seed, trees)
     return model.risk(fold.values[:, kept]) > _limit(model.unseen_risk(values), train.failed)

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from analysis.compare.classifiers import forest
+from analysis.compare.classifiers import forest_on
 from analysis.compare.folds import Fold
 from analysis.ranking.leads import leads_of
 from analysis.ranking.sample import Sample
@@ -30,7 +30,7 @@ class Judge:
 
     def __init__(self, fold: Fold) -> None:
         self._train = fold.train
-        self._accuracy = cache(lambda kept: np.mean(hit_rates(forest(fold, np.array(kept), TREES), fold.failed)))
+        self._accuracy = cache(lambda kept: np.mean(hit_rates(forest_on(fold, np.array(kept), TREES), fold.failed)))
 
     def accuracies(self, ranker: Ranker) -> list[float]:
         """For each of `sizes_for`, and last for all features. The ranker is shown the training parts alone."""

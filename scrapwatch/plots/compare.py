@@ -47,7 +47,7 @@ def _classifiers(axes: Axes, comparison: Comparison) -> None:
             label=name,
         )
     axes.axhline(0.5, color="grey", linewidth=0.8, linestyle=":")
-    axes.set_xticks(range(len(MEASURES)), [measure.replace("_", " ") for measure in MEASURES])
+    axes.set_xticks(range(len(MEASURES)), [measure.replace("_", "\n") for measure in MEASURES])
     axes.set(ylim=(0, 1.2), yticks=[0, 0.25, 0.5, 0.75, 1], ylabel="mean ± sd over the folds")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="upper center", ncols=3, frameon=False)
