@@ -84,6 +84,14 @@ groups:
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchlagging
 
+      - alert: ScrapwatchSignalsWaiting
+        expr: scrapwatch_signals_stalled_seconds > 900
+        labels: *warning
+        annotations:
+          summary: "Monitor {{ $labels.instance }} sees signals that no summariser takes, so their parts get no prediction."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchsignalswaiting
+
       # It starts at five in an hour and ends at none, so that a trickle does not flap.
       - alert: ScrapwatchRejecting
         expr: |

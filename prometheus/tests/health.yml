@@ -125,6 +125,22 @@ tests:
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchwindowslate
 
+  - name: a summariser that stays away is raised, and one that restarts is not
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x60}
+      - {series: 'scrapwatch_signals_stalled_seconds{instance="m1"}', values: 0+60x5 0x9 0+60x30}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: ScrapwatchSignalsWaiting}
+      - eval_time: 40m
+        alertname: ScrapwatchSignalsWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1}
+            exp_annotations:
+              summary: Monitor m1 sees signals that no summariser takes, so their parts get no prediction.
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchsignalswaiting
+
   - name: a run of rejected messages is raised until an hour has none, and a stray one is not
     interval: 1m
     input_series:

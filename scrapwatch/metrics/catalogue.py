@@ -93,6 +93,7 @@ KAFKA_GAP = _metric(
     "topic kind",
     "When unread messages were found `dropped`, `recreated` or `truncated`.",
 )
+SIGNALS_STALLED = _metric("signals_stalled_seconds", "", "How long the next signal has waited for a summariser.")
 STORAGE_HEALTHY = _metric("storage_healthy", "", "0 while writes to the database fail.")
 DATABASE_BYTES = _metric("database_bytes", "", "Size of the database and its log.")
 DISK_FREE = _metric("disk_free_bytes", "", "Room left beside the data folder.")

@@ -36,6 +36,8 @@ def health_samples(board: Board, settings: Settings, url: str) -> Samples:
         yield metric.REJECTED_KEPT(board.kept_rejections.get(topic, 0), topic)
     for topic, lag in board.kafka_lag.items():
         yield metric.KAFKA_LAG(lag, topic)
+    if (stalled := board.signals_stalled_seconds) is not None:
+        yield metric.SIGNALS_STALLED(stalled)
     for (topic, kind), when in board.kafka_gaps.items():
         yield metric.KAFKA_GAP(when, topic, kind)
 

@@ -80,6 +80,7 @@ class Board:
         self.kafka_behind = False
         self.kafka_lag: dict[str, int] = {}
         self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
+        self.signals_stalled_seconds: float | None = None
 
         arrivals = last_arrivals(database)
         for name, records in count_records(database).items():

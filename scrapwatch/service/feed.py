@@ -16,11 +16,14 @@ from storage.errors import StorageError
 from storage.findings import load_states, save_state
 from storage.offsets import forget_positions, load_positions
 from stream.errors import DeliveryError
+from stream.kafka.connection import Connection
 from stream.kafka.consumer import REJECTED_HEADER, Gap, PartitionsChanged, Reader
+from stream.kafka.signal_queue import SignalQueue
 from stream.kafka.topics import ensure_topics
 
 RETRY_SECONDS = 2
 BEHIND_RECORDS = 1000
+SIGNALS_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +65,17 @@ class Feed:
 
     def _gap(self, topic: str, gap: Gap) -> None:
         self._board.kafka_gaps = self._board.kafka_gaps | {(topic, gap): time.time()}
+
+
+def watch_signals(kafka: Connection, board: Board, stop: threading.Event) -> None:
+    """Blocks until `stop`."""
+    queue = SignalQueue(kafka)
+    while not stop.is_set():
+        try:
+            board.signals_stalled_seconds = queue.stalled_seconds()
+        except DeliveryError:  # the feed reports lost brokers, and this monitor need not be allowed to see the group
+            board.signals_stalled_seconds = None
+        stop.wait(SIGNALS_SECONDS)
 
 
 def _message(message: Any) -> Message:

@@ -9,7 +9,7 @@ from analysis.incident import Action
 from scrapwatch.service.archiver import Archiver
 from scrapwatch.service.board import Board, Line
 from scrapwatch.service.events import announce
-from scrapwatch.service.feed import Feed
+from scrapwatch.service.feed import Feed, watch_signals
 from scrapwatch.service.intake import Intake
 from scrapwatch.service.quality import Quality
 from scrapwatch.service.scheduler import Scheduler
@@ -48,6 +48,7 @@ class Monitor:
                     feed = Feed(self.database, self.settings, self.intake, self.board)
                     tasks.create_task(self._in_thread(lambda: feed.run(self._stop)))
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
+                    tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
                 tasks.create_task(self.quality.keep_predicting())
                 tasks.create_task(scheduler.run())
         finally:

@@ -20,10 +20,10 @@ from stream.decode import encode
 from stream.errors import DeliveryError, InputError
 from stream.kafka.connection import MAX_BATCH_BYTES, Connection
 from stream.kafka.consumer import REJECTED_HEADER
+from stream.kafka.signal_queue import GROUP_PREFIX
 from stream.kafka.topics import ensure_topics
 from stream.signals import summarise_message
 
-GROUP_PREFIX = "scrapwatch-summariser."
 SESSION_SECONDS = 10  # how long a dead worker's partitions lie idle
 WRITE_SECONDS = 30
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 10.0

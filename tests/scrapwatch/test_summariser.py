@@ -14,7 +14,7 @@ from kafka.admin import ConfigResource
 from stream.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE, Connection
 from stream.kafka.consumer import REJECTED_HEADER
 from stream.kafka.peek import peek
-from stream.kafka.summariser import GROUP_PREFIX
+from stream.kafka.signal_queue import GROUP_PREFIX
 from stream.kafka.topics import ensure_topics
 from tests.scrapwatch.cuts import TIME, dynoware, expected_summary, forces, signal
 from tests.scrapwatch.monitor import SCRAPWATCH, Monitor, scrapwatch
@@ -208,3 +208,14 @@ def test_a_worker_signs_in_over_tls_and_outlasts_a_restart_of_the_broker(tmp_pat
         cell.wait_for_parts(["before", "after"])
         assert worker.stop() == 0
         assert "secret" not in worker.log.read_text()
+
+
+def test_the_monitor_notices_signals_that_no_worker_takes(cell, tmp_path):
+    def stalled():
+        return [sample.value for sample in monitor.metric("scrapwatch_signals_stalled_seconds")]
+
+    cell.send(["M1"])
+    with Monitor(tmp_path / "monitor", cell.config.read_text()) as monitor:
+        eventually(lambda: any(stalled()))
+        cell.worker()
+        eventually(lambda: stalled() == [0])
