@@ -46,7 +46,7 @@ def find_gaps(features: pd.DataFrame, good: np.ndarray, failed: Mapping[str, np.
     good_repeats, *failed_repeats = np.split(values == before, ends)
     numeric = np.array([not isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes], dtype=bool)
     varied = numeric & ((np.diff(np.sort(good_values, axis=0), axis=0) > 0).sum(axis=0) >= MANY_VALUES)
-    labels = {at: features.iloc[:, at].cat.categories for at in np.flatnonzero(~numeric)}
+    labels = {int(at): features.iloc[:, at].cat.categories for at in np.flatnonzero(~numeric)}
     usual = _Good(good_values, _share(good_repeats, good_values), numeric, varied, labels)
     own = zip(failed, failed_values, failed_repeats, strict=True)
     return {code: _gaps(values, repeats, usual) for code, values, repeats in own}
@@ -135,8 +135,8 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     Variants differ both in what is measured and in how often they fail, so a mere difference is no leak.
     """
     missing = column.array.codes < 0 if is_category(column) else np.isnan(column.to_numpy())
-    failures, goods = np.count_nonzero(failed), np.count_nonzero(good)
-    failed_gaps, good_gaps = np.count_nonzero(missing & failed), np.count_nonzero(missing & good)
+    failures, goods = int(np.count_nonzero(failed)), int(np.count_nonzero(good))
+    failed_gaps, good_gaps = int(np.count_nonzero(missing & failed)), int(np.count_nonzero(missing & good))
     if not failures or not goods:
         return None
     if failed_gaps == failures:
