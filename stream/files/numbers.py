@@ -78,6 +78,8 @@ def typed(name: str, cells: Column, mark: str | None, where: Where, notes: list[
     index = pc.index_in(cells, spellings).fill_null(len(spellings)).to_numpy()
     counts = np.bincount(index, minlength=len(spellings) + 1)[:-1]
     empty = pc.is_in(pc.utf8_lower(spellings), pa.array(NO_VALUE, spellings.type)).to_numpy(zero_copy_only=False)
+    if len(spellings) == 1 and empty.all():
+        return pd.Series(np.full(len(cells), np.nan))
     bare, unit = _bare(spellings, empty)
     point, comma = (_fits(bare, SPELLING[either]) for either in ".,")
     number = point | comma

@@ -16,6 +16,7 @@ from tests.stream.files.exports import refused, says
         (["１２．５", "2.5"], [12.5, 2.5]),
         (["1.5 mm", "2.5 mm"], [1.5, 2.5]),
         (["1.5", "n/a", "?", "#DIV/0!", "inf", "NaN"], [1.5, None, None, None, None, None]),
+        (["na", "na"], [None, None]),
         (["1"] * 2_000 + ["2.7"], [1] * 2_000 + [2.7]),
     ],
 )
