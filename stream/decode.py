@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 import msgspec
 
@@ -92,7 +93,7 @@ def _checked(message: _Message) -> Record:
 
 
 def _name(value: str | int | None, field: str) -> str:
-    name = "" if value is None else str(value).strip()
+    name = "" if value is None else normalize("NFC", str(value).strip())  # a Mac writes Korean letters in pieces
     if len(name) > MAX_NAME_LENGTH:
         raise InputError(f"`{field}` has {len(name):,} characters; the limit is {MAX_NAME_LENGTH}")
     if CONTROL_CHARACTER.search(name):
@@ -104,7 +105,7 @@ def _result(result: str | list[str] | None) -> str | tuple[str, ...] | None:
     if result is None or result == OK:
         return result
     names = (_name(code, "result") for code in ([result] if isinstance(result, str) else result))
-    codes = sorted({OK if name.upper() == OK else name for name in names if name})
+    codes = sorted({OK if normalize("NFKC", name).upper().rstrip(".") == OK else name for name in names if name})
     if len(codes) > 1 and OK in codes:
         raise InputError("`result` holds both OK and an error code")
     return tuple(codes) if len(codes) > 1 else next(iter(codes), None)
@@ -119,7 +120,7 @@ def _values(values: dict[str, Any] | None) -> dict[str, Any]:
         values = dict(zip(names, values.values(), strict=True))
     for name in [name for name, value in values.items() if type(value) is not float]:
         value = values[name]
-        text = "" if value is None else str(value).lower() if type(value) is bool else value.strip()
+        text = "" if value is None else str(value).lower() if type(value) is bool else normalize("NFC", value.strip())
         if text:
             values[name] = text
         else:
@@ -134,5 +135,5 @@ def _clean_names(names: tuple[str, ...]) -> tuple[str, ...] | None:
     if not all(clean):
         raise InputError("a value has an empty name")
     if len(set(clean)) < len(clean):
-        raise InputError("two values have names that differ only in spaces")
+        raise InputError("two values have names that differ only in spaces or in Unicode form")
     return None if clean == names else clean

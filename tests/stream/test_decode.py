@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from storage.record import Record
-from stream.decode import decode, encode
+from stream.decode import decode, encode, record_of
 from stream.errors import InputError
 from stream.limits import MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 
@@ -97,3 +97,12 @@ def test_any_message_gives_a_record_or_a_reason(payload):
         assert decode(encode(record)) == record
         return
     assert reason.encode()
+
+
+def test_two_spellings_of_the_same_letters_are_one_name():
+    def fields(word, result):
+        return {"part": word, "time": "2026-03-02T06:00:00Z", "values": {word: word}, "result": result}
+
+    whole, pieces = "금형", "\u1100\u1173\u11b7\u1112\u1167\u11bc"
+    assert record_of(fields(pieces, pieces)) == record_of(fields(whole, whole))
+    assert {record_of(fields("P", word)).result for word in ("ok", "OK.", "ＯＫ")} == {"OK"}
