@@ -23,7 +23,7 @@ def summarise(channels: Mapping[str, np.ndarray], rate_hz: float) -> dict[str, f
     for name, samples in channels.items():
         _check(name, samples)
     summary = {}
-    for name, samples in _with_active_force(channels).items():
+    for name, samples in sorted(_with_active_force(channels).items()):
         samples = samples.astype(np.float64, copy=False)
         for domain, series in (("ts", samples), ("fd", amplitude_spectrum(samples, rate_hz))):
             for label, value in zip(BOX_PLOT, np.quantile(series, list(BOX_PLOT.values())), strict=True):

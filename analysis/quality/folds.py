@@ -27,6 +27,7 @@ class Folds:
     repeat: np.ndarray  # shared by rows with the same or nearly the same inputs
     block: np.ndarray  # the independent witnesses of a test
     held_out: str
+    in_time: bool = False  # the folds and the blocks follow one another
 
     @property
     def count(self) -> int:
@@ -45,7 +46,7 @@ def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
             raise AnalysisError(f"the {len(x)} rows repeat the same {distinct} sets of values; testing needs {FOLDS}")
         fold = stretches(repeat, FOLDS)
         held_out = "stretches of consecutive parts" + (", with their repeats" if distinct < len(x) else "")
-        return Folds(fold, fold, repeat, stretches(repeat, BLOCKS), held_out)
+        return Folds(fold, fold, repeat, stretches(repeat, BLOCKS), held_out, in_time=True)
 
     group = pd.factorize(groups, use_na_sentinel=False)[0]
     count = group.max() + 1

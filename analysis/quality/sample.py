@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ MAX_PARTS = 3000
 NEAR_ZERO = 0.05  # of the median; a smaller value would make a percentage of its own the whole MAPE
 SKEWNESS_NAME = re.compile(r"[RS]sk\b", re.IGNORECASE)  # may change sign, even if it has not yet
 LARGEST_MEASUREMENT = 1e30
+DRIFT_CORRELATION = 0.4  # between the mean misses of neighbouring blocks
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Sample:
     available: int
     logarithmic: bool  # errors are relative, so models learn the logarithm
     folds: Folds
+    scored: np.ndarray  # the rows whose misses make up an error
 
     @property
     def y(self) -> np.ndarray:
@@ -50,8 +52,18 @@ class Sample:
 
     def error(self, predicted: np.ndarray) -> Error:
         """Of a prediction for each row, on the models' scale."""
-        misses = np.abs(self.to_measure(predicted) - self.measured)
-        return Error(float(misses.mean()), float(100 * (misses / self.measured).mean()) if self.logarithmic else None)
+        measured = self.measured[self.scored]
+        misses = np.abs(self.to_measure(predicted[self.scored]) - measured)
+        return Error(float(misses.mean()), float(100 * (misses / measured).mean()) if self.logarithmic else None)
+
+    def scored_for(self, predicted: np.ndarray) -> "Sample":
+        """Where misses drift, a middle fold gains from the parts on both sides of it, which later parts will lack."""
+        folds, misses = self.folds, self.y - predicted
+        levels = folds.by_block(misses) / folds.by_block(np.ones(len(misses)))
+        levels -= levels.mean()
+        ends = np.isin(folds.fold, (0, folds.count - 1))
+        drifting = folds.in_time and levels[1:] @ levels[:-1] > DRIFT_CORRELATION * (levels @ levels)
+        return replace(self, scored=ends) if drifting and np.abs(misses[ends]).mean() > np.abs(misses).mean() else self
 
 
 def make_sample(
@@ -63,7 +75,8 @@ def make_sample(
     if available < MIN_PARTS:
         raise AnalysisError(f"{name!r} has {available} measurements, and a predictor needs at least {MIN_PARTS}")
     # Counters show in consecutive parts, so they are looked for before the sample is thinned.
-    inputs, left_out = usable_inputs(features.iloc[rows], name, keep)
+    # The learners draw columns by place, so those are put in an order of their own.
+    inputs, left_out = usable_inputs(features.iloc[rows].sort_index(axis=1), name, keep)
     if not inputs:
         reasons = "; ".join(f"{', '.join(item.features[:5])}: {item.reason}" for item in left_out)
         raise AnalysisError(f"no feature is left to predict {name!r} from" + (f" ({reasons})" if reasons else ""))
@@ -84,4 +97,5 @@ def make_sample(
         available=available,
         logarithmic=bool(values.min() > max(NEAR_ZERO * np.median(values), 0)) and not SKEWNESS_NAME.match(name),
         folds=make_folds(x, None if groups is None else groups.iloc[rows]),
+        scored=np.ones(len(rows), dtype=bool),
     )

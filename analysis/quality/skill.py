@@ -8,6 +8,7 @@ from analysis.quality.folds import BLOCKS, Folds, stretches
 SKILL_CHANCE = 0.01
 MIN_GAIN = 0.05  # of the constant's error
 WINNING_FOLDS = 0.7  # four of five, and all of three
+DECISIVE_GAIN = 0.7
 MOVES_CHANCE = 0.005  # for each of three step lengths
 
 
@@ -36,8 +37,10 @@ def follows_moves(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
     """Whether predictions rise and fall with the measure, from part to part or from stretch to stretch.
 
     Of a dozen drifting sensors, one often shares a drifting measure's level by chance.
-    It does not share its steps.
+    It shares neither its steps nor nearly all of its course.
     """
+    if np.abs(y - predicted).sum() < (1 - DECISIVE_GAIN) * np.abs(y - np.median(y)).sum():
+        return True
     for labels in (folds.repeat, stretches(folds.repeat, BLOCKS), stretches(folds.repeat, BLOCKS // 2)):
         ours, theirs = (np.diff(np.bincount(labels, values) / np.bincount(labels)) for values in (predicted, y))
         cosine = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1)

@@ -23,6 +23,7 @@ from analysis.quality.skill import beats_a_constant, follows_moves
 NOTHING: Pieces = frozenset()
 TOP_FEATURES = 12
 IMPORTANCE_ROWS = 200
+DRIFT_WIDENING = 1.3  # two stretches are few witnesses; this restores the coverage on random walks
 SENSORS_COSTED = 8  # each takes a fit for every fold
 
 
@@ -75,6 +76,8 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         model = search.fit(NOTHING, recipe.learner, kept)
     else:
         kept, model, predicted = (), Constant(float(sample.to_model(sample.measured.mean()))), baseline
+    sample = search.sample = sample.scored_for(predicted)
+    ends_only = "" if sample.scored.all() else "; the misses drift, so only the first and the last stretch count"
     predictor = Predictor(
         inputs=tuple(sample.inputs[at] for at in kept),
         model=model,
@@ -90,7 +93,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         available=sample.available,
         features=len(sample.inputs),
         folds=count,
-        held_out=sample.folds.held_out,
+        held_out=sample.folds.held_out + ends_only,
         skill=skill,
         only_drifts=closer and not skill,
         model=recipe.learner if skill else "mean",
@@ -119,8 +122,9 @@ def _held_out(search: Search, fold: _Fold, recipe: Recipe, banned: tuple[int, ..
 
 def _margin(sample: Sample, predicted: np.ndarray) -> float:
     """The conformal quantile of the held-out misses. Readings of one part count as one part."""
-    parts = sample.folds.repeat.max() + 1
-    return float(np.quantile(np.abs(sample.y - predicted), min(1, math.ceil((parts + 1) * COVERAGE) / parts)))
+    parts, misses = len(np.unique(sample.folds.repeat[sample.scored])), np.abs(sample.y - predicted)[sample.scored]
+    margin = float(np.quantile(misses, min(1, math.ceil((parts + 1) * COVERAGE) / parts)))
+    return margin if sample.scored.all() else DRIFT_WIDENING * margin
 
 
 def _importances(search: Search, model: Model, kept: tuple[int, ...]) -> tuple[Importance, ...]:

@@ -15,6 +15,7 @@ SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 
 TIME_NAME = re.compile(rf"(?:t|time|timestamp|zeit)(?:[ _/]+(?P<unit>{'|'.join(SECONDS)}))?")
 COUNTER_NAMES = {"sample", "index", "n", "no", "nr", "#", "row", "column1", "unnamed:0"}
 UNIT_IN_NAME = re.compile(r"(?P<name>.+?) ?[\[(](?P<unit>[^\d\])][^\])]*)[\])]")
+NUMBER_START = r"\W*\d"
 TIME_TOLERANCE = 0.01  # of the cut's length, as times are rounded when they are written
 RATE_DIGITS = 6
 
@@ -39,6 +40,8 @@ def read_channels(
             if factor := SECONDS.get(time["unit"] or unit.strip("[]()").casefold()):
                 seconds = _samples(table, written) * factor
             notes += [] if factor else [f"{written} is taken for the time, and is no channel"]
+        elif cells.dtype != float and not cells.astype("str").str.match(NUMBER_START).any():
+            notes.append(f"{written} holds text, and is left out")
         elif key(name) in COUNTER_NAMES and _counts(cells):
             notes.append(f"{written} only counts the samples, and is left out")
         else:

@@ -37,6 +37,7 @@ SPELLINGS = {
     "DynoWare saved by a spreadsheet": re.sub(r"(?m)^([^,\n]*),([^,\n]*)$", r'"\1","\2",,', EXPORT),
     "DynoWare compressed": gzip.compress(EXPORT.encode()),
     "times in seconds": TABLE.assign(time_s=SECONDS).to_csv(index=False),
+    "with remarks": TABLE.assign(time_s=SECONDS, remarks="dry, pass 2").to_csv(index=False),
     "units in the names": TABLE.add_suffix(" [N]").assign(**{"Time (ms)": SECONDS * 1000}).to_csv(index=False),
     "clock times": TABLE.assign(at=pd.Timestamp(TIME) + pd.to_timedelta(SECONDS + 1e-4, "s").round("us")).to_parquet(),
     "a signal": signal("P", channels=FORCES),
@@ -50,7 +51,7 @@ def test_a_cut_has_one_summary_however_it_was_saved(summarise, spelling):
 
 
 def test_a_plain_table_takes_its_rate_from_the_option_and_loses_its_counter(summarise):
-    (record,) = summarise(TABLE.assign(note="dry").to_csv(), "--rate", RATE_HZ, "--ignore", "NOTE")
+    (record,) = summarise(TABLE.assign(note=7).to_csv(), "--rate", RATE_HZ, "--ignore", "NOTE")
     assert record["values"] == EXPECTED
 
 
@@ -88,7 +89,7 @@ REFUSALS = {
     "the times show 2000 Hz, not 1000 Hz": (dynoware(FORCES, rate=1_000), []),
     "not evenly spaced, as at cut-7.csv line 102": (TABLE.assign(time_s=SECONDS).drop(range(100, 200)).to_csv(), []),
     "Fz has no number at cut-7.csv line 1515": (EXPORT + "2.75,1.5,2.5\n", []),
-    "note has 'dry'.*--ignore": (TABLE.assign(note="dry").to_csv(), ["--rate", 1]),
+    "load has '1 of 3'.*--ignore": (TABLE.assign(load="1 of 3").to_csv(), ["--rate", 1]),
     "several cycles": (EXPORT + EXPORT[EXPORT.index("Cycle No") :], []),
     "or give --time": (dynoware(FORCES, "02/03/2026", "07:00:00"), []),
     "cut-7.csv, signal 2: channel `fz` needs at least": (signal("A") + b"\n" + signal("B", channels={"fz": []}), []),

@@ -40,6 +40,10 @@ def test_columns_that_would_mislead_are_left_out_and_real_ones_stay(name, values
     assert reasons(make_sample(TABLE.assign(**{name: values}), RA, None)).get(name) == reason
 
 
+def test_the_order_of_the_columns_does_not_matter():
+    assert make_sample(TABLE.iloc[:, ::-1], RA, None).x.tolist() == make_sample(TABLE, RA, None).x.tolist()
+
+
 def test_a_suspected_column_can_be_kept():
     assert reasons(make_sample(TABLE.assign(cut=ROWS, Rz=WOBBLE), RA, None, ["cut"])).keys() == {"Rz"}
 
@@ -85,6 +89,17 @@ def test_only_a_measure_that_stays_clear_of_zero_has_a_percentage(name, lowest, 
     error = sample.error(sample.to_model(sample.measured + 0.1))
     assert error.mae == pytest.approx(0.1)
     assert error.mape == (pytest.approx(np.mean(10 / sample.measured)) if has_percentage else None)
+
+
+def test_the_error_of_a_drifting_measure_is_that_of_the_parts_still_to_come():
+    reported, true = np.zeros(2)
+    for seed in range(100):
+        walk = pd.Series(np.random.default_rng(seed).normal(size=75).cumsum(), name="offset")
+        sample = make_sample(TABLE.iloc[:60, :2], walk[:60] - walk[0], None)
+        means = np.array([sample.y[sample.folds.fold != fold].mean() for fold in sample.folds.fold])
+        reported += sample.scored_for(means).error(means).mae
+        true += np.abs(walk[60:72] - walk[:60].mean()).mean()
+    assert reported / true == pytest.approx(1, abs=0.17)
 
 
 def test_features_belong_to_their_sensors_and_the_active_force_to_two():
