@@ -50,7 +50,7 @@ def exposed_parts(
 ) -> Iterator[pd.DataFrame]:
     """Every part with the cause's bad values, whatever became of it, in one table at least. Blocks."""
     cause, (start, end) = incident.cause, span
-    features = list(dict.fromkeys([*(condition.feature for condition in cause.conditions), *cause.features]))
+    features = list(dict.fromkeys([*(name for own in cause.conditions for name in own.features), *cause.features]))
     judged_by = {name: measure for name, measure in measures.items() if tolerance_code(name) == incident.code}
     listed: set[str] = set()
     while True:

@@ -12,18 +12,21 @@ from analysis.parts import Parts, assemble
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
 from scrapwatch.commands.causes_text import report_text
 from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
     add_analysis_options(parser)
+    add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     options = analysis_options(args)
-    lines = {line: assemble(history) for line, history in read_files(args).histories.items()}
+    check_html(args)
+    lines, notes = read_lines(args)
     check_lines(lines, options)
     with progress_bar() as progress:
         defects = {line: find_causes(parts, options, progress) for line, parts in lines.items()}
@@ -32,6 +35,18 @@ def run(args: argparse.Namespace) -> None:
         print(msgspec.json.encode({"defects": entries}).decode())
     else:
         print(report_text(defects, judged=any(len(parts.verdicts) for parts in lines.values())))
+    titled = [(code_title(own.code, line, len(lines)), own) for line, found in defects.items() for own in found]
+    write_html(args, "causes_report.html", notes, defects=titled)
+
+
+def read_lines(args: argparse.Namespace) -> tuple[dict[str, Parts], tuple[str, ...]]:
+    """Each line's parts, and how the files were understood. The tables as read are let go, since they are large."""
+    reading = read_files(args)
+    return {line: assemble(history) for line, history in reading.histories.items()}, reading.notes
+
+
+def code_title(code: str, line: str, lines: int) -> str:
+    return f"Code {code} on {line}" if lines > 1 else f"Code {code}"
 
 
 def check_lines(lines: Mapping[str, Parts], options: Options) -> None:

@@ -12,10 +12,11 @@ from analysis.compare.folds import FOLDS
 from analysis.compare.quality import sizes_for
 from analysis.compare.results import Comparison
 from analysis.dataset import codes, dataset
-from analysis.parts import assemble
 from analysis.ranking.methods import METHODS
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
-from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options
+from scrapwatch.commands.causes import check_lines, code_title, read_lines
+from scrapwatch.commands.file_options import add_file_options
+from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.errors import UsageError
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
@@ -32,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--classifier", action="append", choices=CLASSIFIERS, help="try only this classifier (repeatable)"
     )
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the result, as .png, .svg or .pdf")
+    add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
@@ -39,9 +41,10 @@ def run(args: argparse.Namespace) -> None:
     options = analysis_options(args)
     if args.plot:
         check_plot_path(args.plot)
-    lines = {line: assemble(history) for line, history in read_files(args).histories.items()}
+    check_html(args)
+    lines, notes = read_lines(args)
     known = sorted({code for parts in lines.values() for code in codes(parts)})
-    check_names(options, {name for parts in lines.values() for name in parts.features}, known)
+    check_lines(lines, options)
     for code in args.code:
         if code not in known:
             raise UsageError(
@@ -58,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
             if code in (args.code or known)
         ]
 
-    titled = [(f"Code {own.code}" + (f" on {line}" if len(lines) > 1 else ""), own) for line, own in results]
+    titled = [(code_title(own.code, line, len(lines)), own) for line, own in results]
     if args.json:
         defects = [{"line": line} | msgspec.to_builtins(own) for line, own in results]
         print(msgspec.json.encode({"defects": defects}).decode())
@@ -66,6 +69,7 @@ def run(args: argparse.Namespace) -> None:
         print("\n\n".join("\n".join(_describe(*pair)) for pair in titled) or "No part has an error code.")
     if args.plot:
         save(comparison_figure(titled), args.plot)
+    write_html(args, "compare_report.html", notes, comparisons=titled, figure=comparison_figure)
 
 
 def _describe(title: str, comparison: Comparison) -> Iterator[str]:

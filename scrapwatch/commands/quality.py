@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from analysis.quality.predictor import Prediction
 from analysis.quality.report import Report
 from scrapwatch.commands.file_options import add_layout_options, show_notes
+from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
 from scrapwatch.commands.quality_text import describe, describe_predictions
 from scrapwatch.progress import progress_bar
@@ -34,11 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plots", type=Path, metavar="DIR", help="draw three pictures for each target into this folder"
     )
+    add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_layout_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    check_html(args)
     training = read_training(args)
     new = read_new_parts(args, training) if args.predict else None
     show_notes(training.notes, for_machines=args.json)
@@ -68,6 +71,7 @@ def run(args: argparse.Namespace) -> None:
         print("\n\n".join("\n".join(block) for block in blocks))
     if args.plots:
         _draw(reports, args.plots)
+    write_html(args, "quality_report.html", training.notes, targets=list(zip(reports, predictions, strict=True)))
 
 
 def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any]:

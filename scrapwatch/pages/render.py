@@ -3,10 +3,8 @@
 import threading
 import warnings
 from base64 import b64encode
-from datetime import UTC, datetime
 from importlib.metadata import version
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,7 +13,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.causes import wording
 from analysis.incident import Incident
 from analysis.quality.report import Report
-from scrapwatch.output import replacing
 from scrapwatch.pages.charts import prediction_chart, timeline_chart
 
 _drawing = threading.Lock()  # matplotlib's settings are global
@@ -23,12 +20,6 @@ _drawing = threading.Lock()  # matplotlib's settings are global
 
 def render(template: str, **context: Any) -> str:
     return _environment.get_template(template).render(context)
-
-
-def write_report(target: Path, template: str, **context: Any) -> None:
-    """One file to attach to a mail or an 8D report."""
-    with replacing(target) as file:
-        file.write_text(render(template, live=False, made=datetime.now(UTC), **context), encoding="utf-8")
 
 
 def link(path: str, **query: str) -> str:
@@ -71,6 +62,7 @@ _environment.globals |= {
     "link": link,
     "prediction_chart": prediction_chart,
     "quality_pictures": _quality_pictures,
+    "subject": wording.subject,
     "timeline_chart": timeline_chart,
     "version": version("scrapwatch"),
 }

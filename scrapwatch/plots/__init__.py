@@ -7,6 +7,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from scrapwatch.errors import UsageError
+from scrapwatch.output import check_target
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey in place of their faint yellow.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#888888")
@@ -22,8 +23,7 @@ def check_plot_path(path: Path) -> None:
     """Raises UsageError. Call it before long work, whose result would otherwise be lost."""
     if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
         raise UsageError(f"cannot tell a picture format from the name {path.name!r}; end it in .png, .svg or .pdf")
-    if not path.parent.is_dir():
-        raise UsageError(f"cannot write {path}: there is no folder {path.parent}")
+    check_target(path)
 
 
 def save(figure: Figure, path: Path) -> None:
