@@ -55,7 +55,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     fix: FixCheck | None = None
     alerted: datetime | None = None  # when it last raised `new_cause`
     clearest: Cause | None = None  # as the window with the most evidence saw it: what its end is judged against
-    dismissed: bool = False  # closed by an engineer's word, or in favour of a better account, and not by its end
+    dismissed: bool = False  # closed by an engineer's word or as the check's own, and not by its end
 
 
 class CodeWatch(Struct, frozen=True, kw_only=True):

@@ -271,6 +271,23 @@ def unrelated_drifts(seed: int) -> Case:
     return Case(shop.table(shop.draw(0.008 * np.exp(0.8 * shop.wander(shop.rng.choice([300, 1500]))))))
 
 
+@dataclass(frozen=True)
+class Spell:
+    table: pd.DataFrame
+    feature: str
+    ended: pd.Timestamp
+    added_scrap: pd.Series  # its times
+
+
+def spell(seed: int) -> Spell:
+    """Six days. From the third until the end of the fourth, high values of one sensor double the scrap."""
+    shop = Shop(seed, 6 * PARTS_PER_DAY)
+    name, x = shop.sensor()
+    added = shop.draw(0.05 * (x > 1.28) * np.isin(shop.row // PARTS_PER_DAY, (2, 3)))
+    table = shop.table(added | shop.draw(0.005))
+    return Spell(table, name, START + pd.Timedelta(days=4), table["time"][added])
+
+
 Kind = Callable[[int], Case]
 WITH_CAUSES: list[Kind] = [
     upper_limit,

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.causes.rates import rate_of, run_size
+from analysis.causes.rates import difference, rate_of, run_size
 from analysis.causes.terms import Span
 from analysis.findings import Rate
 
 PROOF = 7.0  # the log-likelihood ratio that shows a cause to be absent
 BACK = 4.0  # and the one that withdraws this, if it comes later
+LINGERS = 1.5  # and the one that keeps a weakened cause from counting as absent
 CAUTION = 0.7  # a cause is first seen at its worst, so it counts as present at this share of the least excess shown
 VANISHED = 0.1  # the share of its exposure that may be left of a cause that has vanished
 LONGER = 2.0  # an absence must last this many times the longest that the cause came back from
@@ -64,7 +65,12 @@ def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect, first: int = 0
     if first >= len(inside):
         return None
     if (row := _harmless(support(inside, failed, effect)[first:])) is not None:
-        return first + row
+        row += first
+        if excess_shown(inside[row:], failed[row:]) < LINGERS:
+            return row
+        # It has only grown weaker, and must be judged by what it does now.
+        if row > first:
+            return ended(inside, failed, effect_of(inside[row:], failed[row:]), row)
     row = _vanished(inside, failed, effect)
     return None if row is None else max(row, first)
 
@@ -83,6 +89,12 @@ def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
             return span
         span = found
     return span
+
+
+def excess_shown(inside: np.ndarray, failed: np.ndarray) -> float:
+    """The log-likelihood ratio for exposed parts failing more at all."""
+    counts = (np.count_nonzero(x) for x in (inside & failed, inside, ~inside & failed, ~inside))
+    return float(difference(*counts)) / run_size(failed & inside)
 
 
 def strongest_run(weights: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 
 from analysis.causes import wording
-from analysis.causes.course import PROOF, strongest_run
+from analysis.causes.course import LINGERS, PROOF, excess_shown, strongest_run
 from analysis.causes.rates import rate, rate_of, run_size
 from analysis.findings import Cause
 from analysis.incident import FixCheck
@@ -28,11 +28,12 @@ def checked(fix: FixCheck, trail: Trail, *, gone: bool) -> FixCheck:
     after, all_after = rate_of(trail.failed[later & trail.inside]), rate_of(trail.failed[later])
     before = f"against {wording.counts(fix.before)} before"
     counts = f"{wording.counts(after)} exposed parts failed since, {before}"
-    if strongest_run(weights)[-1] > (RETURNED if fix.state == "verified" else PROOF):
+    left = excess_shown(trail.inside[later], trail.failed[later])
+    if max(strongest_run(weights)[-1], left) > (RETURNED if fix.state == "verified" else PROOF):
         state, sentence = "reopened", f"The fix did not hold: {counts}"
     elif fix.state == "verified":
         return fix
-    elif gone or weights.sum() < -VERIFIED:
+    elif gone or (weights.sum() < -VERIFIED and left < LINGERS):
         unused = f"no part has been exposed since, and {wording.counts(all_after)} of all parts failed"
         state, sentence = "verified", f"Verified: {counts if after.parts or not all_after.parts else unused}"
     else:
@@ -54,5 +55,7 @@ def _parts_needed(trail: Trail, shown: float) -> int:
     base = float(np.clip(effect.others.share, 1e-6, 0.99))
     raised = base + (1 - base) * float(np.clip(effect.excess, 1e-6, 0.9))
     each = base * np.log(base / raised) + (1 - base) * np.log((1 - base) / (1 - raised))
-    parts = (VERIFIED + shown) * run_size(trail.failed & trail.inside) / max(each * effect.exposure, 1e-9)
+    parts = (
+        max(VERIFIED + shown, LINGERS / 2) * run_size(trail.failed & trail.inside) / max(each * effect.exposure, 1e-9)
+    )
     return max(int(float(f"{parts:.2g}")), 1)

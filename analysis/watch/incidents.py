@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from analysis.causes import wording
 from analysis.causes.conclusions import Finding
+from analysis.causes.course import BACK, excess_shown
 from analysis.causes.describe import describe, describe_span, time_of
 from analysis.causes.exposure import exposed
 from analysis.causes.rates import difference, rate_of, run_size
@@ -68,17 +69,16 @@ class Ledger:
                 self.change(incident, closed=incident.closed or self.end, dismissed=True, shifting=False)
                 continue
             trail = self.trail(incident)
-            row = None if incident.closed else trail.ended(_clearest(incident).since)
+            end = None if incident.closed else self._end(incident, trail)
             if incident.fix and incident.fix.state != "reopened":
-                fix = fixes.checked(incident.fix, trail, gone=row is not None or incident.closed is not None)
+                fix = fixes.checked(incident.fix, trail, gone=bool(end or incident.closed))
                 incident = self.change(incident, fix=fix)
                 if fix.state == "reopened":
                     self._reopen(incident, fix.fixed_at, fix.sentence)
                 elif fix.state == "verified" and not incident.closed:
-                    stop = row_after(self.data, fix.fixed_at) if row is None else trail.rows[row]
-                    self._close(incident, stop, fix.sentence)
-            elif row is not None:
-                self._close(incident, trail.rows[row], _absence(trail, row))
+                    self._close(incident, end[0] if end else row_after(self.data, fix.fixed_at), fix.sentence)
+            elif end:
+                self._close(incident, *end)
 
     def unexplained(self) -> np.ndarray:
         """The rows to search: all but those that a cause which is over was to blame for."""
@@ -100,12 +100,12 @@ class Ledger:
             else:
                 self._admit(finding, doubt)
         for incident in waiting:
-            if not self._withdrawn(incident, [other for other in self.open if other not in waiting]):
-                self._renew(incident, None)
+            self._renew(incident, None)
 
     def _is_about(self, finding: Finding, incident: Incident) -> bool:
         """The two features of a pair are one incident."""
-        if incident.feature in finding.features or not _involved(incident.cause).isdisjoint(finding.features):
+        named = _names(finding.conditions).union(finding.features)
+        if incident.feature in named or not _involved(incident.cause).isdisjoint(finding.features):
             return True
         one, other = (exposed(self.data.features, c) for c in (finding.conditions, incident.cause.conditions))
         return bool((one & other).sum() > SAME_PARTS * (one | other).sum())
@@ -165,24 +165,23 @@ class Ledger:
         if proven:
             self.announce("new_cause", self.change(incident, alerted=self.end), cause.sentence)
 
-    def _withdrawn(self, incident: Incident, others: list[Incident]) -> bool:
-        """A stand-in for a cause that was found later does no harm among the parts which that one spares."""
-        names = _names(incident.cause.conditions)
-        others = [other for other in others if names.isdisjoint(_names(other.cause.conditions))]
-        if not any(other.opened >= incident.opened for other in others):
-            return False
-        blamed = np.any([exposed(self.data.features, other.cause.conditions) for other in others], axis=0)
-        trail = self.trail(incident)
-        spared = trail.where(~blamed[trail.rows])
-        if not spared.inside.any() or spared.ended(_clearest(incident).since) is None:
-            return False
-        counts = wording.comparison(*(rate_of(spared.failed[rows]) for rows in (spared.inside, ~spared.inside)))
-        sentence = (
-            f"{wording.bad_values(incident.cause.conditions)} is withdrawn: "
-            f"apart from {' and '.join(other.feature for other in others)}, {counts}"
-        )
-        self.announce("cause_gone", self.change(incident, closed=self.end, dismissed=True, shifting=False), sentence)
-        return True
+    def _end(self, incident: Incident, trail: Trail) -> tuple[int, str] | None:
+        """The row from which the cause is absent, and how that shows."""
+        since, names = _clearest(incident).since, _names(incident.cause.conditions)
+        if (row := trail.ended(since)) is not None:
+            return trail.rows[row], _absence(trail, row)
+        # While it goes with another cause, its parts fail more even if it does nothing itself.
+        others = [other for other in self.open if names.isdisjoint(_names(other.cause.conditions))]
+        if not others:
+            return None
+        blamed = np.any([exposed(self.parts.features, other.cause.conditions) for other in others], axis=0)
+        spared, shared = (trail.where(own[self.data.rows[trail.rows]]) for own in (~blamed, blamed))
+        if not spared.inside.any() or (row := spared.ended(since)) is None:
+            return None
+        later = shared.rows >= spared.rows[row]
+        if excess_shown(shared.inside[later], shared.failed[later]) > BACK:
+            return None
+        return spared.rows[row], f"{_absence(spared, row)}, apart from {' and '.join(o.feature for o in others)}"
 
     def _close(self, incident: Incident, stop: int, why: str) -> None:
         clearest, cause = _clearest(incident), incident.cause
