@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from datetime import datetime
 
 import numpy as np
-import pandas as pd
 from msgspec.structs import replace
 
 from analysis.errors import AnalysisError
@@ -53,7 +52,7 @@ def _train(measured: Measurements, end: datetime) -> Trained:
     from analysis.quality.train import train  # most windows train nothing, and need not load scikit-learn
 
     # The first tool may still be in use, or the second hardly begun.
-    sizes = [] if measured.groups is None else np.bincount(pd.factorize(measured.groups, use_na_sentinel=False)[0])
+    sizes: list[int] = [] if measured.groups is None else list(measured.groups.astype("str").value_counts(dropna=False))
     several = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) >= MIN_LONE_GROUP_PARTS)
     predictor, report = train(measured.features, measured.values, groups=measured.groups if several else None)
     return Trained(predictor=predictor, report=report, trained_at=end, checked_at=end, seen=tuple(measured.ids))
@@ -62,7 +61,7 @@ def _train(measured: Measurements, end: datetime) -> Trained:
 def _challenge(current: Trained, measured: Measurements, end: datetime) -> tuple[Trained, Event | None]:
     measured = measured.since(current.since)
     unseen = measured.where(~measured.among(current.seen))
-    new = np.count_nonzero(~unseen.among(current.checked))
+    new = int(np.count_nonzero(~unseen.among(current.checked)))
     if new < max(MIN_NEW_PARTS, NEW_SHARE * len(current.seen)):
         return current, None
 

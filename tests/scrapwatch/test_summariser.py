@@ -31,10 +31,10 @@ class Worker(Server):
         self.launch()
         return self
 
-    def wait_for_log(self, text):
+    def wait_for_log(self, text, after=0):
         def logged():
             assert self.process.poll() is None, self.log.read_text()
-            return text in self.log.read_text()
+            return text in self.log.read_text()[after:]
 
         eventually(logged, what=f"{text!r} in the log")
 
@@ -116,10 +116,10 @@ def test_exports_and_the_largest_signals_reach_the_database_and_a_bad_one_the_re
         (tmp_path / f"{part}.csv").write_text(dynoware(channels))
     *through_kafka, over_http = (tmp_path / f"{part}.csv" for part in cuts)
     options = ["--line", "mill-1", "--time", TIME, "--set", "feed=0.1"]
-    scrapwatch("summarise", *through_kafka, "--config", cell.config, *options)
     bad = largest_signal("bad", [1, np.nan])
     cell.broker.publish(cell.signals, [bad, largest_signal("large-1", [1, 0, -1, 0])], partition=1)
     cell.broker.publish(cell.signals, [largest_signal("large-2", [2, 0, -2, 0])], partition=2)
+    scrapwatch("summarise", *through_kafka, "--config", cell.config, *options)
     cell.worker()
 
     with Monitor(tmp_path / "monitor", cell.config.read_text()) as monitor:
@@ -178,7 +178,10 @@ def test_workers_share_the_topic_and_one_takes_over_from_another_that_is_killed(
         parts += late
     for worker in workers:
         worker.wait_for_log("Cannot write")
+    logged = len(workers[1].log.read_text())
     workers[0].kill()
+    # The rebalance empties the survivor's queue of signals that it had fetched and not begun.
+    workers[1].wait_for_log("Summarising 6 partitions", after=logged)
     cell.limit_summaries(100_000)
     cell.wait_for_parts(parts)
 
