@@ -16,6 +16,7 @@ BACK = 4.0  # and the one that withdraws this, if it comes later
 LINGERS = 1.5  # and the one that keeps a weakened cause from counting as absent
 CAUTION = 0.7  # a cause is first seen at its worst, so it counts as present at this share of the least excess shown
 VANISHED = 0.1  # the share of its exposure that may be left of a cause that has vanished
+SPELL = 10  # exposed parts close together that make a return
 LONGER = 2.0  # an absence must last this many times the longest that the cause came back from
 RESTLESS = 10  # times the proof that it takes to call a cause vanished while the scrap stays high
 FEWEST_OTHERS = 0.25  # as a share of the exposed parts; a lot has no others beside it in its own time
@@ -117,7 +118,9 @@ def _harmless(weights: np.ndarray) -> int | None:
 def _vanished(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> int | None:
     at = np.flatnonzero(inside)
     exposure = max(effect.exposure, len(at) / (at[-1] - at[0] + 1) if len(at) > 1 else 0)
-    row = int(np.cumsum((2 * VANISHED * exposure - inside)[::-1])[::-1].argmax())
+    weights, row = inside - 2 * VANISHED * exposure, 0
+    while (runs := strongest_run(weights[row:])).max() > (SPELL if row else 0):
+        row += int(runs.argmax())
     parts, left = len(inside) - row, np.count_nonzero(inside[row:])
     # Values may thin out without ever stopping, so a lull is the time that as many took before as are left now.
     earlier = at[: len(at) - left]

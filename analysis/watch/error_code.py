@@ -19,8 +19,10 @@ from analysis.watch.budget import chance_per_look, doubt_of
 from analysis.watch.incidents import Ledger
 from analysis.watch.ranks import overtaking
 from analysis.watch.rises import rise_of
+from analysis.watch.trail import row_at
 
 SEARCH_KEPT = timedelta(hours=2)  # without a new failure, so that a line's many rare codes cost little
+DORMANT = 0.25  # the share of its exposure that is left of a cause whose values moved away
 DEFINING_KEPT = timedelta(days=7)  # a check's limits do not show in every window, and it stays the check's own
 
 
@@ -131,10 +133,17 @@ def _rejected(finding: Finding, state: CodeWatch) -> bool:
 
 
 def _warn_of_shifts(ledger: Ledger, chance: float) -> None:
-    for incident in ledger.open:
-        if incident.cause.evidence != "strong":
+    """Also for a cause that ended because its values left the bad range: nothing says that they now do no harm."""
+    active = {name for incident in ledger.open for name in incident.cause.features}
+    dormant = {old.feature: old for old in ledger.over if active.isdisjoint(old.cause.features)}
+    for incident in [*ledger.open, *dormant.values()]:
+        if incident.cause.evidence != "strong" or (incident.closed and incident.cause.conditions[0].levels):
             continue
-        rise = rise_of(ledger.trail(incident).inside, chance, risen=incident.shifting)
+        trail = ledger.trail(incident)
+        inside = trail.inside[trail.rows >= row_at(ledger.data, incident.cause.until)]
+        rise = rise_of(inside, chance, risen=incident.shifting)
+        if incident.closed and rise.usual.share > DORMANT * trail.effect.exposure:
+            rise = replace(rise, risen=False)
         # A cause that was found because its values moved has just said so.
         if rise.risen and not incident.shifting and incident.alerted != ledger.end:
             sentence = (

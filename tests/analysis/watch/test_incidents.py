@@ -101,8 +101,12 @@ def test_a_carrier_that_is_taken_out_is_gone():
 
 def test_a_bad_lot_is_time_linked_and_gone_once_used_up():
     own = shop(132)
-    line = Watched(own.table(own.draw(0.008 + 0.08 * (own.lot == 18))), step=12)
-    assert line.until(132) == [(NEW, "lot"), (GONE, "lot")]
+    line = Watched(own.table(own.draw(0.008 + 0.08 * (own.lot == 18))), step=2)
+    first, last = own.hour[own.lot == 18][[0, -1]].astype(int).tolist()
+    line.hour = first
+    assert line.until(last + 12) == [(NEW, "lot"), (GONE, "lot")]
+    assert line.events[0].time <= at(last + 1) < line.events[1].time
+    assert abs(line.incident.cause.since - at(first)) <= timedelta(hours=1)
     assert line.events[0].evidence == "time-linked"
 
 

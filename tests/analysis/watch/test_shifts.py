@@ -20,6 +20,15 @@ def test_values_moving_into_the_bad_range_warn_once_and_other_drift_does_not():
     assert not line.incident.shifting
 
 
+def test_values_that_left_the_bad_range_warn_when_they_come_back():
+    own = shop(120)
+    own.columns["force"] = force = own.force - 3 * during(own, 36, 96)
+    line = Watched(own.table(own.draw(0.005 + 0.08 * (force > 1.2))), step=12)
+    assert line.until(96) == [(NEW, "force"), ("cause_gone", "force")]
+    assert [event.event for event in line.window(97)] == ["feature_shift"]
+    assert line.until(121) == [(NEW, "force")]
+
+
 @pytest.mark.parametrize("swapped", [False, True])
 def test_ranks_shift_when_one_cause_overtakes_another(swapped):
     own = shop(132)
