@@ -11,7 +11,7 @@ from analysis.parts import Parts
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import rank_leads
 
-ONE_LOOK = Doubt(strong=0.03, time_linked=0.03, shares=(0.6, 0.2, 0.2))
+ONE_LOOK = Doubt(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
 FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so finding nothing says little
 
 
