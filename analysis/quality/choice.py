@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from analysis.quality.folds import FOLDS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.rankings import RANKINGS
 from analysis.quality.search import Pieces, Recipe, Search
@@ -10,13 +11,16 @@ from analysis.quality.skill import chance_of_gain
 USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends
 TRIAL_RANKING = "shap"
 RIVAL_GAIN, RIVAL_CHANCE = 0.15, 0.02
+FEW_GROUPS_SHARE = 0.2
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 
 
 def choose(search: Search, hidden: Pieces) -> tuple[Recipe, Recipe]:
     """The smallest recipe that ties with the best, and the same learner on all features."""
     learner = _learner(search, hidden)
-    recipes = [Recipe(learner, ranking, count) for count in search.counts for ranking in RANKINGS]
+    # That a feature or two carry over from one tool to a second is no proof that they will to a third.
+    fewest = FEW_GROUPS_SHARE * search.counts[-1] if search.sample.folds.count < FOLDS else 0
+    recipes = [Recipe(learner, ranking, count) for count in search.counts if count >= fewest for ranking in RANKINGS]
     losses = {recipe: search.losses(hidden, recipe).sum() for recipe in recipes}
     limit = min(losses.values()) * (1 + TIE)
     tied = [recipe for recipe in recipes if losses[recipe] <= limit]
