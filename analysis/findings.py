@@ -103,6 +103,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     leads: tuple[Lead, ...] = ()
     method: str | None = None
     left_out: tuple[LeftOut, ...] = ()
+    cluster: str | None = None  # without a cause: the stretch of time that holds most failures, if one does
 
 
 class Event(Struct, frozen=True, kw_only=True):

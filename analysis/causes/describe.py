@@ -75,14 +75,15 @@ def _spells(data: Dataset, finding: Finding, span: Span) -> int:
     return int(np.count_nonzero(np.diff(rows) > len(data.failed) / 100)) + 1
 
 
-def _when(data: Dataset, span: Span) -> str:
-    def place(row: int) -> str:
-        return wording.moment(time_of(data, row)) if data.timed else f"row {data.rows[row] + 1:,}"
+def place_of(data: Dataset, row: int) -> str:
+    return wording.moment(time_of(data, row)) if data.timed else f"row {data.rows[row] + 1:,}"
 
+
+def _when(data: Dataset, span: Span) -> str:
     start, stop = span
     if stop < len(data.failed):
-        return f", from {place(start)} until {place(stop)}" if start else f", until {place(stop)}"
-    return f", since {place(start)}" if start else ""
+        return f",{f' from {place_of(data, start)}' * (start > 0)} until {place_of(data, stop)}"
+    return f", since {place_of(data, start)}" if start else ""
 
 
 def _profile(data: Dataset, conditions: tuple[Condition, ...], compared: np.ndarray) -> tuple[Bin, ...]:

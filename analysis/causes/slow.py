@@ -161,7 +161,9 @@ def _candidate(view: View, rows: np.ndarray, drift: Drift, cost: float) -> _Cand
 def _holds_up(data: Dataset, chance: np.ndarray, candidate: _Candidate, rows: np.ndarray, cost: float) -> bool:
     failed, condition = data.failed, _condition(data, chance, candidate)
     inside = holds(data.features[condition.feature], condition)
-    size = max(run_size(failed & inside), run_size(failed & ~inside))
+    size = run_size(failed & inside)
+    if size > 1:  # a few runs close together hide their own length
+        size = max(size, run_size(failed & ~inside))
     return bool(
         (failed & inside).sum() >= FEWEST_WITNESSES * size
         and contrast_of(inside, failed, chance) > cost * size

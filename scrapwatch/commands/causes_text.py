@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.causes import wording
-from analysis.findings import Cause, Defect
+from analysis.findings import Cause, Defect, LeftOut
 
 WIDTH = 110
 LEADS_SHOWN = 5
@@ -18,9 +18,11 @@ CAVEAT = "A cause here is an association in the records. Confirm it on the line.
 
 def report_text(lines: Mapping[str, Sequence[Defect]], *, judged: bool) -> str:
     """`judged` says that some part has a verdict."""
-    blocks = [
-        "\n".join(_defect(defect, line if len(lines) > 1 else None)) for line, own in lines.items() for defect in own
-    ]
+    defects = [(defect, line if len(lines) > 1 else None) for line, own in lines.items() for defect in own]
+    first, *others = [defect.left_out for defect, _ in defects] or [()]
+    shared = [entry for entry in first if others and all(entry in own for own in others)]
+    blocks = ["\n".join(_defect(defect, line, shared)) for defect, line in defects]
+    blocks += [paragraph(_left_out(entry, "Left out of every code"), "", "  ") for entry in shared]
     if not blocks:
         return "No part has an error code." if judged else "No data: no part has a verdict. Name it with --outcome."
     used = {cause.evidence for own in lines.values() for defect in own for cause in defect.causes}
@@ -39,14 +41,14 @@ def paragraph(text: str, indent: str, later: str | None = None) -> str:
     )
 
 
-def _defect(defect: Defect, line: str | None) -> Iterator[str]:
+def _defect(defect: Defect, line: str | None, told: list[LeftOut]) -> Iterator[str]:
     parts = defect.failed + defect.passed
     title = f"Code {defect.code}" + (f" on {line}" if line else "")
     title += f", checked at {defect.station}" if defect.station else ""
     yield f"{title}: {defect.failed:,} of {parts:,} parts failed ({wording.percent(defect.failed / max(parts, 1))})"
     for number, group in enumerate(_paired(defect.causes), start=1):
         yield from _cause(number, group, defect)
-    notes = [*_nothing(defect), *_notes(defect)]
+    notes = [*_nothing(defect), *_notes(defect), *(_left_out(e) for e in defect.left_out if e not in told)]
     yield from [""] * bool(defect.causes and notes)
     yield from (paragraph(note, "  ", "    ") for note in notes)
 
@@ -88,7 +90,7 @@ def _cause(number: int, group: list[Cause], defect: Defect) -> Iterator[str]:
 
 def _nothing(defect: Defect) -> Iterator[str]:
     if defect.status == "nothing found":
-        yield "Nothing found: no recorded value explains these failures better than chance would."
+        yield "Nothing found: no recorded value is shown to go with these failures by more than chance or timing."
     elif defect.status == "too few failures":
         few = "failures" if defect.failed <= defect.passed else "good parts"
         yield f"Too few {few} to tell: only a near-certain cause could show in {min(defect.failed, defect.passed)}."
@@ -98,6 +100,8 @@ def _nothing(defect: Defect) -> Iterator[str]:
 
 
 def _notes(defect: Defect) -> Iterator[str]:
+    if defect.cluster:
+        yield f"The failures cluster: {defect.cluster}."
     if defect.defining:
         yield f"The check's own measurements, which define the code and are no cause: {', '.join(defect.defining)}"
     named = {name for cause in defect.causes for name in cause.features}
@@ -107,8 +111,10 @@ def _notes(defect: Defect) -> Iterator[str]:
             lead.features[0] + (f" (or {_some(lead.features[1:], 2)})" if lead.features[1:] else "") for lead in leads
         ]
         yield f"Unproven leads, by {defect.method} ranking: {', '.join(names[:LEADS_SHOWN])}"
-    for entry in defect.left_out:
-        yield f"Left out, {entry.reason}: {_some(entry.features)}" if entry.features else f"Left out: {entry.reason}"
+
+
+def _left_out(entry: LeftOut, title: str = "Left out") -> str:
+    return f"{title}, {entry.reason}: {_some(entry.features)}" if entry.features else f"{title}: {entry.reason}"
 
 
 def _some(names: Sequence[str], shown: int = NAMES_SHOWN) -> str:

@@ -102,6 +102,16 @@ def test_any_order_of_columns_and_rows_gives_the_same_answer():
     assert msgspec.json.encode(one) == msgspec.json.encode(other)
 
 
+def test_failures_without_a_cause_are_placed_in_time_if_they_cluster():
+    shop = cases.Shop(1, 5000, sensors=5)
+    start_up = (shop.row >= 1800) & (shop.row < 1812)
+    assert defect_of(shop.table(start_up | (shop.row == 77))).cluster == (
+        "from 2026-05-04 10:00 UTC to 2026-05-04 10:03 UTC, "
+        "12 of 12 (100%) failed, against 1 of 4,988 (0.02%) elsewhere"
+    )
+    assert defect_of(shop.table(shop.draw(0.02))).cluster is None
+
+
 def test_the_three_ways_of_finding_nothing_differ():
     shop = cases.Shop(1, 5000, sensors=5)
     table = shop.table(shop.draw(0.02))
