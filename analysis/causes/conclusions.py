@@ -1,5 +1,6 @@
 """Turns the tests' answers into one finding for each cause: its twins, its bad values and when it was seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations, product
 
@@ -14,7 +15,7 @@ from analysis.causes.limits import contrast_of, sharpened
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import Model, Search
-from analysis.causes.slow import Link, time_links
+from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Span, Trend, within
 from analysis.dataset import Dataset
 from analysis.findings import Condition, Evidence
@@ -48,7 +49,8 @@ def enough_failures(data: Dataset) -> bool:
     return min(data.failed.sum(), (~data.failed).sum()) >= FEWEST_FAILURES
 
 
-def findings_of(data: Dataset, doubt: Doubt) -> list[Finding]:
+def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ()) -> list[Finding]:
+    """What `standing` causes, known from earlier searches, explain as well is not found again under another name."""
     if data.features.empty or not enough_failures(data):
         return []
     differences = differences_of(data.features)
@@ -59,7 +61,7 @@ def findings_of(data: Dataset, doubt: Doubt) -> list[Finding]:
     links = time_links(wider, np.zeros(len(everything)), {}, differences, doubt.time_linked)
     if sample.failed.sum() >= FEWEST_FAILURES:
         search = Search(wider, sample, differences, doubt.strong, doubt.shares)
-        model = _without_stand_ins(search, search.run(), links)
+        model = _without_stand_ins(search, search.run(), [*(link.condition for link in links), *standing])
         findings = [_finding(search, model, group) for group in _groups(search, model)]
     if findings:
         terms = zip(model.terms, model.fitted.effects, strict=True)
@@ -71,10 +73,11 @@ def findings_of(data: Dataset, doubt: Doubt) -> list[Finding]:
     return [own for finding in _with_partners(wider, findings) for own in _spelled_out(finding, differences)]
 
 
-def _without_stand_ins(search: Search, model: Model, links: list[Link]) -> Model:
+def _without_stand_ins(search: Search, model: Model, rivals: list[Condition]) -> Model:
     """What steps whenever a slow cause does, such as a variant's set point, can pass for a cause among neighbours."""
-    for link, name in product(links, model.features):
-        if link.twins[0] not in model.features and not search.stands_beside(model, name, link.condition):
+    for rival, name in product(rivals, model.features):
+        outside = rival.feature not in model.features and rival.feature in search.data.features and not rival.minus
+        if outside and name in model.features and not search.stands_beside(model, name, rival):
             model = search.without(model, {name})
     return model
 

@@ -13,19 +13,26 @@ from analysis.progress import Progress, silent
 from analysis.ranking.leads import rank_leads
 
 ONE_LOOK = Doubt(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
+MOST_TIMES = 10
 FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so finding nothing says little
 
 
 def find_causes(parts: Parts, options: Options, progress: Progress = silent) -> tuple[Defect, ...]:
     """The codes with the most failures come first."""
-    defects, known = [], codes(parts)
+    defects, known, doubt = [], codes(parts), _doubt(options)
     for done, code in enumerate(known):
         progress(f"code {code}: causes", 2 * done, 2 * len(known))
         data = dataset(parts, code, options)
-        causes = [describe(data, finding) for finding in findings_of(data, ONE_LOOK)]
+        causes = [describe(data, finding) for finding in findings_of(data, doubt)]
         progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
         defects.append(defect_of(data, causes, rank_leads(data, options.method), options.method))
     return tuple(sorted(defects, key=lambda defect: -defect.failed))
+
+
+def _doubt(options: Options) -> Doubt:
+    """Whoever allows more false alerts than usual, or fewer, gets as many times more or fewer from a file."""
+    times = min(options.false_alerts_per_month / Options().false_alerts_per_month, MOST_TIMES)
+    return Doubt(ONE_LOOK.strong * times, ONE_LOOK.time_linked * times, ONE_LOOK.shares)
 
 
 def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], method: str | None) -> Defect:

@@ -54,7 +54,7 @@ def advance_code(
     lately = state.searched_at is not None and state.searched_at < look.end < state.searched_at + SEARCH_KEPT
     findings = []
     if basis != state.searched_on or not lately:
-        findings = _search(data, ledger.unexplained(), chance)
+        findings = _search(ledger, chance)
         state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
     ledger.take([finding for finding in findings if not _rejected(finding, state)], chance)
     _warn_of_shifts(ledger, chance)
@@ -117,12 +117,14 @@ def _basis(data: Dataset, ledger: Ledger) -> str:
     return f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {len(ledger.over)}"
 
 
-def _search(data: Dataset, rows: np.ndarray, chance: float) -> list[Finding]:
-    """Searches `rows`, and answers in the rows of all the data."""
+def _search(ledger: Ledger, chance: float) -> list[Finding]:
+    """Searches the unexplained rows, and answers in the rows of all the data."""
+    data, rows = ledger.data, ledger.unexplained()
+    standing = [known.cause.conditions[0] for known in ledger.open if known.cause.evidence == "strong"]
     edges = np.r_[0, rows[1:], len(data.failed)]
     return [
         replace(finding, seen=(int(edges[finding.seen[0]]), int(edges[finding.seen[1]])))
-        for finding in findings_of(_rows(data, rows), doubt_of(data, chance))
+        for finding in findings_of(_rows(data, rows), doubt_of(data, chance), standing)
     ]
 
 

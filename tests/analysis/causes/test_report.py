@@ -112,6 +112,12 @@ def test_failures_without_a_cause_are_placed_in_time_if_they_cluster():
     assert defect_of(shop.table(shop.draw(0.02))).cluster is None
 
 
+def test_a_smaller_budget_asks_for_more_proof():
+    parts = assemble(cases.history_of(cases.bad_lot(1).table))
+    strict = msgspec.structs.replace(QUICK, false_alerts_per_month=1e-30)
+    assert [len(find_causes(parts, options)[0].causes) for options in (QUICK, strict)] == [1, 0]
+
+
 def test_the_three_ways_of_finding_nothing_differ():
     shop = cases.Shop(1, 5000, sensors=5)
     table = shop.table(shop.draw(0.02))
