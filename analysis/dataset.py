@@ -17,13 +17,14 @@ from analysis.leaks import NEARLY_ALL, Gaps, find_gaps, gives_away, more_often
 from analysis.options import Options
 from analysis.parts import Parts
 from analysis.route import Route, find_route
+from analysis.ties import untied
 from analysis.unusable import is_constant, is_identifier, restates_verdict
 from analysis.verdicts import Verdicts
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """A row for each part that failed the check or is known to have passed it, by time and then by name.
+    """A row for each part that failed the check or is known to have passed it, in order of time.
 
     `time` and `features` share a RangeIndex.
     """
@@ -62,6 +63,7 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
     columns = {name: column for name, column in parts.features.items() if name not in reasons}
     waiting = _awaiting_values(columns, route, cohort)
     rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting & ~cohort.too_new), cohort.time)
+    rows = untied(rows, cohort.time, parts.features[list(columns)], cohort.failed)
     failed, never_failed = cohort.failed[rows], ~scrapped[rows]
     whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
 

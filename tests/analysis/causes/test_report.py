@@ -102,6 +102,14 @@ def test_any_order_of_columns_and_rows_gives_the_same_answer():
     assert msgspec.json.encode(one) == msgspec.json.encode(other)
 
 
+def test_row_order_does_not_matter_where_parts_share_a_time_and_have_no_serial():
+    table = cases.bad_shots(1).table
+    table["time"] = table["time"].dt.floor(4 * cases.CYCLE)
+    shuffled = table.sample(frac=1, random_state=1).assign(part=table["part"].to_numpy())
+    assert defect_of(table).causes
+    assert defect_of(table) == defect_of(shuffled)
+
+
 def test_failures_without_a_cause_are_placed_in_time_if_they_cluster():
     shop = cases.Shop(1, 5000, sensors=5)
     start_up = (shop.row >= 1800) & (shop.row < 1812)
