@@ -8,6 +8,8 @@ import pandas as pd
 
 from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 
+NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
+
 
 @dataclass(frozen=True)
 class Parts:
@@ -53,7 +55,7 @@ def assemble(history: History) -> Parts:
         ids=seen["part"],
         time=seen["time"],
         features=pd.DataFrame({name: _tidy(features[name]) for name in sorted(features)}, seen.index, copy=False),
-        measured=pd.DataFrame(dict(sorted(measured.items())), seen.index),
+        measured=pd.DataFrame({name: _tidy(measured[name]) for name in sorted(measured)}, seen.index),
         visits=pd.DataFrame(visits, seen.index),
         verdicts=pd.concat(verdicts).sort_values(["row", "station", "code"], ignore_index=True),
         stations={name: stations.get(name, WHOLE_PART) for name in sorted(features)},
@@ -109,7 +111,8 @@ def as_labels(column: pd.Series) -> pd.Series:
 
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        return column
+        absurd = np.abs(column.to_numpy()) >= NO_READING
+        return column.mask(absurd) if absurd.any() else column
     codes = column.cat.codes.to_numpy()
     used = np.bincount(codes + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
     return column.cat.set_categories(column.cat.categories[used].sort_values())

@@ -43,7 +43,7 @@ def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], optio
         missed[code] = {name for name, own in members.items() if (lacked & gap.usual)[own].sum() > read[own].sum()}
     steps = _steps(list(members), _timed_order(parts), reached, missed, options.stations)
 
-    checks = {}
+    checks: dict[str, tuple[str, ...]] = {}
     for code in gaps:
         if stated := [options.checks[code]] if code in options.checks else verdicts.raising(code):
             checks[code] = (stated[0],)

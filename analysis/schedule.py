@@ -31,10 +31,6 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     costly_ranking_every: Duration = Duration(hours=6)
     timeout: Duration = Duration(minutes=10)
 
-    def end_after(self, time: datetime) -> datetime:
-        """The first window end at or after `time`."""
-        return time + (EPOCH - time) % self.every
-
     def start(self, end: datetime, failures: Iterable[list[datetime]]) -> datetime:
         """Where the window that ends at `end` starts, given each code's failure times up to then, oldest first."""
         usual = start = end - self.lookback

@@ -23,7 +23,6 @@ class StationHealth(Struct, frozen=True):
 
 def station_health(parts: Parts, delays: dict[str, float]) -> tuple[StationHealth, ...]:
     """`delays` holds how many seconds each station's records have been known to lag behind the line's."""
-    recent = slice(-RECENT_PARTS, None)
     features: dict[str, list[str]] = {station: [] for station in parts.visits if station != WHOLE_PART}
     for name, station in parts.stations.items():
         prefix = name.partition(".")[0] if "." in name else WHOLE_PART
@@ -31,11 +30,11 @@ def station_health(parts: Parts, delays: dict[str, float]) -> tuple[StationHealt
             features.setdefault(station, []).append(name)
     health = []
     for station, names in sorted(features.items()):
-        values = parts.features[names[:SAMPLED_FEATURES]].iloc[recent]
-        sent = station in parts.visits
-        times = (
-            parts.visits[station].iloc[recent] if sent else parts.time.iloc[recent].where(values.notna().any(axis=1))
-        )
+        values = parts.features[names[:SAMPLED_FEATURES]]
+        times = parts.visits[station] if station in parts.visits else parts.time.where(values.notna().any(axis=1))
+        # From before it last spoke, or a long silence would end its own alert.
+        recent = slice(max((times.last_valid_index() or 0) - RECENT_PARTS, 0), None)
+        values, times = values.iloc[recent], times.iloc[recent]
         silent = _silent(times, parts.time.iloc[recent], delays.get(station, 0.0))
         health.append(StationHealth(station, silent, _frozen(values[times.notna()].select_dtypes("number"))))
     return tuple(health)

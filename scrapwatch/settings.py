@@ -21,12 +21,19 @@ class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     data: str = "scrapwatch-data"
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
-    url: Annotated[str, Meta(pattern=r"^https?://[^\s\"'<>]+$")] | None = None  # as browsers reach it
+    url: str | None = None  # as browsers reach it
     token_file: str | None = None
     lines: tuple[str, ...] | None = None  # those that this monitor owns; by default, all
     workers: Annotated[int, Meta(ge=1)] | None = None
     dask_scheduler: str | None = None
     log_format: Literal["text", "json"] = "text"
+
+    def __post_init__(self) -> None:
+        if self.url is not None and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", self.url):
+            raise ValueError("`url` must be like https://scrapwatch.example:9480, with no path")
+
+    def owns(self, line: str) -> bool:
+        return self.lines is None or line in self.lines
 
 
 class Retention(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,18 +1,16 @@
 """Tables as CSV that a spreadsheet shows as they are."""
 
-from codecs import BOM_UTF8
-
 import pandas as pd
 
 FORMULA = r"^(?=\s*[=+\-@＝＋－＠])(?![+-]?\d+(?:\.\d+)?$)"
 
 
-def csv_bytes(table: pd.DataFrame, *, header: bool = True) -> bytes:
-    """With `header`, the start of a file: Excel reads UTF-8 only after a byte-order mark."""
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """Excel reads UTF-8 only after a byte-order mark."""
     columns = [_cells(table.iloc[:, place]) for place in range(table.shape[1])]
-    names = list(_cells(pd.Series(table.columns, dtype="str"))) if header else False
+    names = list(_cells(pd.Series(table.columns, dtype="str")))
     text = pd.concat(columns, axis=1, ignore_index=True).to_csv(index=False, header=names, lineterminator="\r\n")
-    return BOM_UTF8 * header + text.encode()
+    return text.encode("utf-8-sig")
 
 
 def _cells(column: pd.Series) -> pd.Series:

@@ -21,6 +21,12 @@ MAPS: tuple[tuple[str, str, str, Kind], ...] = (
 _NEWEST_PARTS = """
     SELECT part, max(time) AS time FROM records WHERE line = ? AND time > ? AND time <= ? {}
     GROUP BY part ORDER BY time DESC, part DESC LIMIT ?"""
+_NAMES_IN_USE = """
+    SELECT count(DISTINCT id) FROM (
+        SELECT unnest(ids) AS id FROM (
+            SELECT DISTINCT number_ids || text_ids AS ids FROM records WHERE line = ? AND time > ? AND time <= ?
+        )
+    )"""
 
 
 def count_records(database: Database) -> dict[str, int]:
@@ -42,6 +48,20 @@ def hours(
     return database.rows(query, line, after, before, arrived_after)
 
 
+def misdated_share(database: Database, line: str, last_seq: int, latest: datetime) -> float:
+    """Of the newest arrivals: from an unset clock, after `latest`, or too long before the rest of their part."""
+    query = """
+        SELECT coalesce(avg((time < ? OR time > ? OR too_early)::INTEGER), 0) FROM (
+            SELECT time, time < max(time) FILTER (time <= ? AND NOT measurement) OVER (PARTITION BY part) - ? AS early,
+                   coalesce(early, false) AS too_early
+            FROM (
+                SELECT part, time, len(measures) > 0 AS measurement FROM records WHERE line = ? AND seq > ?
+                ORDER BY seq DESC LIMIT 1000
+            )
+        )"""
+    return database.rows(query, EARLIEST, latest, latest, LONGEST_PASSAGE, line, last_seq - 100_000)[0][0]
+
+
 def failure_times(database: Database, line: str, start: datetime, end: datetime, newest: int) -> list[list[datetime]]:
     """The times of each code's newest failures, oldest first."""
     query = """
@@ -54,7 +74,9 @@ def failure_times(database: Database, line: str, start: datetime, end: datetime,
 def read_window(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> pa.Table:
     """What was known at `end` of the newest parts that have a record after `start`."""
     with database.reading() as cursor:
-        limit = min(max_parts, CELLS_PER_WINDOW // max(len(names_of(cursor, line, "value")), 1))
+        if (names := len(names_of(cursor, line, "value"))) * max_parts > CELLS_PER_WINDOW:
+            [(names,)] = cursor.execute(_NAMES_IN_USE, [line, start, end]).fetchall()
+        limit = min(max_parts, CELLS_PER_WINDOW // max(names, 1))
         return _parts(cursor, line, _NEWEST_PARTS.format(""), [line, start, end, limit], end)
 
 
@@ -79,13 +101,6 @@ def read_arrivals(database: Database, line: str, after: int, through: int) -> pa
     with database.reading() as cursor:
         chosen = "SELECT part, time FROM records WHERE line = ? AND seq > ? AND seq <= ? AND time BETWEEN ? AND ?"
         return _parts(cursor, line, chosen, [line, after, through, EARLIEST, LATEST], None)
-
-
-def read_span(database: Database, line: str, start: datetime, end: datetime) -> pa.Table:
-    """All records of the parts that have one from `start` on and before `end`."""
-    with database.reading() as cursor:
-        chosen = "SELECT part, time FROM records WHERE line = ? AND time >= ? AND time < ?"
-        return _parts(cursor, line, chosen, [line, start, end], None)
 
 
 def _parts(cursor: Cursor, line: str, chosen: str, parameters: list[object], end: datetime | None) -> pa.Table:

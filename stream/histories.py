@@ -1,6 +1,6 @@
 """Turns stored, archived or decoded records into the tables that the analysis takes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,7 @@ ARCHIVE = pa.schema(
     }
 )
 FEW_WORDS = 3  # a sensor has a few words for "no reading"; a column with more holds names
+FEWEST_READINGS = 20  # different ones, to show that a column that is mostly words is a sensor's
 
 
 def is_archive(schema: pa.Schema) -> bool:
@@ -54,6 +55,17 @@ def line_history(table: pa.Table) -> History:
         table = table.take(np.argsort(seq, kind="stable"))
     stations = _split(table, "station") or {WHOLE_PART: table}
     return History({station: _sheet(rows) for station, rows in stations.items()})
+
+
+def with_only(table: pa.Table, features: Collection[str]) -> pa.Table:
+    """An archive's rows without the other features."""
+    for column in ("numbers", "texts"):
+        maps = table[column].combine_chunks()
+        kept = pc.is_in(maps.keys, pa.array(features, pa.string())).to_numpy(zero_copy_only=False)
+        offsets = np.append(0, np.cumsum(kept))[maps.offsets.to_numpy()].astype(np.int32)
+        narrow = pa.MapArray.from_arrays(offsets, maps.keys.filter(kept), maps.items.filter(kept))
+        table = table.set_column(table.column_names.index(column), column, narrow)
+    return table.select(ARCHIVE.names).cast(ARCHIVE)
 
 
 def _split(table: pa.Table, column: str) -> dict[str, pa.Table]:
@@ -102,8 +114,9 @@ def _of_one_type(numbers: pd.Series, texts: pd.Series) -> pd.Series:
     parsed = parsed.where(np.isfinite(parsed))
     words = texts[texts.notna() & parsed.isna()]
     merged = numbers.fillna(parsed)
-    if words.empty or (words.nunique() <= FEW_WORDS and (merged.dropna() % 1).any()):
+    # Whole numbers that seldom repeat are readings too. A few stray ones among names are not.
+    readings = (merged.dropna() % 1).any() or merged.nunique() > np.sqrt(merged.count())
+    stray = merged.count() < len(words) and merged.nunique() < FEWEST_READINGS
+    if words.empty or (words.nunique() <= FEW_WORDS and readings and not stray):
         return merged
-    if words.nunique() <= FEW_WORDS and merged.nunique() > np.sqrt(merged.count()):
-        return merged  # whole numbers that seldom repeat are readings too
     return as_labels(merged).fillna(texts).astype("category")

@@ -92,6 +92,24 @@ groups:
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchsignalswaiting
 
+      - alert: ScrapwatchMisdated
+        expr: scrapwatch:held{metric="misdated_ratio"} > 0.05
+        for: 30m
+        labels: *warning
+        annotations:
+          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the newest records have a time that cannot be right."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchmisdated
+
+      - alert: ScrapwatchSerialsRepeat
+        expr: scrapwatch:held{metric="retest_ratio"} > 0.5
+        for: 30m
+        labels: *warning
+        annotations:
+          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the verdicts are retests, which do not count."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchserialsrepeat
+
       # It starts at five in an hour and ends at none, so that a trickle does not flap.
       - alert: ScrapwatchRejecting
         expr: |

@@ -141,6 +141,34 @@ tests:
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchsignalswaiting
 
+  - name: many wrong dates or repeated serials are raised, and a few are not
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x60}
+      - {series: 'scrapwatch_misdated_ratio{instance="m1", line="odd"}', values: 0.25x60}
+      - {series: 'scrapwatch_misdated_ratio{instance="m1", line="fine"}', values: 0.002x60}
+      - {series: 'scrapwatch_retest_ratio{instance="m1", line="odd"}', values: 0.9x60}
+      - {series: 'scrapwatch_retest_ratio{instance="m1", line="fine"}', values: 0.1x60}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ScrapwatchMisdated}
+      - eval_time: 40m
+        alertname: ScrapwatchMisdated
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1, line: odd}
+            exp_annotations:
+              summary: "odd: 25% of the newest records have a time that cannot be right."
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchmisdated
+      - {eval_time: 20m, alertname: ScrapwatchSerialsRepeat}
+      - eval_time: 40m
+        alertname: ScrapwatchSerialsRepeat
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1, line: odd}
+            exp_annotations:
+              summary: "odd: 90% of the verdicts are retests, which do not count."
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchserialsrepeat
+
   - name: a run of rejected messages is raised until an hour has none, and a stray one is not
     interval: 1m
     input_series:

@@ -1,18 +1,24 @@
 import argparse
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import urlencode
 
+import msgspec
 import pandas as pd
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from analysis.parts import assemble
+from analysis.quality.options import Measure
 from scrapwatch.client import Client, add_url_option
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
+from storage.records import LATEST, LONGEST_PASSAGE
 from stream.histories import archive_histories
 
 KINDS = ("parts", "records", "findings", "rankings", "predictions")
@@ -26,8 +32,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("what", choices=KINDS, help="parts have a row each; records are as they arrived")
     parser.add_argument("file", type=Path, metavar="FILE", help="ending in .csv or .parquet")
     parser.add_argument("--line", metavar="NAME", help="(default: all)")
-    parser.add_argument("--since", metavar="TIME", help="such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00")
-    parser.add_argument("--until", metavar="TIME", help="the first moment that is left out")
+    parser.add_argument(
+        "--since", type=_time, metavar="TIME", help="such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00"
+    )
+    parser.add_argument("--until", type=_time, metavar="TIME", help="the first moment that is left out")
     add_url_option(parser)
 
 
@@ -37,31 +45,51 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError(f"the file for {args.what} must end in {' or '.join(endings)}")
     check_target(args.file)
     client = Client(args.url)
-    query = urlencode({name: value for name in ("line", "since", "until") if (value := getattr(args, name))})
     if ending == ".parquet" and args.what not in ("parts", "findings"):
-        client.download(f"/api/export/{args.what}?{query}", args.file)
+        client.download(f"/api/export/{args.what}?{_query(args)}", args.file)
         count = pq.read_metadata(args.file).num_rows
     else:
-        table = _table(client, args.what, query)
+        table = _parts(client, args) if args.what == "parts" else _table(client, args.what, _query(args))
         with replacing(args.file) as file:
             file.write_bytes(csv_bytes(table) if ending == ".csv" else table.to_parquet(index=False))
         count = len(table)
     print(f"Saved {count:,} rows of {args.what} in {args.file}.")
 
 
+def _time(text: str) -> datetime:
+    with suppress(ValueError):
+        time = datetime.fromisoformat(text)
+        if 1 < time.year < LATEST.year:
+            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2026-03-02 or 2026-03-02T06:00+01:00")
+
+
+def _query(args: argparse.Namespace, margin: timedelta = timedelta()) -> str:
+    bounds = {"since": args.since and args.since - margin, "until": args.until and args.until + margin}
+    return urlencode({name: value for name, value in {"line": args.line, **bounds}.items() if value})
+
+
 def _table(client: Client, what: str, query: str) -> pd.DataFrame:
     if what == "findings":
         incidents = client.get(f"/api/incidents?{query}")["incidents"]
         return pd.DataFrame([_finding(incident) for incident in incidents], columns=FINDING_COLUMNS)
+    return _rows(client, what, query).to_pandas()
+
+
+def _rows(client: Client, what: str, query: str) -> pa.Table:
     with TemporaryDirectory() as scratch:
-        client.download(f"/api/export/{'records' if what == 'parts' else what}?{query}", Path(scratch, what))
-        rows = pq.read_table(Path(scratch, what))
-    if what != "parts":
-        return rows.to_pandas()
+        client.download(f"/api/export/{what}?{query}", Path(scratch, what))
+        return pq.read_table(Path(scratch, what))
+
+
+def _parts(client: Client, args: argparse.Namespace) -> pd.DataFrame:
+    """Those first seen in the span, each with all its records."""
+    measures = msgspec.convert(client.get("/api/status")["measures"], dict[str, Measure])
     tables = []
-    for line, history in archive_histories(rows).items():
+    for line, history in archive_histories(_rows(client, "records", _query(args, LONGEST_PASSAGE))).items():
         parts = assemble(history)
-        table = part_table(parts, list(parts.features))
+        table = part_table(parts, list(parts.features), measures)
+        table = table[parts.time.between(args.since or parts.time.min(), args.until or LATEST, inclusive="left")]
         table.insert(0, "line", line, allow_duplicates=True)
         # A value may be called "part", or share its name with a measure.
         repeats = table.columns.to_series().groupby(level=0).cumcount()

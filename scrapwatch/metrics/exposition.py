@@ -39,7 +39,9 @@ class Exposition:
             await asyncio.sleep(max(0.05, min((time.monotonic() - began) / RENDERING_SHARE, 10)))
 
     def _render_findings(self) -> bytes:
-        lines, measures = self._board.lines.values(), self._settings.measures
+        # No record will ever close the causes of a line that was handed to another monitor.
+        lines = [line for line in self._board.lines.values() if self._settings.service.owns(line.name)]
+        measures = self._settings.measures
         return _render(chain(*map(finding_samples, lines), *(quality_samples(line, measures) for line in lines)))
 
 

@@ -45,12 +45,14 @@ def health_samples(board: Board, settings: Settings, url: str) -> Samples:
     for name in sorted(owned | board.foreign_lines):
         yield metric.LINE_OWNED(name in owned, name)
     for line in board.lines.values():
-        yield from _line_samples(line)
+        if line.name in owned:
+            yield from _line_samples(line)
 
 
 def _line_samples(line: Line) -> Samples:
     now, report = time.monotonic(), line.report
     yield metric.RECORDS(line.records, line.name)
+    yield metric.MISDATED(line.misdated, line.name)
     if line.last_arrival is not None:
         yield metric.RECORD_AGE(now - line.last_arrival, line.name)
     for outcome in ("finished", "failed", "overran"):
@@ -60,4 +62,5 @@ def _line_samples(line: Line) -> Samples:
     if report.finished and report.watch.end:
         yield metric.WINDOW_END(report.watch.end.timestamp(), line.name)
         yield metric.WINDOW_AGE(max(time.time() - report.finished.timestamp(), 0), line.name)
+        yield metric.RETESTS(report.retests, line.name)
         yield metric.WINDOW_DURATION(report.seconds, line.name)

@@ -58,8 +58,8 @@ def _quality(axes: Axes, comparison: Comparison) -> None:
     for at, method in enumerate(METHODS):
         if (score := comparison.methods.get(method)) and score.quality:
             sizes, qualities = zip(*score.quality, strict=True)
-            style = {"color": COLOURS[at % len(COLOURS)], "marker": MARKERS[at % len(MARKERS)]}
-            axes.plot(sizes, qualities, label=method, markersize=4, linewidth=1.2, **style)
+            colour, marker = COLOURS[at % len(COLOURS)], MARKERS[at % len(MARKERS)]
+            axes.plot(sizes, qualities, label=method, markersize=4, linewidth=1.2, color=colour, marker=marker)
     axes.axhline(1, color="grey", linewidth=0.8, linestyle=":")
     axes.set_xscale("log")
     axes.set_xticks(sizes, [str(size) for size in sizes])

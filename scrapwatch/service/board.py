@@ -36,6 +36,7 @@ class Line:
     report: Report = field(default_factory=Report)
     marks: tuple[StoredMark, ...] = ()
     catching_up: bool = False
+    misdated: float = 0.0  # as a share of the newest records
     due_since: float | None = None  # on the monotonic clock
     failure: str | None = None  # of the last window
     windows: Counter[str] = field(default_factory=Counter)  # by outcome

@@ -57,6 +57,8 @@ class Feed:
                 messages, positions = reader.read()
                 if messages or positions:
                     self._intake.take([_message(message) for message in messages], positions)
+                if set(self._kafka.parts_topics) <= set(reader.missing_topics):
+                    raise DeliveryError(f"{', '.join(self._kafka.parts_topics)} does not exist, or may not be read")
                 if not self._board.kafka_connected:
                     log.info("Reading %s", ", ".join(sorted(set(self._topics) - set(reader.missing_topics))))
                 self._board.kafka_lag = lag = reader.lag()

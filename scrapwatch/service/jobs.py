@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
@@ -46,8 +47,17 @@ def analyse_window(report: Report, window: Window) -> tuple[Report, list[Event]]
             tolerances[name] = own.watch
             events += own.events
     stations = station_health(parts, window.station_delays)
-    found = replace(report, watch=outcome.watch, tolerances=tolerances, stations=stations, records=len(window.records))
-    return found, events
+    found = replace(report, watch=outcome.watch, tolerances=tolerances, stations=stations)
+    return replace(found, records=len(window.records), retests=_retest_share(window.records)), events
+
+
+def _retest_share(records: pa.Table) -> float:
+    """Serial numbers that are used again and again make nearly every verdict a retest, and hide the failures."""
+    verdicts = records.select(["part", "station", "time"]).filter(
+        pc.list_value_length(records["result"]).cast(pa.bool_())
+    )
+    attempts, firsts = (len(verdicts.group_by(verdicts.column_names[:keys]).aggregate([])) for keys in (3, 2))
+    return 1 - firsts / attempts if attempts else 0.0
 
 
 def retrain_predictors(

@@ -88,6 +88,9 @@ class Quality:
                         self._board.changed()
                 except StorageError as error:
                     log.error("Predictions for line %s wait: %s", line.name, error)
+                except Exception as error:  # one line's odd values must not stop the others, now or after a restart
+                    line.window_failed("predicting", error)
+                    self._predicted_through[line.name] = line.seq
 
     def _predict(self, line: Line) -> None:
         after = self._predicted_through[line.name]

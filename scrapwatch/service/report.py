@@ -1,7 +1,6 @@
 """What the monitor says of a line."""
 
 from datetime import datetime
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -16,8 +15,8 @@ class Report(Struct, frozen=True, kw_only=True):
     watch: Watch = Watch()
     tolerances: dict[str, Watch] = {}  # a measure with limits is an error code of the measured parts alone
     stations: tuple[StationHealth, ...] = ()
-    since: datetime | None = None  # where the line's first window started
-    start: datetime | None = None  # where this one did
+    start: datetime | None = None
+    retests: float = 0.0  # as a share of the verdicts
     records: int = 0
     finished: datetime | None = None  # by the wall clock
     seconds: float = 0.0
@@ -45,9 +44,9 @@ class LiveQuality(Struct, frozen=True):
     @property
     def mae(self) -> float | None:
         misses = [abs(row.value - row.measured) for row in self.checked if row.measured is not None]
-        return fmean(misses) if misses else None
+        return sum(misses) / len(misses) if misses else None
 
     @property
     def mape(self) -> float | None:
         misses = [100 * abs(row.value / row.measured - 1) for row in self.checked if row.measured]
-        return fmean(misses) if misses else None
+        return sum(misses) / len(misses) if misses else None

@@ -35,7 +35,7 @@ def is_due(line: Line, last: Attempt, every: timedelta, now: float) -> bool:
         return True
     if line.seq <= last.seq:
         return False
-    if last.clock is None or waited >= every.total_seconds():
+    if last.clock is None or line.catching_up or waited >= every.total_seconds():
         return True
     advance = line.newest - last.clock if line.newest else timedelta()
     # The end of a backlog does not wait for a next window that may never come.
@@ -88,13 +88,15 @@ class Scheduler:
         line.newest, now, seq, records, marks = None, time.monotonic(), line.seq, line.records, len(line.marks)
         try:
             clock = await asyncio.to_thread(self._windows.clock, line.name)
+            line.misdated = await asyncio.to_thread(self._windows.misdated, line)
             # The record that made it due may have had an absurd date.
             line.newest = line.newest or clock
             if clock is None or is_due(line, last, self._every, now):
                 self._attempts[line.name] = Attempt(now, seq, records, marks, clock)
                 if clock:
                     await self._windows.catch_up(line, clock, seq)
-                    await self._after(line)
+                    if not line.catching_up:
+                        await self._after(line)
         except StorageError as error:
             self._attempts[line.name] = Attempt(now, seq, records, marks, last.clock)
             line.window_failed("reading or storing its data", error)

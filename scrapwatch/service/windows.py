@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from analysis.clock import line_clock, window_ends
+from analysis.clock import CLOCK_SKEW, line_clock, window_ends
 from analysis.findings import Event
 from analysis.incident import Mark
 from analysis.ranking.methods import COSTLY
@@ -23,6 +23,8 @@ from storage.database import Cursor, Database
 
 STORED_RANKS = 20
 OLDER_HISTORY_PARTS = 100  # fewer are stragglers or wrong dates
+# A backlog moves the line's clock this many times faster than real time; less will do if it is many records.
+BACKLOG_PACE, FLOOD_PACE, FLOOD_RECORDS_PER_SECOND = 3600, 10, 1000
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,9 @@ class Windows:
         stored = findings.load_states(database, "progress")
         self._progress = {line: msgspec.json.decode(body, type=Report) for line, (_, body) in stored.items()}
         self.analysed = {line: seq for line, (seq, _) in findings.load_states(database, "report").items()}
+        older = findings.load_states(database, "older")
+        self._older = {line: msgspec.json.decode(body, type=Report) for line, (_, body) in older.items()}
+        self._older_through = {line: seq for line, (seq, _) in older.items()}
         for line, progress in self._progress.items():
             board.lines[line].catching_up = progress.watch.end != board.lines[line].report.watch.end
 
@@ -45,53 +50,74 @@ class Windows:
         known = self._progress.get(line, Report()).watch.end
         return line_clock(records.hours(self._database, line, known or records.EARLIEST), known, datetime.now(UTC))
 
+    def misdated(self, line: Line) -> float:
+        """Blocks."""
+        return records.misdated_share(self._database, line.name, line.seq, datetime.now(UTC) + CLOCK_SKEW)
+
     async def catch_up(self, line: Line, clock: datetime, seq: int) -> None:
         """Brings the line's findings up to `clock`. A window that fails is reported, and the next one runs."""
-        report = self._progress.get(line.name, Report())
+        report, began, records_before = self._progress.get(line.name, Report()), time.monotonic(), line.records
         hours = await asyncio.to_thread(records.hours, self._database, line.name, report.watch.end or records.EARLIEST)
         *steps, last = window_ends(hours, clock, self._schedule)
         line.catching_up |= bool(steps)
         for end in steps:
-            report = await self._window(line, report, end, self._schedule.lookback / 2) or report
+            if found := await self._analyse(line, report, end, self._schedule.lookback / 2):
+                await self._keep(line, report, *found, shown=None)
+                report = found[0]
         report = await self._with_older_history(line, report)
         costly = self._settings.options(line.name).method in COSTLY
-        if final := await self._window(line, report, last, self._schedule.costly_ranking_every * costly, shown=seq):
-            line.report, line.catching_up, self.analysed[line.name] = final, False, seq
-            self._board.changed()
+        if found := await self._analyse(line, report, last, self._schedule.costly_ranking_every * costly):
+            held = await self._is_racing(line, clock, began, records_before)
+            await self._keep(line, report, *found, shown=None if held else seq)
+            line.catching_up = held
+            if not held:
+                line.report, self.analysed[line.name] = found[0], seq
+                self._board.changed()
+
+    async def _is_racing(self, line: Line, clock: datetime, began: float, records_before: int) -> bool:
+        """Whether a backlog was still pouring in during the window, which then holds only the start of it."""
+        if line.records == records_before or line.last_arrival is None:
+            return False
+        seconds = max(line.last_arrival - began, 1)
+        pace = ((await asyncio.to_thread(self.clock, line.name) or clock) - clock).total_seconds() / seconds
+        flooding = (line.records - records_before) / seconds > FLOOD_RECORDS_PER_SECOND
+        return pace > (FLOOD_PACE if flooding else BACKLOG_PACE)
 
     async def _with_older_history(self, line: Line, report: Report) -> Report:
         """History that comes after the line went live gets windows of its own, whose incidents are all over."""
-        if line.report.since is None or report.since is None:
+        if line.report.start is None:
             return report
-        arrived_after = self.analysed[line.name]
+        arrived_after, seq = self._older_through.get(line.name, 0), line.seq
         hours = await asyncio.to_thread(
-            records.hours, self._database, line.name, before=report.since, arrived_after=arrived_after
+            records.hours,
+            self._database,
+            line.name,
+            before=line.report.start,
+            arrived_after=max(arrived_after, self.analysed[line.name]),
         )
         clock = line_clock(hours, None, datetime.now(UTC))
         if clock is None or sum(parts for _, parts in hours) < OLDER_HISTORY_PARTS:
             return report
-        older, events = Report(), []
+        older, events = self._older.get(line.name, Report()), []
+        if older.watch.end and older.watch.end > hours[0][0]:  # else it goes on from the last piece
+            older = Report()
         for end in window_ends(hours, clock, self._schedule):
             if found := await self._analyse(line, older, end, self._schedule.lookback / 2):
                 older = found[0]
                 events += found[1]
-        ended = [replace(incident, closed=incident.closed or clock) for incident in older.watch.incidents]
+        ended = {incident.id: replace(incident, closed=incident.closed or clock) for incident in older.watch.incidents}
+        incidents = (*ended.values(), *(incident for incident in report.watch.incidents if incident.id not in ended))
         codes = {code: replace(state, jumped=False) for code, state in older.watch.codes.items()} | report.watch.codes
-        incidents = (*ended, *report.watch.incidents)
-        merged = replace(report, since=older.since, watch=replace(report.watch, codes=codes, incidents=incidents))
-        await asyncio.to_thread(self._save, line.name, report, merged, events, None)
+        merged = replace(report, watch=replace(report.watch, codes=codes, incidents=incidents))
+        await asyncio.to_thread(self._save, line.name, report, merged, events, {"older": (seq, older)})
+        self._older[line.name], self._older_through[line.name] = older, seq
         return merged
 
-    async def _window(
-        self, line: Line, before: Report, end: datetime, ranking_age: timedelta, shown: int | None = None
-    ) -> Report | None:
-        if (found := await self._analyse(line, before, end, ranking_age)) is None:
-            return None
-        report, events = found
-        await asyncio.to_thread(self._save, line.name, before, report, events, shown)
+    async def _keep(self, line: Line, before: Report, report: Report, events: list[Event], shown: int | None) -> None:
+        further = {} if shown is None else {"report": (shown, report)}
+        await asyncio.to_thread(self._save, line.name, before, report, events, further)
         for event in events:
             log.info("%s on line %s, code %s: %s", event.event, line.name, event.code, event.sentence)
-        return report
 
     async def _analyse(
         self, line: Line, before: Report, end: datetime, ranking_age: timedelta
@@ -108,15 +134,15 @@ class Windows:
         line.failure = None
         line.windows["finished"] += 1
         timing = {"finished": datetime.now(UTC), "seconds": time.monotonic() - began}
-        return replace(report, since=report.since or start, start=start, **timing), events
+        return replace(report, start=start, **timing), events
 
-    def _save(self, line: str, before: Report, report: Report, events: list[Event], shown: int | None) -> None:
+    def _save(
+        self, line: str, before: Report, report: Report, events: list[Event], further: dict[str, tuple[int, Report]]
+    ) -> None:
         """Events commit with the state that raised them, so a crash neither loses nor repeats an alert."""
-        body = _json(report)
         with self._database.writing() as cursor:
-            findings.save_state(cursor, line, "progress", 0, body)
-            if shown is not None:
-                findings.save_state(cursor, line, "report", shown, body)
+            for kind, (seq, state) in {"progress": (0, report), **further}.items():
+                findings.save_state(cursor, line, kind, seq, _json(state))
             changed = {
                 incident.id: _json(incident) for incident in report.incidents if incident not in before.incidents
             }

@@ -80,6 +80,7 @@ async def status(request: web.Request) -> web.Response:
             "records": sum(line.records for line in board.lines.values()),
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
+            "measures": monitor.settings.measures,
             "lines": {
                 name: {
                     "records": line.records,
@@ -95,7 +96,8 @@ async def status(request: web.Request) -> web.Response:
 
 @routes.get("/api/causes")
 async def causes(request: web.Request) -> web.Response:
-    lines = request.app[MONITOR].board.lines.values()
+    monitor = request.app[MONITOR]
+    lines = [line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name)]
     return answer({"defects": [defect for line in lines for defect in _defects(line)]})
 
 

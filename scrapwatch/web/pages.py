@@ -1,7 +1,6 @@
 """The routes for people."""
 
 import asyncio
-from datetime import timedelta
 from typing import Any, get_args
 
 import msgspec
@@ -38,7 +37,8 @@ async def form_fields(request: web.Request) -> dict[str, str]:
 @routes.get("/")
 async def overview(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
-    lines = sorted(monitor.board.lines.values(), key=lambda line: (not line.open_incidents(), line.name))
+    owned = (line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name))
+    lines = sorted(owned, key=lambda line: (not line.open_incidents(), line.name))
     return await page("overview.html", board=monitor.board, lines=lines, settings=monitor.settings)
 
 
@@ -81,13 +81,10 @@ async def parts(request: web.Request) -> web.StreamResponse:
     end = incident.closed or await asyncio.to_thread(monitor.windows.clock, line.name) or incident.opened
     earliest = incident.opened - monitor.settings.windows.longest_lookback
     start = incident.cause.since if incident.cause.since and "earlier" not in request.query else earliest
-    state = line.report.codes.get(incident.code)
-    span, check = (start, end + timedelta(microseconds=1)), state.defect.station if state else None
 
     def write(file: Any) -> None:
-        tables = exposed_parts(monitor.database, line.name, incident, span, check, monitor.settings.measures)
-        for number, table in enumerate(tables):
-            file.write(csv_bytes(table, header=number == 0))
+        table = exposed_parts(monitor.database, line.name, incident.cause, (start, end), monitor.settings.measures)
+        file.write(csv_bytes(table))
 
     return await download(request, f"exposed-parts-{incident.id}.csv", "text/csv; charset=utf-8", write)
 

@@ -65,3 +65,9 @@ def test_a_window_reaches_back_for_a_rare_code_only_while_it_occurs():
 def test_a_bad_duration_is_refused(text):
     with pytest.raises(ValueError, match="not a duration"):
         Duration.parse(text)
+
+
+def test_local_time_that_is_labelled_utc_is_followed_once_several_parts_bear_it_out():
+    hours = running(NOW - DAY, 24)
+    assert line_clock([*hours, (NOW + 9 * HOUR, 1)], None, NOW) == hours[-1][0]
+    assert line_clock(running(NOW + 8 * HOUR, 2), None, NOW) == NOW + 9 * HOUR

@@ -71,3 +71,10 @@ def test_a_window_has_its_parts_whole_and_nothing_from_later():
     ]
     window = history_of(pd.DataFrame(records)).between(at(5), at(10))
     assert window.sheets[""].records["time"].tolist() == [at(1), at(6)]
+
+
+def test_an_instruments_sign_of_overload_is_no_reading():
+    values = [1.5, 9.9e37, -1.7976931348623157e308]
+    frame = pd.DataFrame({"part": list("ABC"), "time": "2026-03-02", "result": "OK", "x": values, "Ra": values})
+    parts = parts_of(frame, measured=["Ra"])
+    assert parts.features["x"].dropna().tolist() == parts.measured["Ra"].dropna().tolist() == [1.5]

@@ -41,3 +41,8 @@ def test_a_station_that_repeats_itself_is_frozen():
 
 def test_a_set_point_that_seldom_changes_is_not():
     assert health(lambda press: press.assign(**{"press.force": press.index // 400})) == set()
+
+
+def test_a_station_stays_silent_however_many_parts_it_has_missed(monkeypatch):
+    monkeypatch.setattr("analysis.stations.RECENT_PARTS", 500)
+    assert health(lambda press: press[:600]) == {("press", "silent")}

@@ -61,6 +61,8 @@ def test_exports_hold_archived_and_live_rows(monitor, tmp_path):
     assert list(export("records", "r.parquet", "--until", (START + 2 * CYCLE).isoformat())["part"]) == ["P0", "P1"]
     assert export("findings", "findings.parquet")[["code", "feature"]].values.tolist() == [["=A", "nest"]]
     assert export("rankings", "rankings.csv", "--line", "a").query("rank == 1")["features"].iloc[0] == "nest"
+    span = ["--since", (START + CYCLE).isoformat(), "--until", (START + 3 * CYCLE).isoformat()]
+    assert list(export("parts", "some.parquet", *span)["part"]) == ["P1", "P2"]
     assert export("parts", "none.csv", "--since", "2030-01-01").empty
 
     refused = scrapwatch("export", "parts", tmp_path / "parts.csv", "--url", monitor.url, "--line", "b", check=False)

@@ -98,7 +98,44 @@ def test_history_sent_after_going_live_is_analysed_and_pages_nobody(tmp_path):
         monitor.wait_for_windows()
         assert eventually(lambda: monitor.metric("scrapwatch_feature_rank", code="B", feature="nest"))[0].value == 1
         assert [(event["code"], event["active"]) for event in monitor.events("new_cause")] == [("B", False)]
+        monitor.post(production(0, 2000, "L", start=START - timedelta(days=800), code="C"))
+        monitor.wait_for_windows()
+        assert [(event["code"], event["active"]) for event in monitor.events("new_cause")][1:] == [("C", False)]
         assert (active(monitor), window_end(monitor)) == ([], end)
+
+
+def test_the_start_of_a_backlog_alerts_nobody_while_the_rest_pours_in(tmp_path):
+    with Monitor(tmp_path, '[windows]\nevery = "1d"\nlookback = "2d"') as monitor:
+        sent = 0
+        while len(monitor.events()) < 1 or monitor.metric("scrapwatch_windows_total", outcome="finished")[0].value < 16:
+            monitor.post(production(sent, 100, "K", start=START + 5 * sent * CYCLE))
+            sent += 100
+            assert active(monitor) == []
+            time.sleep(0.3)
+        assert eventually(lambda: active(monitor))[0]["feature"] == "nest"
+
+
+def test_a_line_that_cannot_be_seen_rightly_says_so_and_one_handed_over_falls_silent(tmp_path):
+    unset = datetime(1970, 1, 1, tzinfo=UTC)
+    with Monitor(tmp_path, '[windows]\nevery = "12h"') as monitor:
+        monitor.post(production(0, 1000, "K"))
+        for n in range(0, 200, 100):
+            numbers = range(n, n + 100)
+            monitor.post([message(f"P{n % 20}", START + n * CYCLE, line="reused", result="OK") for n in numbers])
+            monitor.post([message(f"P{n}", START + n * CYCLE, line="unset", station="wind") for n in numbers])
+            monitor.post([message(f"P{n}", unset, line="unset", station="test", result="A") for n in numbers])
+        monitor.wait_for_windows()
+        for metric, expected in (("misdated", {"unset": 0.5}), ("retest", {"reused": 0.9})):
+            samples = monitor.metric(f"scrapwatch_{metric}_ratio")
+            assert {sample.labels["line"]: sample.value for sample in samples if sample.value} == expected
+        page = monitor.request("/")[1]
+        assert "50% of the newest records have a time" in page
+        assert "90% of the verdicts are retests" in page
+
+        eventually(lambda: active(monitor))
+        monitor.stop()
+        monitor.config.write_text('[service]\nlines = ["unset"]')
+        assert active(monitor.start()) == []
 
 
 def test_a_hung_worker_is_reported_and_a_killed_one_replaced(tmp_path):

@@ -59,3 +59,13 @@ def test_stored_records_give_the_parts_that_were_sent(tmp_path):
     assert stored.features["wind.Temp"].dropna().iloc[0] == next(
         r.values["Temp"] for r in records[::2] if "Temp" in r.values
     )
+
+
+@pytest.mark.parametrize("strays", [[0.5], [0.0, 1.0]])
+def test_stray_numbers_do_not_erase_a_few_names(strays):
+    assert column_of(["K", "L"] * 50 + strays).tolist()[:100] == ["K", "L"] * 50
+
+
+def test_a_sensor_that_mostly_fails_still_gives_numbers():
+    readings = [n + 0.5 for n in range(30)]
+    assert column_of([*readings, *["ERR"] * 100]).dropna().tolist() == readings
