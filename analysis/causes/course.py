@@ -12,7 +12,8 @@ from analysis.causes.terms import Span
 from analysis.findings import Rate
 
 PROOF = 7.0  # the log-likelihood ratio that shows a cause to be absent
-BACK = 4.0  # and the one that withdraws this, if it comes later
+BEGUN = 4.0  # less will do to date its start, which closes no alert
+BACK = 4.0  # the one that withdraws an absence, if it comes later
 LINGERS = 1.5  # and the one that keeps a weakened cause from counting as absent
 CAUTION = 0.7  # a cause is first seen at its worst, so it counts as present at this share of the least excess shown
 VANISHED = 0.1  # the share of its exposure that may be left of a cause that has vanished
@@ -61,17 +62,17 @@ def support(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> np.ndarra
     return inside * ratio / run_size(failed & inside)
 
 
-def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect, first: int = 0) -> int | None:
+def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect, first: int = 0, proof: float = PROOF) -> int | None:
     """The row from which the cause is shown to be absent, if there is one. It began no sooner than row `first`."""
     if first >= len(inside):
         return None
-    if (row := _harmless(support(inside, failed, effect)[first:])) is not None:
+    if (row := _harmless(support(inside, failed, effect)[first:], proof)) is not None:
         row += first
         if excess_shown(inside[row:], failed[row:]) < LINGERS:
             return row
         # It has only grown weaker, and must be judged by what it does now.
         if row > first:
-            return ended(inside, failed, effect_of(inside[row:], failed[row:]), row)
+            return ended(inside, failed, effect_of(inside[row:], failed[row:]), row, proof)
     row = _vanished(inside, failed, effect)
     return None if row is None else max(row, first)
 
@@ -84,7 +85,7 @@ def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
         if not len(rows):
             return seen
         effect = effect_in(inside, failed, (rows[0], rows[-1] + 1))
-        before, after = ended(inside[::-1], failed[::-1], effect), ended(inside, failed, effect)
+        before, after = ended(inside[::-1], failed[::-1], effect, proof=BEGUN), ended(inside, failed, effect)
         found = (0 if before is None else parts - before, parts if after is None else after)
         if found[0] >= found[1] or not (inside & failed)[found[0] : found[1]].any():
             return span
@@ -104,14 +105,14 @@ def strongest_run(weights: np.ndarray) -> np.ndarray:
     return total - np.minimum.accumulate(total)
 
 
-def _harmless(weights: np.ndarray) -> int | None:
+def _harmless(weights: np.ndarray, proof: float) -> int | None:
     """The end of the cause's last spell, where the parts after it prove that it is over."""
     row = int(strongest_run(weights).argmax())
     while True:
         runs, against = strongest_run(weights[row:]), -weights[row:].sum()
         # The longer the quiet, the more chances it had to look like a spell for a while.
         if runs.max() < PROOF + np.log1p(max(against, 0)):
-            return row if against > PROOF and runs[-1] < BACK else None
+            return row if against > proof and runs[-1] < BACK else None
         row += int(runs.argmax())
 
 
