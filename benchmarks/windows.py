@@ -16,6 +16,7 @@ from scrapwatch.service.report import Report
 from scrapwatch.service.windows import read_job
 from scrapwatch.settings import Settings
 from storage.database import Database
+from storage.row import row_of
 from storage.writer import Batch, Writer
 from stream.decode import decode
 
@@ -45,7 +46,7 @@ def fill(folder: Path, line: Production, windows: int) -> datetime:
         writer = Writer(database)
         for window in range(20 - windows, 20):
             messages = line.messages(window * each, each)
-            while records := [decode(message) for message in islice(messages, 5000)]:
+            while records := [row_of(decode(message)) for message in islice(messages, 5000)]:
                 writer.append(Batch(records), datetime.now(UTC))
     return START + 20 * each * line.cycle
 

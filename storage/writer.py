@@ -1,45 +1,30 @@
 """Appends records, with their rejections and Kafka offsets, in one transaction."""
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import accumulate, chain
+from itertools import accumulate
 
-import msgspec
 import pyarrow as pa
-import pyarrow.compute as pc
-from xxhash import xxh3_128_digest
 
 from storage.archive import archived_digests
 from storage.database import Cursor, Database, insert
 from storage.names import Names
 from storage.offsets import Position, save_positions
-from storage.record import Record, Rejection
+from storage.record import Rejection
 from storage.rejections import drop_rejections, keep_rejections
+from storage.row import Row
 
 TIME = pa.timestamp("us", "UTC")
-CACHED_SHAPES = 2048
-
-_canonical = msgspec.msgpack.Encoder(order="sorted")
+IDS, TEXTS = pa.list_(pa.int32()), pa.list_(pa.string())
 
 
 @dataclass
 class Batch:
-    records: list[Record] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
     positions: Sequence[Position] = ()
     retried: Sequence[int] = ()  # stored rejections that this batch replaces
-
-
-@dataclass(frozen=True)
-class _Shape:
-    """Which of a record's values are numbers and which are text. A station's records nearly all have one shape."""
-
-    number_ids: bytes
-    pack: struct.Struct
-    text_ids: bytes
-    text_places: tuple[int, ...]
 
 
 class Writer:
@@ -47,101 +32,69 @@ class Writer:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._shapes: dict[tuple[object, ...], _Shape] = {}
         self.names = Names(database)
         [(self.seq,)] = database.rows("SELECT coalesce(max(last_seq), 0) FROM lines")
 
-    def append(self, batch: Batch, arrived: datetime) -> tuple[list[Record], list[Rejection]]:
+    def append(self, batch: Batch, arrived: datetime) -> tuple[list[Row], list[Rejection]]:
         """Returns what was new. Offsets commit with the rows, so a crash neither loses nor repeats a message."""
-        fresh: dict[bytes, Record] = {}
-        for record in batch.records:
-            fresh.setdefault(_digest(record), record)
+        fresh = {row.digest: row for row in batch.rows}
         with self._database.writing() as cursor:
             for digest in self._already_stored(cursor, fresh):
                 fresh.pop(digest, None)
             if fresh:
-                self._insert(cursor, fresh, arrived)
+                self._insert(cursor, list(fresh.values()), arrived)
             self.names.save(cursor)
             drop_rejections(cursor, batch.retried)
             rejections = keep_rejections(cursor, batch.rejections, arrived)
             save_positions(cursor, batch.positions)
         return list(fresh.values()), rejections
 
-    def _already_stored(self, cursor: Cursor, records: dict[bytes, Record]) -> list[bytes]:
-        if not records:
+    def _already_stored(self, cursor: Cursor, rows: dict[bytes, Row]) -> list[bytes]:
+        if not rows:
             return []
-        times = [record.time for record in records.values()]
-        cursor.register("wanted", pa.table({"digest": pa.array(records, pa.binary(16)).cast(pa.uuid())}))
+        times = [row.time for row in rows.values()]
+        cursor.register("wanted", pa.table({"digest": pa.array(rows, pa.binary(16)).cast(pa.uuid())}))
         # The time range lets DuckDB skip the rest of the history.
         query = "SELECT digest FROM records WHERE time BETWEEN ? AND ? AND digest IN (SELECT digest FROM wanted)"
-        found = cursor.execute(query, [min(times), max(times)]).fetchall()
-        digests = [digest.bytes for (digest,) in found]
-        lines = {record.line for record in records.values()}
-        return digests + archived_digests(self._database, cursor, lines, times, records.keys())
+        found = [digest.bytes for (digest,) in cursor.execute(query, [min(times), max(times)]).fetchall()]
+        return found + archived_digests(self._database, cursor, {row.line for row in rows.values()}, times, rows.keys())
 
-    def _insert(self, cursor: Cursor, fresh: dict[bytes, Record], arrived: datetime) -> None:
-        records = list(fresh.values())
-        shapes, numbers, texts = [], [], []
-        for record in records:
-            values = list(record.values.values())
-            shape = self._shape(record, values)
-            texts.append([values.pop(place) for place in shape.text_places])
-            numbers.append(shape.pack.pack(*values))
-            shapes.append(shape)
-        measure_ids = [self.names.ids(r.line, "measure", r.measured) if r.measured else () for r in records]
-        rows = pa.table(
+    def _insert(self, cursor: Cursor, rows: list[Row], arrived: datetime) -> None:
+        ids, lines = self.names.ids, {row.shape: row.line for row in rows}
+        places = {shape: place for place, shape in enumerate(lines)}
+        shapes = pa.array([places[row.shape] for row in rows], pa.int32())
+        number_ids = pa.array([ids(line, "value", shape.number_names) for shape, line in lines.items()], IDS)
+        text_ids = pa.array([ids(line, "value", shape.text_names) for shape, line in lines.items()], IDS)
+        table = pa.table(
             {
-                "seq": pa.arange(self.seq + 1, self.seq + 1 + len(records)),
-                "arrived": pa.repeat(pa.scalar(arrived, TIME), len(records)),
-                "digest": pa.array(fresh, pa.binary(16)).cast(pa.uuid()),
-                "line": [record.line for record in records],
-                "part": [record.part for record in records],
-                "time": pa.array([record.time for record in records], TIME),
-                "station": [record.station for record in records],
-                "result": pa.array([record.codes for record in records], pa.list_(pa.string())),
-                "number_ids": _lists([shape.number_ids for shape in shapes], pa.int32()),
-                "numbers": _lists(numbers, pa.float64()),
-                "text_ids": _lists([shape.text_ids for shape in shapes], pa.int32()),
-                "texts": pa.array(texts, pa.list_(pa.string())),
-                "measure_ids": pa.array(measure_ids, pa.list_(pa.int32())),
-                "measures": pa.array([list(r.measured.values()) for r in records], pa.list_(pa.float64())),
+                "seq": pa.arange(self.seq + 1, self.seq + 1 + len(rows)),
+                "arrived": pa.repeat(pa.scalar(arrived, TIME), len(rows)),
+                "digest": pa.array([row.digest for row in rows], pa.binary(16)).cast(pa.uuid()),
+                "line": pa.array(lines.values(), pa.string()).take(shapes),
+                "part": pa.array([row.part for row in rows], pa.string()),
+                "time": pa.array([row.time for row in rows], TIME),
+                "station": pa.array([row.station for row in rows], pa.string()),
+                "result": pa.array([row.codes for row in rows], TEXTS),
+                "number_ids": number_ids.take(shapes),
+                "numbers": _number_lists([row.numbers for row in rows]),
+                "text_ids": text_ids.take(shapes),
+                "texts": pa.array([row.texts for row in rows], TEXTS),
+                "measure_ids": pa.array([ids(r.line, "measure", r.measured) if r.measured else () for r in rows], IDS),
+                "measures": pa.array([tuple(row.measured.values()) for row in rows], pa.list_(pa.float64())),
             }
         )
         # A window reads one line, and skips the others faster where they lie in runs.
-        mixed = pc.count_distinct(rows["line"]).as_py() > 1
-        insert(cursor, "records", rows.sort_by("line") if mixed else rows)
-        cursor.register("counted", rows.select(["line", "seq"]))
+        insert(cursor, "records", table.sort_by("line") if len(set(lines.values())) > 1 else table)
+        cursor.register("counted", table.select(["line", "seq"]))
         cursor.execute("""
             INSERT INTO lines SELECT line, count(*), max(seq) FROM counted GROUP BY line
             ON CONFLICT DO UPDATE SET records = records + excluded.records, last_seq = excluded.last_seq
         """)
-        self.seq += len(records)
-
-    def _shape(self, record: Record, values: list[float | str]) -> _Shape:
-        key = (record.line, record.station, tuple(record.values), tuple(map(type, values)))
-        if (shape := self._shapes.get(key)) is None:
-            ids = self.names.ids(record.line, "value", record.features)
-            places = tuple(place for place in reversed(range(len(values))) if isinstance(values[place], str))
-            text_ids = [ids.pop(place) for place in places]
-            shape = _Shape(_packed(ids), struct.Struct(f"{len(ids)}d"), _packed(text_ids), places)
-            if len(self._shapes) >= CACHED_SHAPES:
-                self._shapes.clear()
-            self._shapes[key] = shape
-        return shape
+        self.seq += len(rows)
 
 
-def _digest(record: Record) -> bytes:
-    """Part of the stored format: it must stay the same for the same record."""
-    fields = (record.line, record.part, record.time, record.station, record.values, record.codes, record.measured)
-    return xxh3_128_digest(_canonical.encode(fields))
-
-
-def _packed(ids: list[int]) -> bytes:
-    return struct.pack(f"{len(ids)}i", *ids)
-
-
-def _lists(packed: list[bytes], kind: pa.DataType) -> pa.Array:
+def _number_lists(packed: list[bytes]) -> pa.Array:
     """Arrow takes packed bytes as they are; converting Python numbers one by one would halve the ingest rate."""
-    offsets = list(chain([0], accumulate(len(row) // kind.byte_width for row in packed)))
-    values = pa.Array.from_buffers(kind, offsets[-1], [None, pa.py_buffer(b"".join(packed))])
+    offsets = list(accumulate((len(row) // pa.float64().byte_width for row in packed), initial=0))
+    values = pa.Array.from_buffers(pa.float64(), offsets[-1], [None, pa.py_buffer(b"".join(packed))])
     return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), values)

@@ -14,9 +14,10 @@ from analysis.quality.trained import Trained
 from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
 from storage.findings import StoredMark, load_marks, load_states
-from storage.record import Record, Rejection
+from storage.record import Rejection
 from storage.records import count_records, last_arrivals
 from storage.rejections import count_rejections
+from storage.row import Row
 from stream.limits import MAX_LINES
 
 log = logging.getLogger(__name__)
@@ -91,7 +92,7 @@ class Board:
         for mark in load_marks(database):
             self.lines[mark.line].marks += (mark,)
 
-    def stored(self, records: Sequence[Record], duplicates: int, seq: int) -> None:
+    def stored(self, records: Sequence[Row], duplicates: int, seq: int) -> None:
         self.storage_healthy = True
         self.duplicates += duplicates
         times: dict[str, list[datetime]] = {}

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
@@ -52,11 +53,16 @@ class Feed:
 
     def _read_until(self, stop: threading.Event) -> None:
         ensure_topics(self._kafka, self._topics)
-        with closing(Reader(self._kafka, self._topics, load_positions(self._database), self._gap)) as reader:
+        reader = Reader(self._kafka, self._topics, load_positions(self._database), self._gap)
+        with closing(reader), ThreadPoolExecutor(1) as writer:
+            storing: Future[object] | None = None
             while not stop.is_set():
                 messages, positions = reader.read()
-                if messages or positions:
-                    self._intake.take([_message(message) for message in messages], positions)
+                outcomes = self._intake.read(map(_message, messages))
+                # One batch is written while the next is read. None may pass one that failed: it holds later offsets.
+                if storing:
+                    storing.result()
+                storing = writer.submit(self._intake.store, outcomes, positions) if messages or positions else None
                 if set(self._kafka.parts_topics) <= set(reader.missing_topics):
                     raise DeliveryError(f"{', '.join(self._kafka.parts_topics)} does not exist, or may not be read")
                 if not self._board.kafka_connected:
@@ -81,7 +87,7 @@ def watch_signals(kafka: Connection, board: Board, stop: threading.Event) -> Non
 
 
 def _message(message: Any) -> Message:
-    refusal = next((value for name, value in message.headers if name == REJECTED_HEADER), None)
+    refusal = dict(message.headers).get(REJECTED_HEADER)
     reason = refusal.decode(errors="replace") if refusal else None
     return Message(message.topic, message.value or b"", message.partition, message.offset, message.key, reason)
 

@@ -16,6 +16,7 @@ from storage.names import Kind, Names
 from storage.offsets import Position
 from storage.record import OK, Record, Rejection
 from storage.rejections import count_rejections, last_rejection, load_rejections
+from storage.row import Row, row_of
 from storage.writer import Batch, Writer
 from stream import limits
 from stream.decode import decode
@@ -36,6 +37,9 @@ class Message(NamedTuple):
     offset: int | None = None  # over HTTP, the line of the request
     key: bytes | None = None
     refusal: str | None = None  # why its sender gave up on it
+
+
+Reading = tuple[Message, Row | str | None]  # a record, the reason that there is none, or nothing to keep
 
 
 class Refusal(Struct):
@@ -64,16 +68,21 @@ class Intake:
         self, messages: Iterable[Message], positions: Sequence[Position] = (), retried: Sequence[int] = ()
     ) -> Receipt:
         """All or nothing: after a StorageError or DeliveryError, offer the same messages again."""
-        outcomes = [(message, self._read(message)) for message in messages]
+        return self.store(self.read(messages), positions, retried)
+
+    def read(self, messages: Iterable[Message]) -> list[Reading]:
+        return [(message, self._read(message)) for message in messages]
+
+    def store(self, outcomes: list[Reading], positions: Sequence[Position], retried: Sequence[int] = ()) -> Receipt:
         with self._turn:
             writer, self._writer = self._writer or Writer(self._database), None
             batch = Batch(positions=positions, retried=retried)
             admitted: set[tuple[object, ...]] = set()
             for message, outcome in outcomes:
-                if isinstance(outcome, Record):
+                if isinstance(outcome, Row):
                     outcome = _over_limit(outcome, writer.names, admitted) or outcome
-                if isinstance(outcome, Record):
-                    batch.records.append(outcome)
+                if isinstance(outcome, Row):
+                    batch.rows.append(outcome)
                 elif outcome is not None:
                     topic, payload, partition, offset, key, _ = message
                     batch.rejections.append(Rejection(topic, partition, offset, outcome, payload, key))
@@ -83,7 +92,7 @@ class Intake:
                 self._board.storage_healthy = False
                 raise
             self._writer = writer
-            self._board.stored(fresh, len(batch.records) - len(fresh), writer.seq)
+            self._board.stored(fresh, len(batch.rows) - len(fresh), writer.seq)
             if rejections or retried:
                 self._board.rejected([] if retried else rejections, count_rejections(self._database))
         if rejections and not retried:
@@ -91,7 +100,7 @@ class Intake:
             place = f"topic {first.topic}, partition {first.partition}, offset {first.offset}"
             log.warning("Rejected %d messages, the first at %s: %s", len(rejections), place, first.reason)
         refusals = [Refusal(rejection.offset, rejection.reason) for rejection in batch.rejections]
-        return Receipt(len(fresh), len(batch.records) - len(fresh), refusals)
+        return Receipt(len(fresh), len(batch.rows) - len(fresh), refusals)
 
     def retry_rejected(self) -> Receipt:
         """Reads the kept messages again with today's mapping. Those that still fail stay, with today's reason."""
@@ -106,25 +115,26 @@ class Intake:
             after = max(kept)
         return total
 
-    def _read(self, message: Message) -> Record | str | None:
-        """A record, the reason that there is none, or None where there is nothing to keep."""
+    def _read(self, message: Message) -> Row | str | None:
         if message.refusal is not None:
             return message.refusal
         try:
             record = self._readers.get(message.topic, decode)(message.payload)
         except InputError as error:
             return str(error)
-        if record is None or self._owned is None or record.line in self._owned:
-            return record
+        if record is None:
+            return None
+        if self._owned is None or record.line in self._owned:
+            return row_of(record)
         if message.partition is None:
             return f"line {record.line!r} is not among this monitor's `service.lines`"
         self._board.passed_over(record.line)
         return None
 
 
-def _over_limit(record: Record, names: Names, admitted: set[tuple[object, ...]]) -> str | None:
+def _over_limit(record: Row, names: Names, admitted: set[tuple[object, ...]]) -> str | None:
     """Registers the record's names with its line, unless there would be too many."""
-    key = (record.line, record.station, record.result, tuple(record.values), tuple(record.measured))
+    key = (record.shape, record.codes, *record.measured)
     if key in admitted:
         return None
     if record.line not in names.lines and len(names.lines) >= limits.MAX_LINES:
@@ -133,7 +143,7 @@ def _over_limit(record: Record, names: Names, admitted: set[tuple[object, ...]])
         ("station", [record.station], limits.MAX_STATIONS_PER_LINE),
         ("code", [code for code in record.codes if code != OK], limits.MAX_CODES_PER_LINE),
         ("measure", list(record.measured), limits.MAX_MEASURES_PER_LINE),
-        ("value", record.features, limits.MAX_NAMES_PER_LINE),
+        ("value", record.shape.number_names + record.shape.text_names, limits.MAX_NAMES_PER_LINE),
     ]
     for kind, new, limit in used:
         if names.count_with(record.line, kind, new) > limit:

@@ -1,9 +1,11 @@
 """Opens the data folder, listens, and runs the monitor until it is told to stop."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from pathlib import Path
@@ -52,6 +54,12 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
     host, port = listener.getsockname()[:2]
     host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     url = (service.url or f"http://{host}:{port}").rstrip("/")
+
+    # Ingest keeps a thread busy and makes many short-lived objects. With Python's defaults, requests would wait
+    # for their turn, and for collections that go through every imported module.
+    sys.setswitchinterval(0.001)
+    gc.freeze()
+    gc.set_threshold(50_000)
 
     monitor = Monitor(database, settings)
     exposition = Exposition(monitor.board, settings, url)

@@ -9,8 +9,8 @@ from storage.archive import archive_line
 from storage.database import Database
 from storage.record import Record
 from storage.records import LATEST
-from storage.writer import Batch, Writer
 from tests.scrapwatch.lines import START
+from tests.storage.appending import append
 
 RATE = Rate(0, 0, 0, 1)
 CAUSE = Cause(
@@ -57,7 +57,7 @@ def test_exposed_parts_are_listed_with_how_far_they_came_archived_or_not(tmp_pat
         "made before, checked since": "OK at press",
     }
     with Database(tmp_path) as database:
-        Writer(database).append(Batch(records), START)
+        append(database, records)
         question = (database, "line", CAUSE, (START, START + timedelta(hours=10)), {"Ra": Measure(upper=1)})
         live = exposed_parts(*question)
         archive_line(database, "line", (START + timedelta(hours=30), LATEST), len(records))

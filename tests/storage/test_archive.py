@@ -14,7 +14,7 @@ from storage.findings import RankingRow, add_events, add_rankings, list_events
 from storage.offsets import Position, load_positions
 from storage.record import Record, Rejection
 from storage.records import EARLIEST, LATEST, count_records
-from storage.writer import Batch, Writer
+from tests.storage.appending import append
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 LINE = "../선 '1'"
@@ -35,7 +35,7 @@ def records(days, line=LINE):
 @pytest.fixture
 def database(tmp_path):
     with Database(tmp_path / "it's data") as opened:
-        Writer(opened).append(Batch(records(5) + records(5, "other"), positions=[Position("t", 0, "id", 7)]), START)
+        append(opened, records(5) + records(5, "other"), positions=[Position("t", 0, "id", 7)])
         yield opened
 
 
@@ -61,7 +61,7 @@ def test_old_rows_move_to_a_file_a_day_and_none_changes(database):
 def test_an_archived_record_sent_again_is_a_duplicate_and_a_late_one_gets_a_further_file(database):
     archive_line(database, LINE, (day(2), LATEST), EVERYTHING)
     late = Record(line=LINE, part="late", time=day(0.1))
-    assert Writer(database).append(Batch([*records(5), late]), START)[0] == [late]
+    assert append(database, [*records(5), late]) == [late]
     archive_line(database, LINE, (day(2), LATEST), 40)
     assert len(files(database)) == 2  # not yet analysed
     archive_line(database, LINE, (day(2), LATEST), EVERYTHING)
@@ -74,7 +74,7 @@ def test_a_record_that_arrives_while_its_day_is_written_is_not_lost(database, mo
 
     def write_then_ingest(*arguments):
         write(*arguments)
-        Writer(database).append(Batch([late]), START)
+        append(database, [late])
 
     monkeypatch.setattr(archive, "_write", write_then_ingest)
     archive_line(database, LINE, (day(1), LATEST), EVERYTHING)
@@ -89,7 +89,7 @@ def test_a_file_that_cannot_be_written_leaves_the_rows(database):
 
 
 def test_only_files_that_are_wholly_too_old_are_deleted(database):
-    Writer(database).append(Batch(rejections=[Rejection("t", 0, 1, "bad", b"\xff")]), START)
+    append(database, rejections=[Rejection("t", 0, 1, "bad", b"\xff")])
     archive_rejections(database, day(1))
     archive_line(database, LINE, (day(3), LATEST), EVERYTHING)
     delete_archives(database, LINE, day(1.5))
@@ -106,10 +106,7 @@ def test_a_restored_backup_has_the_rows_archives_and_offsets_and_counts_on(datab
     restore_backup(tmp_path / "backup", tmp_path / "new")
     with Database(tmp_path / "new") as restored:
         assert (history(restored), load_positions(restored)) == (history(database), load_positions(database))
-        assert (
-            Writer(restored).append(Batch(records(6), positions=[Position("t", 0, "id", 9)]), START)[0]
-            == records(6)[20:]
-        )
+        assert append(restored, records(6), positions=[Position("t", 0, "id", 9)]) == records(6)[20:]
         with restored.writing() as cursor:
             add_events(cursor, LINE, [(START, "{}")])
         assert [event.id for event in list_events(restored)] == [1, 2, 3]

@@ -8,8 +8,8 @@ from analysis.parts import assemble
 from storage.database import Database
 from storage.record import Record
 from storage.records import read_window
-from storage.writer import Batch, Writer
 from stream.histories import history_of, line_history
+from tests.storage.appending import append
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -47,9 +47,8 @@ def test_stored_records_give_the_parts_that_were_sent(tmp_path):
         for i in range(5000)
     ]
     with Database(tmp_path) as database:
-        writer = Writer(database)
         for batch in np.array_split(rng.permutation(len(records)), 3):
-            writer.append(Batch([records[i] for i in batch]), START)
+            append(database, [records[i] for i in batch])
         table = read_window(database, "line", START - timedelta(1), START + timedelta(1), 10_000)
     stored, sent = assemble(line_history(table)), assemble(history_of(records)["line"])
     for name in ("features", "measured", "verdicts", "visits"):

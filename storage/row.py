@@ -1,0 +1,76 @@
+"""A record in the form that is stored. Made straight after decoding, it costs half of what it would a batch later."""
+
+import struct
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_128_digest
+
+from storage.record import Record
+
+CACHED_SHAPES = 2048
+
+_canonical = msgspec.msgpack.Encoder(order="sorted")
+
+
+class Shape:
+    """Which of a record's values are numbers and which are text. A station's records nearly all share one."""
+
+    def __init__(self, line: str, station: str, names: tuple[str, ...], kinds: tuple[type, ...]) -> None:
+        order = sorted(range(len(names)), key=names.__getitem__)
+        numbers, texts = ([place for place in order if (kinds[place] is str) == text] for text in (False, True))
+        prefix = f"{station}." if station else ""
+        self.number_names, self.text_names = ([prefix + names[place] for place in own] for own in (numbers, texts))
+        self.numbers, self.texts = _picker(numbers), _picker(texts)
+        self.pack = struct.Struct(f"<{len(numbers)}d").pack
+        self.digest = xxh3_128_digest(_canonical.encode((line, station, self.number_names, self.text_names)))
+
+
+class Row(msgspec.Struct, gc=False):
+    digest: bytes  # the same for equal records, and part of the stored format
+    shape: Shape
+    line: str
+    part: str
+    time: datetime
+    station: str
+    codes: tuple[str, ...]
+    numbers: bytes
+    texts: Sequence[str]
+    measured: dict[str, float]
+
+
+def row_of(record: Record) -> Row:
+    values = tuple(record.values.values())
+    key, codes = (record.line, record.station, tuple(record.values)), record.codes
+    usual = _usual_shape(key)
+    try:  # quicker than looking at the type of every value
+        shape = usual[0]
+        numbers, texts = shape.pack(*shape.numbers(values)), tuple(map(str.__str__, shape.texts(values)))
+    except (IndexError, TypeError, struct.error):
+        usual[:] = [shape := _shape(*key, tuple(map(type, values)))]
+        numbers, texts = shape.pack(*shape.numbers(values)), shape.texts(values)
+    content = (shape.digest, record.part, record.time, codes, numbers, texts, record.measured)
+    digest = xxh3_128_digest(_canonical.encode(content))
+    return Row(
+        digest, shape, record.line, record.part, record.time, record.station, codes, numbers, texts, record.measured
+    )
+
+
+_shape = lru_cache(CACHED_SHAPES)(Shape)
+
+
+@lru_cache(CACHED_SHAPES)
+def _usual_shape(key: tuple[object, ...]) -> list[Shape]:
+    """A place for the shape that these names had last."""
+    return []
+
+
+def _picker(places: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    """`itemgetter` gives a tuple only for several places, or for a slice."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
