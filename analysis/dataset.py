@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.cohort import Cohort, find_cohort
 from analysis.columns import is_category
-from analysis.defining import find_defining
+from analysis.defining import find_defining, separates
 from analysis.errors import AnalysisError
 from analysis.findings import LeftOut
 from analysis.history import OK, WHOLE_PART
@@ -204,7 +204,10 @@ def _at_check(parts: Parts, route: Route, gaps: Mapping[str, Gaps], code: str) -
 def _defining(features: pd.DataFrame, failed: np.ndarray, own: set[str], route: Route, code: str) -> tuple[str, ...]:
     categories = [name for name, kind in features.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
     measurements = features[sorted(own.intersection(features).difference(categories))]
-    return find_defining(measurements, features[categories], failed, at_check=len(route.checks[code]) == 1)
+    found = find_defining(measurements, features[categories], failed, at_check=len(route.checks[code]) == 1)
+    # A code that is named after a measurement needs no more proof than that its failed parts are outside the good ones.
+    namesakes = [name for name in measurements if code in (name, name.removeprefix(f"{route.stations[name]}."))]
+    return tuple(sorted({*found, *(name for name in namesakes if separates(features[name], failed))}))
 
 
 def _station(route: Route, code: str, defining: tuple[str, ...]) -> str | None:

@@ -55,6 +55,11 @@ def find_defining(
     return chosen if explained >= needed else ()
 
 
+def separates(values: pd.Series, failed: np.ndarray) -> bool:
+    good, bad = values[~failed], values[failed].dropna()
+    return len(bad) > 0 and not bad.between(good.min(), good.max()).any()
+
+
 def _limits(values: np.ndarray, failures: np.ndarray) -> _Limits | None:
     """None where no failed part lies outside the good ones, which for most columns one pass shows."""
     bad = values[failures]

@@ -12,6 +12,7 @@ from scipy.special import bdtr
 from analysis.causes.differences import differences_of
 from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import contrast_of, sharpened
+from analysis.causes.rates import difference
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import Model, Search
@@ -26,6 +27,7 @@ WIDEST_GROUP = 5
 SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
 ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left
 ALONE_DOUBT = 0.001
+SHOWN_ALONE, AVOIDS = 3.0, 3.0  # log-likelihood ratios
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,8 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
         links = time_links(wider, log_odds, known, differences, doubt.time_linked)
     for link in links:
         findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
-    return [own for finding in _with_partners(wider, findings) for own in _spelled_out(finding, differences)]
+    findings = _without_corrections(wider, _with_partners(wider, findings))
+    return [own for finding in findings for own in _spelled_out(finding, differences)]
 
 
 def _without_stand_ins(search: Search, model: Model, rivals: list[Condition]) -> Model:
@@ -80,6 +83,27 @@ def _without_stand_ins(search: Search, model: Model, rivals: list[Condition]) ->
         if outside and name in model.features and not search.stands_beside(model, name, rival):
             model = search.without(model, {name})
     return model
+
+
+def _without_corrections(data: Dataset, findings: list[Finding]) -> list[Finding]:
+    """Where cutting force stands for tool wear, a shallow cut seems to add risk, though its parts fail no more.
+
+    Such a feature only corrects the reading of another. It shows nothing alone, and its bad values avoid the other's.
+    """
+    strong = [finding for finding in findings if finding.evidence == "strong"]
+    readings = [exposed(data.features, own.conditions[:1]) for own in strong if not own.conditions[0].levels]
+
+    def corrects(finding: Finding) -> bool:
+        rows = slice(*finding.seen)
+        inside = exposed(data.features, finding.conditions)[rows]
+        avoids = any(_rise(~inside, other[rows]) > AVOIDS for other in readings)
+        return avoids and _rise(inside, data.failed[rows]) < SHOWN_ALONE
+
+    return [finding for finding in findings if finding not in strong or not corrects(finding)]
+
+
+def _rise(inside: np.ndarray, marked: np.ndarray) -> float:
+    return float(difference(*(np.count_nonzero(x) for x in (inside & marked, inside, ~inside & marked, ~inside))))
 
 
 def _spelled_out(finding: Finding, differences: dict[str, Condition]) -> list[Finding]:

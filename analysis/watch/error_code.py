@@ -138,6 +138,9 @@ def _warn_of_shifts(ledger: Ledger, chance: float) -> None:
     """Also for a cause that ended because its values left the bad range: nothing says that they now do no harm."""
     active = {name for incident in ledger.open for name in incident.cause.features}
     dormant = {old.feature: old for old in ledger.over if active.isdisjoint(old.cause.features)}
+    for old in ledger.over:
+        if old.shifting and dormant.get(old.feature) is not old:
+            ledger.change(old, shifting=False)  # a later incident speaks for it
     for incident in [*ledger.open, *dormant.values()]:
         if incident.cause.evidence != "strong" or (incident.closed and incident.cause.conditions[0].levels):
             continue

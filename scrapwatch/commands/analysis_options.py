@@ -75,7 +75,10 @@ def analysis_options(args: argparse.Namespace) -> Options:
 def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:
     """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
     prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter == "."}
+    unnamed = prefixes.difference(options.stations)
     for flag, kind, given, known in (
+        # A station may record nothing, but one that is nearly another's name is a slip.
+        ("--stations", "station", [name for name in options.stations if get_close_matches(name, unnamed)], prefixes),
         ("--upstream", "column", options.upstream, features),
         ("--defining", "column", [name for names in options.defining.values() for name in names], features),
         ("--defining", "error code", options.defining, codes),

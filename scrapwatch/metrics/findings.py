@@ -28,6 +28,8 @@ def finding_samples(line: Line) -> Samples:
         yield from _code_samples(line.name, code, codes[code], end)
     for incident in {(incident.code, incident.feature): incident for incident in incidents}.values():
         yield from _cause_samples(line, incident)
+    for code, feature in line.returning():
+        yield metric.CAUSE_SHIFTING(1, line.name, code, feature)
     for station in report.stations:
         yield metric.STATION_SILENT(station.silent, line.name, station.station)
         yield metric.STATION_FROZEN(station.frozen, line.name, station.station)

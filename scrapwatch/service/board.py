@@ -63,6 +63,13 @@ class Line:
         incidents = (incident for incident in self.report.incidents if incident.closed is None)
         return [incident for incident in incidents if not self.actions(incident) & DISMISSALS]
 
+    def returning(self) -> set[tuple[str, str]]:
+        """The code and feature of each cause that is over, but whose bad values are coming back."""
+        shifting = (own for own in self.report.incidents if own.shifting and not self.actions(own) & DISMISSALS)
+        return {(own.code, own.feature) for own in shifting} - {
+            (own.code, own.feature) for own in self.open_incidents()
+        }
+
 
 def watch_marks(marks: Sequence[StoredMark]) -> tuple[Mark, ...]:
     return msgspec.convert([mark._asdict() for mark in marks], tuple[Mark, ...])

@@ -36,29 +36,39 @@ def read(paths: Paths, roles: Roles = Roles(), layout: Layout = Layout()) -> Rea
     """Raises InputError."""
     files = sources(paths, layout)
     first = next(files)
-    as_records = _holds_records(first, roles)
+    as_records = _holds_records(first)
 
     def alike(source: Source) -> Source:
-        if _holds_records(source, roles) != as_records:
+        if _holds_records(source) != as_records:
             raise InputError(f"of {first_name} and {source.name}, one holds records and one a table: read them apart")
         return source
 
-    first_name = first.name
+    first_name, judged_anew = first.name, first.kind == "json" and bool(roles.ok or roles.limits or roles.name_column)
     files = chain([first], map(alike, files))
     del first  # its text may be large
-    if as_records:
+    if as_records and not judged_anew:
         reading = _of_records(files, roles)
     else:
         table = table_of(files, layout, text=roles.verbatim)
         summary = table.summary()
+        roles = _record_roles(roles, table.frame) if as_records else roles
         reading = Reading(table_histories(table, roles), (summary, *dict.fromkeys(table.notes)))
     return replace(reading, notes=(*reading.notes, *_tally(reading.histories)))
 
 
-def _holds_records(source: Source, roles: Roles) -> bool:
+def _record_roles(roles: Roles, frame: pd.DataFrame) -> Roles:
+    """Records that are read as a table still join into parts."""
+    return replace(
+        roles,
+        id=roles.id or ("part",),
+        line_column=roles.line_column or ("line" if "line" in frame and not roles.line else None),
+        station_column=roles.station_column or ("station" if "station" in frame else None),
+    )
+
+
+def _holds_records(source: Source) -> bool:
     if isinstance(source.content, str):
-        mapped = roles.ok or roles.limits or roles.name_column
-        return source.kind == "json" and not mapped and json_lines.holds_records(source.content, source.name)
+        return source.kind == "json" and json_lines.holds_records(source.content, source.name)
     if source.kind != "parquet":
         return False
     with open_parquet(source.content, source.name) as file:
@@ -134,7 +144,7 @@ def _tally(histories: dict[str, History]) -> list[str]:
         parts = pd.concat(sheet.records["part"] for sheet in sheets).nunique()
         notes.append(
             f"{of_line}{counted(parts, 'part')} with {counted(features, 'feature')}{stations}; "
-            + _verdicts(sheets, line)
+            + _verdicts(sheets, line, parts)
         )
         judged = [sheet.records.loc[sheet.records["result"].notna(), "part"] for sheet in sheets]
         repeats = pd.concat(part[part.duplicated()] for part in judged).value_counts()
@@ -146,9 +156,9 @@ def _tally(histories: dict[str, History]) -> list[str]:
     return notes
 
 
-def _verdicts(sheets: Sequence[Sheet], line: str) -> str:
-    results = pd.concat(sheet.records["result"] for sheet in sheets)
-    counts = results.value_counts()
+def _verdicts(sheets: Sequence[Sheet], line: str, parts: int) -> str:
+    judged = pd.concat(sheet.records[["part", "result"]] for sheet in sheets).dropna()
+    counts = judged["result"].value_counts()
     if counts.empty:
         return "no verdicts (--outcome COL or --limits)"
     failed = counts.drop(OK, errors="ignore")
@@ -160,6 +170,6 @@ def _verdicts(sheets: Sequence[Sheet], line: str) -> str:
             f"{line} has {len(codes):,} error codes, over the limit of {MAX_CODES_PER_LINE:,}: is --outcome right?"
         )
     which = f" ({listed((f'{code} {count:,}' for code, count in codes.items()), most=5)})" if len(codes) else ""
-    waiting = results.isna().sum()
+    waiting = parts - judged["part"].nunique()
     empty = f", {waiting:,} without one" if waiting else ""
     return f"verdicts: {counts.get(OK, 0):,} good, {failed.sum():,} failed{which}{empty}"

@@ -75,3 +75,10 @@ def test_settings_say_which_is_which():
     stated = data_of(frame, "B", defining={"B": ("st3.y",)})
     assert stated.defining == ("st3.y",)
     assert "st3.x" in stated.features
+
+
+def test_a_code_named_after_a_measurement_is_defined_by_it_from_the_first_failure():
+    frame = table().drop(columns="result").pipe(unprefixed)
+    worst = frame["st3_x"] == frame["st3_x"].max()
+    assert data_of(frame.assign(result=np.where(worst, "st3_x", "OK")), "st3_x").defining == ("st3_x",)
+    assert data_of(frame.assign(result=np.where(worst, "st1_x", "OK")), "st1_x").defining == ()

@@ -1,10 +1,12 @@
 import json
+from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from benchmarks import cases
 from scrapwatch.cli import main
+from tests.scrapwatch.lines import START
 
 COLUMNS = ["--outcome", "result", "--time", "time", "--id", "part"]
 
@@ -72,3 +74,25 @@ def test_a_misspelt_column_is_named(export, capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["causes", export, *COLUMNS, "--upstream", "st2.dept"])
     assert "did you mean 'st2.depth'" in capsys.readouterr().err
+
+
+def test_a_misspelt_station_is_named(export, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        main(["causes", export, *COLUMNS, "--stations", "st1,st2,sst3"])
+    assert "did you mean 'st3'" in capsys.readouterr().err
+
+
+def test_records_judged_by_limits_join_their_late_measurements(tmp_path, capsys):
+    rng, rows = np.random.default_rng(1), []
+    for number in range(1000):
+        feed, part = rng.normal(), {"line": "mill", "part": f"M{number}"}
+        made, measured = (f"{START + timedelta(minutes=number + delay)}" for delay in (0, 120))
+        rows += [part | {"time": made, "values": {"feed": feed, "heat": rng.normal()}}]
+        rows += [part | {"time": measured, "measured": {"Ra": feed + rng.normal()}}] * (number % 2)
+    (path := tmp_path / "records.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    main(["causes", str(path), "--limits", "measured.Ra=..2", "--method", "select-k-best", "--json"])
+    output = capsys.readouterr()
+    (defect,) = json.loads(output.out)["defects"]
+    assert (defect["line"], defect["defining"]) == ("mill", ["measured.Ra"])
+    assert [cause["features"] for cause in defect["causes"]] == [["values.feed"]]
+    assert "500 without one" in output.err

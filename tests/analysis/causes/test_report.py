@@ -143,3 +143,21 @@ def test_tiny_and_lopsided_tables_get_an_answer(parts, share):
     defect = defect_of(shop.table(shop.draw(share) | (shop.row == 0)))
     assert defect.causes == ()
     assert defect.failed + defect.passed == parts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_setting_that_only_corrects_another_reading_is_no_cause(seed):
+    shop = cases.Shop(seed, sensors=5)
+    wear, depth = shop.rng.standard_normal(shop.parts), shop.rng.uniform(1, 3, shop.parts).round(2)
+    shop.columns |= {"depth": depth, "load": (wear + 1.5 * depth).round(2)}
+    causes = defect_of(shop.table(shop.draw(0.004 + 0.15 * (wear > 1.3)))).causes
+    assert causes[0].features[0] == "load"
+    assert all(cause.exposed.low > cause.others.share for cause in causes)
+
+
+def test_a_profile_lists_numbered_names_in_their_order():
+    shop = cases.Shop(1, 5000, sensors=5)
+    nest = shop.rng.integers(1, 13, shop.parts)
+    shop.columns["nest"] = [f"N{number}" for number in nest]
+    (cause,) = defect_of(shop.table(shop.draw(0.005 + 0.2 * (nest == 10)))).causes
+    assert [(own.label, own.exposed) for own in cause.profile] == [(f"N{n}", n == 10) for n in range(1, 13)]

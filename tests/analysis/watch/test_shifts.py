@@ -3,8 +3,17 @@ import pytest
 
 from analysis.watch.rises import rise_of
 from benchmarks import cases
+from scrapwatch.metrics.catalogue import CAUSE_SHIFTING
+from scrapwatch.metrics.findings import finding_samples
+from scrapwatch.service.board import Line
+from scrapwatch.service.report import Report
 from tests.analysis.watch.lines import Watched, at, during, shop
 from tests.analysis.watch.test_incidents import NEW
+
+
+def shifting_series(line):
+    samples = finding_samples(Line("line", report=Report(watch=line.watch)))
+    return [value for metric, _, value in samples if metric is CAUSE_SHIFTING]
 
 
 def test_values_moving_into_the_bad_range_warn_once_and_other_drift_does_not():
@@ -26,7 +35,9 @@ def test_values_that_left_the_bad_range_warn_when_they_come_back():
     line = Watched(own.table(own.draw(0.005 + 0.08 * (force > 1.2))), step=12)
     assert line.until(96) == [(NEW, "force"), ("cause_gone", "force")]
     assert [event.event for event in line.window(97)] == ["feature_shift"]
+    assert shifting_series(line) == [1]
     assert line.until(121) == [(NEW, "force")]
+    assert len(shifting_series(line)) == 1
 
 
 @pytest.mark.parametrize("swapped", [False, True])
