@@ -13,6 +13,11 @@ from tests.servers.process import Server, eventually, free_port
 ROOT = Path(__file__).parents[2]
 
 
+def overview(port):
+    with urlopen(f"http://127.0.0.1:{port}/") as answer:
+        return answer.read().decode()
+
+
 def test_the_installed_demo_finds_the_worn_carrier_by_itself(tmp_path):
     uv = shutil.which("uv", path=sysconfig.get_path("scripts")) or "uv"
     subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
@@ -24,8 +29,7 @@ def test_the_installed_demo_finds_the_worn_carrier_by_itself(tmp_path):
     port = free_port()
     with Server([scripts / "scrapwatch", "demo", "--port", port, "--fault-after", 2], port, tmp_path / "log") as demo:
         eventually(lambda: "new_cause for INSULATION on coil-1: winding.carrier 17" in demo.log.read_text(), 200)
-        with urlopen(f"http://127.0.0.1:{port}/") as overview:
-            assert "INSULATION: winding.carrier 17" in overview.read().decode()
+        eventually(lambda: "INSULATION: winding.carrier 17" in overview(port), what="the cause on the overview")
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) == 0
     assert "for WELD" not in demo.log.read_text()
