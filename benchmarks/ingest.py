@@ -18,7 +18,7 @@ from tests.scrapwatch.monitor import Monitor, kafka_settings
 from tests.servers.broker import Broker
 
 RECORDS = 200_000
-ROUNDS = 3
+ROUNDS = 5
 LOAD_SECONDS = 90
 LINES = 10
 

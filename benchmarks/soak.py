@@ -42,8 +42,9 @@ def main() -> None:
                 samples.append(sample(monitor))
             months.append({name: max(one[name] for one in samples) for name in samples[0]})
             print(f"month {month + 1:>2}", *(f"{value:7,.0f} {name}" for name, value in months[-1].items()), flush=True)
-        alerts, planted = len(monitor.events("new_cause")), 30 * MONTHS // 42
-        print(f"{monitor.get('/api/status')['records']:,} records; {alerts} new causes, of {planted} planted")
+        print(f"{monitor.get('/api/status')['records']:,} records, and {30 * MONTHS // 42} planted causes. Alerts:")
+        for event in monitor.events("new_cause"):
+            print(f"  {event['time'][:10]} {event['evidence']}: {event['sentence']}")
     early, late = months[SETTLED_MONTH - 1 : SETTLED_MONTH + 2], months[-3:]
     for name in list(months[0])[:-1]:
         ratio = max(one[name] for one in late) / max(one[name] for one in early)

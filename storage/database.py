@@ -86,6 +86,12 @@ class Database:
             yield
             cursor.commit()
 
+    def checkpoint(self) -> None:
+        """Empties the write-ahead log and frees deleted rows, unless a reader is in the way. Raises StorageError."""
+        with self._turn, self.reading() as cursor, suppress(duckdb.TransactionException):
+            cursor.commit()
+            cursor.execute("CHECKPOINT")
+
     def rows(self, query: str, *parameters: object) -> list[tuple[Any, ...]]:
         with self.reading() as cursor:
             return cursor.execute(query, parameters).fetchall()

@@ -30,4 +30,5 @@ class Archiver:
             if self._retention.delete_after:
                 delete_archives(self._database, line.name, today - self._retention.delete_after)
                 delete_archives(self._database, NO_LINE, min(today, now) - self._retention.delete_after)
+            self._database.checkpoint()  # or a quiet plant's log, and the memory for it, would grow for months
         self._tidied[line.name] = end.date()

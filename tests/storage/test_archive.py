@@ -122,3 +122,15 @@ def test_a_backup_that_was_cut_short_restores_nothing(database, tmp_path, share)
     with pytest.raises(StorageError, match="cut short"):
         restore_backup(tmp_path / "backup", tmp_path / "new")
     assert list((tmp_path / "new").iterdir()) == []
+
+
+def test_a_checkpoint_empties_the_log_and_disturbs_no_reader(database):
+    log, before = database.folder / "scrapwatch.duckdb.wal", history(database)
+    with database.reading() as reader:
+        count = reader.execute("SELECT count(*) FROM records").fetchall()
+        archive_line(database, LINE, (day(2), LATEST), EVERYTHING)
+        database.checkpoint()
+        assert reader.execute("SELECT count(*) FROM records").fetchall() == count
+    database.checkpoint()
+    assert not log.exists() or log.stat().st_size == 0
+    assert history(database) == before
