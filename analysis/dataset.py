@@ -72,7 +72,7 @@ def dataset(parts: Parts, code: str, options: Options) -> Dataset:
         own = column if whole else pd.Series(_take(column, rows), copy=False)
         own = _as_category(own) if name in options.categories else own
         vouched = name in options.upstream
-        if not vouched and restates_verdict(column, good_rows, scrapped_rows, len(known)):
+        if not vouched and restates_verdict(column, good_rows, scrapped_rows, known):
             reasons[name] = "restates the verdict"
         elif is_constant(own):
             reasons[name] = "the same in every part"

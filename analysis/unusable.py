@@ -1,5 +1,8 @@
 """Columns that cannot be a cause: constants, serial numbers, and the verdict under another name."""
 
+import re
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -11,6 +14,7 @@ FEWEST_SERIALS = 20
 MOST_CATEGORIES = 100  # so many are always accepted
 PARTS_PER_CATEGORY = 5  # beyond that, a label shared by fewer parts names a shot or a tray
 VERDICT_WORDS = {"bad", "defect", "fail", "failed", "ng", "nio", "nok", "not ok", "reject", "rejected", "scrap"}
+VERDICT_NAME = re.compile(r"(result|verdict|outcome|error|defect|reason|fehler)[^.]*$", re.IGNORECASE)
 
 
 def is_constant(column: pd.Series) -> bool:
@@ -41,10 +45,10 @@ def is_identifier(column: pd.Series) -> bool:
     return bool(own or distinct > max(MOST_CATEGORIES, parts / PARTS_PER_CATEGORY))
 
 
-def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, codes: int) -> bool:
+def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, codes: Collection[str]) -> bool:
     """Whether all good parts share one value that no scrapped part has. `good` and `scrapped` hold rows.
 
-    With one code, a category like that may be a perfect cause, so its words must read as a verdict too.
+    With one code, a category like that may be a perfect cause, so its words or its name must read as a verdict too.
     """
     values = column.array.codes if is_category(column) else column.to_numpy()
     if not len(good) or (values[good[:GLANCE]] != values[good[0]]).any():
@@ -52,4 +56,7 @@ def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, 
     if (values[good] != values[good[0]]).any() or (values[scrapped] == values[good[0]]).any():
         return False
     words = {word.casefold() for word in as_labels(column.iloc[scrapped].dropna().drop_duplicates())}
-    return bool(words) and (words <= VERDICT_WORDS or (codes > 1 and len(words) <= codes))
+    if not words:
+        return False
+    worded = words <= VERDICT_WORDS.union(code.casefold() for code in codes)
+    return worded or bool(VERDICT_NAME.search(str(column.name))) or (len(codes) > 1 and len(words) <= len(codes))

@@ -23,7 +23,7 @@ def publish_records(kafka: Connection, topic: str, records: Iterable[Record]) ->
 
 def post_records(client: Client, records: Iterable[Record]) -> tuple[int, int]:
     """Returns how many were new and how many were duplicates. Raises InputError, last, if any were rejected."""
-    receipts = [client.post("/api/records", body) for body in _bodies(records)]
+    receipts = [client.post("/api/records?format=records", body) for body in _bodies(records)]
     stored, duplicates = (sum(receipt[name] for receipt in receipts) for name in ("stored", "duplicates"))
     if reasons := [refusal["reason"] for receipt in receipts for refusal in receipt["rejected"]]:
         raise InputError(f"the monitor stored {stored:,} records and rejected {len(reasons):,}; first: {reasons[0]}")

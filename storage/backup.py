@@ -57,7 +57,7 @@ def restore_backup(backup: Path, folder: Path) -> None:
             with tarfile.open(backup) as tar:
                 tar.extractall(scratch, filter="data")
         except (tarfile.TarError, EOFError) as error:
-            raise StorageError(f"{backup} is no backup, or was cut short: {str(error).splitlines()[0]}") from error
+            raise StorageError(f"{backup} is no backup, or was cut short: {str(error).partition(':')[0]}") from error
         if not Path(scratch, FILE_NAME).is_file():
             raise StorageError(f"{backup} is no backup, or was cut short: it holds no {FILE_NAME}")
         with Database(Path(scratch)) as database:

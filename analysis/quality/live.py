@@ -55,7 +55,7 @@ def _train(measured: Measurements, end: datetime) -> Trained:
     sizes: list[int] = [] if measured.groups is None else list(measured.groups.astype("str").value_counts(dropna=False))
     several = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) >= MIN_LONE_GROUP_PARTS)
     predictor, report = train(measured.features, measured.values, groups=measured.groups if several else None)
-    return Trained(predictor=predictor, report=report, trained_at=end, checked_at=end, seen=tuple(measured.ids))
+    return Trained(predictor=predictor, report=report, trained_at=end, seen=tuple(measured.ids))
 
 
 def _challenge(current: Trained, measured: Measurements, end: datetime) -> tuple[Trained, Event | None]:
@@ -89,7 +89,7 @@ def _challenge(current: Trained, measured: Measurements, end: datetime) -> tuple
     if event or len(later) >= UPSET_PARTS:
         upset = None
     checked = tuple(measured.ids[~measured.among(winner.seen)])
-    return replace(winner, checked_at=end, checked=checked, upset=upset), event
+    return replace(winner, checked=checked, upset=upset), event
 
 
 def _judges(unseen: Measurements, measured: Measurements, count: int) -> Measurements:

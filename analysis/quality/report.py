@@ -78,8 +78,3 @@ class Report(Struct, frozen=True, kw_only=True):
     @property
     def removable(self) -> tuple[str, ...]:
         return tuple(sensor.name for sensor in self.sensors if not sensor.needed)
-
-    @property
-    def removal_cost(self) -> float:
-        """What pruning, and with it removing those sensors, adds to the headline error. Under zero, it gains."""
-        return self.error.headline - self.error_all_features.headline

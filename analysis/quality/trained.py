@@ -21,9 +21,8 @@ class Trained(Struct, frozen=True, kw_only=True):
     predictor: Predictor
     report: Report
     trained_at: datetime
-    checked_at: datetime  # when new measurements were last weighed, whether or not a challenger won
     seen: tuple[str, ...]  # the parts it learned from
-    checked: tuple[str, ...] = ()  # the other measured parts at `checked_at`
+    checked: tuple[str, ...] = ()  # the other measured parts when a challenger was last weighed
     since: datetime | None = None  # parts before this were made by a process that has since changed
     upset: Upset | None = None
 

@@ -1,7 +1,9 @@
 import argparse
+import tarfile
 from pathlib import Path
 
 from scrapwatch.client import Client, add_url_option
+from scrapwatch.errors import UsageError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,5 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.file.is_file() and args.file.stat().st_size and not tarfile.is_tarfile(args.file):
+        raise UsageError(f"{args.file} is no earlier backup, and would be written over")
     Client(args.url).download("/api/backup", args.file, body=b"")
     print(f"Saved {args.file}, {args.file.stat().st_size / 1e6:,.1f} MB.")

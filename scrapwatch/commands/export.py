@@ -19,6 +19,7 @@ from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
 from storage.records import LATEST, LONGEST_PASSAGE
+from stream.files.names import counted
 from stream.histories import archive_histories
 
 KINDS = ("parts", "records", "findings", "rankings", "predictions")
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> None:
     endings = (".parquet",) if args.what == "records" else (".csv", ".parquet")
     if (ending := args.file.suffix.lower()) not in endings:
         raise UsageError(f"the file for {args.what} must end in {' or '.join(endings)}")
+    if args.since and args.until and args.since >= args.until:
+        raise UsageError("--since must be before --until")
     check_target(args.file)
     client = Client(args.url)
     if ending == ".parquet" and args.what not in ("parts", "findings"):
@@ -53,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         with replacing(args.file) as file:
             file.write_bytes(csv_bytes(table) if ending == ".csv" else table.to_parquet(index=False))
         count = len(table)
-    print(f"Saved {count:,} rows of {args.what} in {args.file}.")
+    print(f"Saved {counted(count, 'row')} of {args.what} in {args.file}.")
 
 
 def _time(text: str) -> datetime:

@@ -2,10 +2,10 @@
 
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from scrapwatch.errors import UsageError
 from stream.files.layout import Layout
@@ -14,7 +14,7 @@ from stream.files.roles import Roles
 if TYPE_CHECKING:
     from stream.files.reading import Reading
 
-DECIMALS = {"point": ".", ".": ".", "comma": ",", ",": ","}
+DECIMALS: dict[str, Literal[".", ","]] = {"point": ".", ".": ".", "comma": ",", ",": ","}
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -29,10 +29,14 @@ def add_layout_options(parser: ArgumentParser) -> None:
     add("--delimiter", type=_delimiter, metavar="CHAR", help="between cells, such as ';' or tab")
     add("--header-row", type=_row, metavar="N", help="the row that holds the names, or 0 for none")
     add("--decimal", choices=DECIMALS, metavar="point|comma", help="the decimal mark, which settles 1.234")
-    for order, example in (("day", "3 April"), ("month", "March 4"), ("year", "5 April 2003")):
-        add(f"--{order}-first", dest="date_order", action="store_const", const=order, help=f"03/04/05 is {example}")
+    add_date_order(add)
     add("--timezone", metavar="ZONE", help="of times that name none, such as Europe/Berlin (default: UTC)")
     add("--join", action="append", default=[], metavar="COL", help="put the files side by side on this column")
+
+
+def add_date_order(add: Callable[..., object]) -> None:
+    for order, example in (("day", "3 April"), ("month", "March 4"), ("year", "5 April 2003")):
+        add(f"--{order}-first", dest="date_order", action="store_const", const=order, help=f"03/04/05 is {example}")
 
 
 def add_file_options(parser: ArgumentParser) -> None:

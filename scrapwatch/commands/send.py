@@ -10,6 +10,9 @@ from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
+from stream.files.names import matching
+from stream.files.outcomes import is_verdict_word
+from stream.files.reading import Reading
 from stream.files.records import record_count, records
 
 
@@ -18,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", help="(default: the settings' first parts topic that has no mapping)")
     parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
     add_file_options(parser)
-    parser.epilog = "Sending a file again is safe: the monitor stores each record once."
+    parser.epilog = "Sending a file again with the same options is safe: the monitor stores each record once."
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("give either --kafka HOST:PORT or --url URL")
     topic = None if args.url else _topic(args.topic, settings)
     reading = read_files(args)
+    if not (args.outcome or args.limits or reading.given):
+        _refuse_unnamed_outcome(reading, [*args.keep, *args.categories])
     with tqdm(
         records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
     ) as sending:
@@ -36,6 +41,18 @@ def run(args: argparse.Namespace) -> None:
             print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
         else:
             print(f"Sent {publish_records(kafka, topic, sending):,} records to {topic}.")
+
+
+def _refuse_unnamed_outcome(reading: Reading, kept: list[str]) -> None:
+    """Stored records cannot be taken back, so a forgotten --outcome must not store the verdicts as values."""
+    sheets = [(station, sheet) for history in reading.histories.values() for station, sheet in history.sheets.items()]
+    if any(sheet.records["result"].notna().any() for _, sheet in sheets):
+        return
+    for station, sheet in sheets:
+        for feature, values in sheet.values.select_dtypes("category").items():
+            name = feature.removeprefix(f"{station}.")
+            if any(map(is_verdict_word, values.mode())) and not any(matching([name, feature], own) for own in kept):
+                raise UsageError(f"{name} holds verdicts: give --outcome '{name}', or --keep it as a value")
 
 
 def _topic(given: str | None, settings: Settings) -> str:

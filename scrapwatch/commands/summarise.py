@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from scrapwatch.client import TOKEN_VARIABLE, Client
+from scrapwatch.commands.file_options import DECIMALS, add_date_order
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.errors import UsageError
 from scrapwatch.logs import start_logging
@@ -26,7 +27,6 @@ from stream.signals import encode_signal, summary_of
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")  # tool 07 is a name
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
-DECIMAL_MARKS: dict[str, Literal[".", ","]] = {"point": ".", "comma": ","}
 CUT_OPTIONS = ("line", "part", "station", "time")
 
 
@@ -49,11 +49,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("the files")
     files.add_argument("--rate", type=_rate, metavar="HZ", help="the sampling rate, where a file does not give it")
     files.add_argument("--ignore", action="append", default=[], metavar="COL", help="a column that is no channel")
-    files.add_argument("--decimal", choices=DECIMAL_MARKS, help="the decimal mark, where the numbers leave it open")
+    files.add_argument("--decimal", choices=DECIMALS, metavar="point|comma", help="where the numbers leave it open")
     files.add_argument("--encoding", help="of text that is neither Unicode nor Western European")
     files.add_argument("--header-row", type=int, metavar="N", help="the row with the names; 0 if there is none")
     files.add_argument("--sheet", help="of a workbook")
-    files.add_argument("--date-order", choices=("day", "month", "year"), help="what comes first in an export's date")
+    add_date_order(files.add_argument)
     files.add_argument("--timezone", metavar="ZONE", help="of an export's time, such as Europe/Berlin (default: UTC)")
 
 
@@ -133,7 +133,7 @@ def _given(args: argparse.Namespace) -> Given:
         measured=dict(args.measured),
         rate_hz=args.rate,
         ignore=tuple(args.ignore),
-        layout=Layout(**written, decimal=DECIMAL_MARKS.get(args.decimal)),
+        layout=Layout(**written, decimal=DECIMALS.get(args.decimal)),
     )
 
 

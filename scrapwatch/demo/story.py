@@ -53,7 +53,7 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
         for event in monitor.get(f"/api/events?after={last_event}")["events"] if monitor else ():
             last_event = event["id"]
             what = f"{event['event']} for {event['code']} on {event['line']}: {event['sentence']}"
-            _say(datetime.fromisoformat(event["time"]), what, "monitor")
+            _say(plant.time, what, "monitor")
 
 
 def _start(monitor: Client | None) -> datetime:

@@ -14,6 +14,7 @@ SHOWN_FEATURES = 10
 SHOWN_LEVELS = 3
 RANK_SHIFT_SHOWN = timedelta(hours=4)
 LOT_OR_SERIAL = re.compile(r"(?<![sSpP])lot|batch|serial|charge|order|melt|heat|coil|reel|로트", re.IGNORECASE)
+STATION = re.compile(r".*\.(?!(id|no|nr|num|number|name|code|value|\d+)$)", re.IGNORECASE)  # `lot.id` has none
 
 
 def finding_samples(line: Line) -> Samples:
@@ -73,7 +74,8 @@ def _bad_values(cause: Cause, feature: str) -> str:
         return "recorded" if condition.recorded else "not recorded"
     if condition.levels:
         named = cause.evidence == "strong" and len(condition.levels) <= SHOWN_LEVELS
-        return ", ".join(condition.levels) if named and not LOT_OR_SERIAL.search(feature) else "some values"
+        endless = LOT_OR_SERIAL.search(STATION.sub("", feature))
+        return ", ".join(condition.levels) if named and not endless else "some values"
     if condition.below is None:
         return "some values" if condition.above is None else "high"
     if condition.above is None:

@@ -25,6 +25,7 @@ from stream.mapping.reader import message_reader
 from stream.signals import summarise_message
 
 HTTP, HTTP_SIGNALS = "http", "http:signals"  # in place of a topic; no real one has a colon
+HTTP_RECORDS = "http:records"  # posted as records to a monitor that has a mapping for HTTP
 RETRIED_AT_ONCE = 100
 
 log = logging.getLogger(__name__)
@@ -97,8 +98,9 @@ class Intake:
                 self._board.rejected([] if retried else rejections, count_rejections(self._database))
         if rejections and not retried:
             first = rejections[0]
-            place = f"topic {first.topic}, partition {first.partition}, offset {first.offset}"
-            log.warning("Rejected %d messages, the first at %s: %s", len(rejections), place, first.reason)
+            parts = {"topic": first.topic, "partition": first.partition, "offset": first.offset}
+            place = ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
+            log.warning("Rejected %d, the first at %s: %s", len(rejections), place, first.reason)
         refusals = [Refusal(rejection.offset, rejection.reason) for rejection in batch.rejections]
         return Receipt(len(fresh), len(batch.rows) - len(fresh), refusals)
 

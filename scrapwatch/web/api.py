@@ -13,7 +13,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from scrapwatch.service.board import Line
 from scrapwatch.service.events import describe
-from scrapwatch.service.intake import HTTP, HTTP_SIGNALS, Message
+from scrapwatch.service.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message
 from scrapwatch.web.keys import EXPOSITION, MONITOR
 from storage.findings import list_events
 from storage.predictions import newest_predictions
@@ -55,7 +55,9 @@ async def post_records(request: web.Request) -> web.Response:
     if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
         raise web.HTTPBadRequest(text=f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n")
     lines = enumerate(BytesIO(body), start=1)
-    return await _store(request, (Message(HTTP, line.strip(), offset=number) for number, line in lines if line.strip()))
+    unmapped = request.query.get("format") == "records" and HTTP in request.app[MONITOR].settings.mapping
+    topic = HTTP_RECORDS if unmapped else HTTP
+    return await _store(request, (Message(topic, line.strip(), offset=at) for at, line in lines if line.strip()))
 
 
 @routes.post("/api/signals")

@@ -69,7 +69,7 @@ def verdicts(
     if shown:
         reason = ", as most parts have it (--ok VALUE says otherwise)" if guessed else ""
         notes.append(
-            f"outcome: {listed(cells, most=4)}; {listed(OK if s == 'ok' else s for s in shown)} is good{reason}"
+            f"outcome: {listed(cells, most=4)}; {listed((OK if s == 'ok' else s for s in shown), 'or')} is good{reason}"
         )
     if len(cells) == 1 and not flags and sorted(set(judged.index) - WAITING)[:3] == ["0", "1", "2"]:
         notes.append(f"{listed(cells)}: its numbers are taken as error codes (--counts if they count defects)")
@@ -193,6 +193,9 @@ def _codes(name: str, values: pd.Series, good: set[str], *, by_name: bool, sever
         if by_name or (several and _letters(plain) in BAD):
             return name
         codes = [code for line in text.split(CODE_SEPARATOR) if (code := clean(line))]
+        pieces = [_plain(piece) for piece in re.split(r"[,;+|]", text)]
+        if len(pieces) > 1 and not NUMBER.fullmatch(plain) and set(pieces) <= spelling.keys() - good - WAITING:
+            return joined(spelling[piece] for piece in pieces)  # each is a code of its own elsewhere
         return joined(code for code in codes if code.upper() != OK) or OK if len(codes) > 1 else spelling[plain]
 
     return [verdict(text) for text in values.cat.categories]

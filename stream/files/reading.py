@@ -169,7 +169,7 @@ def _verdicts(sheets: Sequence[Sheet], line: str, parts: int) -> str:
         raise InputError(
             f"{line} has {len(codes):,} error codes, over the limit of {MAX_CODES_PER_LINE:,}: is --outcome right?"
         )
-    which = f" ({listed((f'{code} {count:,}' for code, count in codes.items()), most=5)})" if len(codes) else ""
+    which = f" ({listed((f'{code}: {count:,}' for code, count in codes.items()), most=5)})" if len(codes) else ""
     waiting = parts - judged["part"].nunique()
     empty = f", {waiting:,} without one" if waiting else ""
     return f"verdicts: {counts.get(OK, 0):,} good, {failed.sum():,} failed{which}{empty}"

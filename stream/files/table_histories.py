@@ -18,6 +18,8 @@ from stream.files.set_aside import OTHER_DEFECT, SERIAL, SERIAL_WORDS, set_aside
 from stream.files.table import Table
 
 FEWEST_TO_REPEAT = 5  # columns of numbers, for equal rows to be no chance
+MANY_ROWS = 100
+NEARLY_ALL = 0.9
 
 
 def table_histories(table: Table, roles: Roles) -> dict[str, History]:
@@ -72,6 +74,8 @@ def table_histories(table: Table, roles: Roles) -> dict[str, History]:
     values = pd.DataFrame(features, frame.index, copy=False)
     if not (roles.id or "id" in table.roles):
         table.notes += _repeats(frame, [name for name in reasons if reasons[name] == SERIAL], values)
+    elif roles.id and not roles.name_column:
+        _refuse_overwriting(places, values.drop(columns=list(kept), errors="ignore"), roles)
     return {
         line: History(_sheets(rows, values, frame[measured]), timed=timed)
         for line, rows in places.groupby("line", observed=True)
@@ -143,6 +147,19 @@ def _repeats(frame: pd.DataFrame, serials: list[str], values: pd.DataFrame) -> I
             rows = rows[(cells[rows] == cells[rows - 1]) | (np.isnan(cells[rows]) & np.isnan(cells[rows - 1]))]
         if 20 * len(rows) > len(values):
             yield f"{counted(len(rows), 'row')} with every number of the row before, each still taken as a part"
+
+
+def _refuse_overwriting(places: pd.DataFrame, values: pd.DataFrame, roles: Roles) -> None:
+    """Retests and corrections are the exception. Where nearly every part has them, the rows are something else."""
+    part = places.groupby(["line", "station", "part"], observed=True).ngroup()
+    if len(part) < MANY_ROWS or 2 * part.nunique() > len(part):
+        return
+    if differing := [name for name in values if (values[name].groupby(part).nunique() > 1).mean() > NEARLY_ALL]:
+        raise InputError(
+            f"--id {listed(roles.id)}: nearly every part has rows that differ in {listed(differing)}. "
+            "For a row to each measurement give --name-column and --value-column, and for a row to each station "
+            "--station-column. If the rows are parts, leave out --id; if they are retests, --keep those columns"
+        )
 
 
 def _feature(values: pd.Series, *, as_category: bool) -> pd.Series:

@@ -35,6 +35,8 @@ def read_bytes(path: Path) -> bytes:
 
 def decoded(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
     """The text with plain line ends, and the encoding that it was read in. Raises InputError."""
+    if not data:
+        return "", encoding or "utf-8"
     if encoding:
         try:
             text = data.decode(encoding).removeprefix("\ufeff")

@@ -8,9 +8,10 @@ from stream.errors import InputError
 from stream.limits import MAX_CODES_PER_LINE
 from stream.mapping.fields import FieldMapping, Word
 from stream.mapping.paths import shown, text_of
+from stream.mapping.values import NOT_READ
 
 UNNAMED_CODE = "NOK"
-NO_CODE = frozenset({"", "0", OK.casefold()})  # what a code field holds when the station has no code to give
+NO_CODE = NOT_READ | {"0", OK.casefold()}  # what a code field holds when the station has no code to give
 
 
 class Verdicts:

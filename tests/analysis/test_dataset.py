@@ -177,3 +177,14 @@ def test_an_unknown_code_is_refused_with_the_known_ones():
 @pytest.mark.parametrize("parts", [1, 2, 50])
 def test_a_line_with_failures_alone_has_no_good_parts(parts):
     assert counts(data_of(table(parts=parts).assign(result="A"), "A")) == (parts, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "restates"),
+    [("state", "OK", "C", True), ("st3.error", "NONE", "E7", True), ("st3.nest", "left", "right", False)],
+)
+def test_with_one_code_a_restated_verdict_is_told_from_a_perfect_cause(name, good, bad, restates):
+    frame = table()
+    failed = frame["result"] == "C"
+    data = data_of(frame.assign(result=np.where(failed, "C", "OK"), **{name: np.where(failed, bad, good)}), "C")
+    assert (name not in data.features) == restates

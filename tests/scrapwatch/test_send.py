@@ -103,3 +103,13 @@ def test_a_topic_of_the_plants_own_messages_gets_no_records(export, broker, tmp_
     with pytest.raises(SystemExit):
         run(capsys, *words, "--topic", own)
     assert f"{own} has a mapping" in capsys.readouterr().err
+
+
+def test_a_forgotten_outcome_sends_nothing_and_a_mapping_for_http_lets_records_pass(export, tmp_path, capsys):
+    with Monitor(tmp_path / "monitor", '[mapping.http]\npart = "head.sn"') as monitor:
+        with pytest.raises(SystemExit):
+            main(["send", str(export), "--url", monitor.url, *OPTIONS[1:]])
+        assert "give --outcome 'Urteil'" in capsys.readouterr().err
+        assert monitor.get("/api/status")["records"] == 0
+        main(["send", str(export), "--url", monitor.url, *OPTIONS])
+        assert monitor.get("/api/status")["records"] == 6

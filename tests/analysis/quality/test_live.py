@@ -59,7 +59,7 @@ def test_a_challenger_that_is_worse_on_parts_that_neither_saw_is_turned_away(fir
     faulty_gauge = TABLE.assign(Ra=TABLE["Ra"].mask(TABLE.index.isin(range(FIRST, 90)), 3 * OTHER_RA))
     after = window(first, faulty_gauge, 130)
     assert (after.trained["Ra"].predictor, after.events) == (first.trained["Ra"].predictor, ())
-    assert after.trained["Ra"].checked_at == TABLE["time"][129]
+    assert len(after.trained["Ra"].checked) == 130 - FIRST
     assert window(after, faulty_gauge, 135) == after
 
 

@@ -29,7 +29,7 @@ def test_the_planted_features_are_kept_and_the_other_sensors_can_go(trained):
     (needed,) = (sensor for sensor in report.sensors if sensor.needed)
     assert needed.error_without.mape > 3 * report.error.mape
     assert report.error.mape < 7 < 25 < report.error_baseline.mape
-    assert report.removal_cost < 0.5
+    assert report.error.mape < report.error_all_features.mape + 0.5
 
 
 def test_each_ranking_finds_them_and_has_a_curve(trained):

@@ -22,6 +22,7 @@ def table(name, cells):
         ("y", [0, 1], "1.0", ["y", "OK"]),
         ("reason", ["None", "gas"], "none", ["OK", "gas"]),
         ("reason", ["", "gas"], "", ["OK", "gas"]),
+        ("result", ["OK", "A", "B", "b; A", '"A, deep"'], (), ["OK", "A", "B", "A+B", "A, deep"]),
     ],
 )
 def test_verdicts(folder, name, cells, ok, expected):

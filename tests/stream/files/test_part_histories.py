@@ -100,3 +100,12 @@ def test_a_value_that_changes_type_between_files_stays_one_feature(folder):
 def test_records_keep_their_own_outcome(folder):
     with refused("--outcome force: these are records"):
         folder.read(records()[0], outcome="force")
+
+
+def test_a_long_table_is_not_taken_for_corrections(folder):
+    rows = [f"P{part},{name},{part + at}.5,OK\n" for part in range(60) for at, name in enumerate(("force", "heat"))]
+    text = "part,name,value,result\n" + "".join(rows)
+    with refused("differ in name and value.*--name-column"):
+        folder.read(text, id="part", outcome="result")
+    assert list(features_of(folder.read(text, id="part", outcome="result", **LONG))) == ["force", "heat"]
+    assert len(parts_of(folder.read(text, id="part", outcome="result", keep=("name", "value")))) == 60
