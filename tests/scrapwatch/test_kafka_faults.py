@@ -1,12 +1,13 @@
 """Each test ends with every record stored once."""
 
+import json
 import random
 import signal
 import threading
 import time
 
 import duckdb
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.scrapwatch.lines import message, production
 from tests.scrapwatch.monitor import Monitor, kafka_settings
@@ -65,6 +66,26 @@ def test_kills_at_random_moments_and_a_broker_restart_lose_and_repeat_nothing(tm
             assert monitor.stop() == 0
     assert stored(monitor) == sorted(f"P{number}" for number in range(len(sent)))
     assert stored(monitor, "SELECT payload FROM rejections") == sorted(bad)
+
+
+def test_a_cause_found_while_the_broker_is_gone_for_minutes_is_announced_once(tmp_path):
+    with Broker(tmp_path) as broker:
+        settings, topic, events_topic = kafka_settings(broker)
+        with Monitor(tmp_path / "monitor", settings) as monitor:
+            eventually(lambda: monitor.get("/api/status")["kafka"]["connected"])
+            broker.kill()
+            back = time.monotonic() + 125  # past every timeout of Kafka's clients
+            monitor.post(production(0, 2000, "K"))
+            eventually(lambda: monitor.metric("scrapwatch_cause_active"), seconds=120)
+            time.sleep(max(back - time.monotonic(), 0))
+            broker.start()
+            broker.publish(topic, production(0, 2000, "K") + production(2000, 500, "K"))
+            monitor.wait_for_records(2500)
+            monitor.wait_for_windows()
+            with KafkaConsumer(events_topic, bootstrap_servers=broker.address, auto_offset_reset="earliest") as reader:
+                assert json.loads(next(reader).value)["event"] == "new_cause"
+                assert reader.end_offsets(reader.assignment()) == {TopicPartition(events_topic, 0): 1}
+            assert len(monitor.events()) == 1
 
 
 def test_a_bad_message_is_kept_with_its_place(broker, tmp_path):
