@@ -14,7 +14,8 @@ class Condition(Struct, frozen=True, kw_only=True):
     """A feature's bad values: one of `levels`, or else under `below` or over `above`.
 
     Where `above` is less than `below`, the bad values lie between the two. Where `recorded` is given, all that
-    matters is whether the part has a value. With `minus`, the limits are on the feature less `times` that one.
+    matters is whether the part has a value. With `minus`, the limits are on the feature less `times` that one;
+    with `by`, on the feature less its `usual` value for the part's level of that one.
     """
 
     feature: str
@@ -24,10 +25,17 @@ class Condition(Struct, frozen=True, kw_only=True):
     recorded: bool | None = None
     minus: str | None = None
     times: float = 1.0
+    by: str | None = None
+    usual: tuple[tuple[str, float], ...] = ()
 
     @property
     def features(self) -> tuple[str, ...]:
         return (self.feature,) if self.minus is None else (self.feature, self.minus)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that it takes to tell whether a part is exposed."""
+        return self.features if self.by is None else (*self.features, self.by)
 
 
 class Rate(Struct, frozen=True):

@@ -55,6 +55,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     fix: FixCheck | None = None
     alerted: datetime | None = None  # when it last raised `new_cause`
     clearest: Cause | None = None  # as the window with the most evidence saw it: what its end is judged against
+    told_levels: tuple[str, ...] = ()  # the bad levels that its alerts have named
     dismissed: bool = False  # closed by an engineer's word or as the check's own, and not by its end
 
 

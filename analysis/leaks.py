@@ -11,13 +11,14 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from analysis.columns import is_category, matrix, some
+from analysis.parts import UNREAD
 
 GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120
 NEARLY_ALL = 0.9
 MANY_VALUES = 10  # with fewer, failed parts that agree on one may just share a nest or a setting
 CHANCE = 1e-4
-FILLERS = (0, -1, -99, -999, -999.9, -9999, -99999, 999, 999.9, 9999, 99999, -32768, 32767, 65535)
+FILLERS = (0, -1, -99, *UNREAD)
 FILLER_WORDS = {"", "-", "--", "---", "?", "n/a", "na", "nan", "none", "null", *map(str, FILLERS)}
 
 

@@ -9,6 +9,8 @@ import pandas as pd
 from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 
 NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
+UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)
+FAR = 2  # times the range of the readings
 
 
 @dataclass(frozen=True)
@@ -112,10 +114,25 @@ def as_labels(column: pd.Series) -> pd.Series:
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         absurd = np.abs(column.to_numpy()) >= NO_READING
-        return column.mask(absurd) if absurd.any() else column
+        return _without_fillers(column.mask(absurd) if absurd.any() else column)
     codes = column.cat.codes.to_numpy()
     used = np.bincount(codes + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
     return column.cat.set_categories(column.cat.categories[used].sort_values())
+
+
+def _without_fillers(column: pd.Series) -> pd.Series:
+    """A controller's -999 is no reading, where it lies far from all that are."""
+    values = column.to_numpy()
+    if not len(values) or not np.isin([np.fmin.reduce(values), np.fmax.reduce(values)], UNREAD).any():
+        return column
+    suspect = np.isin(values, UNREAD)
+    readings = np.unique(values[~suspect & ~np.isnan(values)])
+    if not len(readings):
+        return column
+    reach = FAR * (readings[-1] - readings[0])
+    # Beside a single other value, 65535 may be a signal's "on".
+    far = (values < readings[0] - reach) | ((values > readings[-1] + reach) & (len(readings) > 1))
+    return column.mask(suspect & far)
 
 
 def _verdicts(records: pd.DataFrame, rows: np.ndarray, station: str) -> pd.DataFrame:

@@ -28,23 +28,29 @@ def twin_groups(features: pd.DataFrame) -> list[tuple[str, ...]]:
     Within a group every feature is a twin of every other, so no chain of likenesses joins two unlike ones.
     """
     names = sorted(features.columns)
-    if len(features) < FEWEST_PARTS or len(names) < 2:
-        return [(name,) for name in names]
-    features = features[names]
-    values = matrix(features, some(np.arange(len(features)), SAMPLE))
-    category = np.array([isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes])
-    levels = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
-    whole = ~(np.nan_to_num(values) % 1).any(axis=0)
-    likeness = _correlated(values, np.flatnonzero((levels > 1) & (~category | (levels == 2))))
-    likeness |= _nested(values, levels, np.flatnonzero(whole & (levels > 1) & (levels <= MOST_LEVELS)))
-
-    group_of = {at: [at] for at in range(len(names))}
+    likeness, group_of = _likeness(features[names]), {at: [at] for at in range(len(names))}
     for first, second in sorted(likeness, key=lambda pair: (-round(likeness[pair], 4), pair)):
         one, other = group_of[first], group_of[second]
         if one is not other and all((min(a, b), max(a, b)) in likeness for a in one for b in other):
             one += other
             group_of |= dict.fromkeys(other, one)
     return sorted({tuple(names[at] for at in sorted(group)) for group in group_of.values()})
+
+
+def twin_pairs(features: pd.DataFrame) -> set[frozenset[str]]:
+    """Rows must be in order of time."""
+    return {frozenset(features.columns[list(pair)]) for pair in _likeness(features)}
+
+
+def _likeness(features: pd.DataFrame) -> Likeness:
+    if len(features) < FEWEST_PARTS or features.shape[1] < 2:
+        return {}
+    values = matrix(features, some(np.arange(len(features)), SAMPLE))
+    category = np.array([isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes])
+    levels = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
+    whole = ~(np.nan_to_num(values) % 1).any(axis=0)
+    likeness = _correlated(values, np.flatnonzero((levels > 1) & (~category | (levels == 2))))
+    return likeness | _nested(values, levels, np.flatnonzero(whole & (levels > 1) & (levels <= MOST_LEVELS)))
 
 
 def _correlated(values: np.ndarray, columns: np.ndarray) -> Likeness:

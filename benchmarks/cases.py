@@ -230,6 +230,21 @@ def past_spell(seed: int) -> Case:
     return Case(shop.table(shop.draw(0.005 + 0.3 * (shop.carrier == 5) * spell)), [{"carrier"}])
 
 
+def own_set_points(seed: int) -> Case:
+    shop = Shop(seed)
+    variant, strayed = shop.rng.integers(12, size=shop.parts), shop.rng.standard_normal(shop.parts)
+    shop.columns |= {"variant": np.char.add("V", variant.astype(str)), "depth": (strayed + 10 * variant).round(2)}
+    return Case(shop.table(shop.draw(0.005 + 0.06 * (strayed > 1.5))), [{"depth"}])
+
+
+def gaps_and_a_relative(seed: int) -> Case:
+    """Where the cause's gauge wrote -999, a harmless relative tells what it would have read."""
+    shop = Shop(seed)
+    depth, own = shop.rng.standard_normal((2, shop.parts))
+    shop.columns |= {"depth": np.where(shop.draw(0.2), -999, depth.round(2)), "load": 0.8 * depth + 0.6 * own}
+    return Case(shop.table(shop.draw(0.004 + 0.15 * (depth > 1.5))), [{"depth"}])
+
+
 def bad_lot(seed: int) -> Case:
     shop = Shop(seed)
     return Case(shop.table(shop.draw(0.006 + 0.04 * (shop.lot == shop.rng.integers(2, 18)))), slow=[{"lot"}])
@@ -247,6 +262,13 @@ def tool_wear(seed: int) -> Case:
     age = shop.row - changes[np.searchsorted(changes, shop.row, side="right") - 1]
     shop.columns["tool_age"] = age
     return Case(shop.table(shop.draw(0.004 + 0.03 * (age / 2500) ** 3)), slow=[{"tool_age"}])
+
+
+def wear_in_a_noisy_force(seed: int) -> Case:
+    shop = Shop(seed, 12_000)
+    worn = shop.row % 3000 / 3000
+    shop.columns["force"] = shop.rng.normal(4 * worn, 0.5).round(2)
+    return Case(shop.table(shop.draw(0.004 + 0.5 * np.clip(worn - 0.7, 0, 1))), slow=[{"force"}])
 
 
 def noise(seed: int) -> Case:
@@ -269,6 +291,12 @@ def random_shots(seed: int) -> Case:
 def unrelated_drifts(seed: int) -> Case:
     shop = Shop(seed, drift=1.5)
     return Case(shop.table(shop.draw(0.008 * np.exp(0.8 * shop.wander(shop.rng.choice([300, 1500]))))))
+
+
+def unrelated_ramps(seed: int) -> Case:
+    shop = Shop(seed)
+    shop.columns["humidity"] = shop.rng.normal(shop.row / shop.parts, 0.02).round(3)
+    return Case(shop.table(shop.draw(0.004 + 0.03 * shop.row / shop.parts)))
 
 
 @dataclass(frozen=True)
@@ -308,6 +336,8 @@ WITH_CAUSES: list[Kind] = [
     bad_shots,
     late_onset,
     past_spell,
+    own_set_points,
+    gaps_and_a_relative,
 ]
-WITH_SLOW_CAUSES: list[Kind] = [variants_in_batches, bad_lot, three_bad_lots, tool_wear]
-WITHOUT_CAUSES: list[Kind] = [noise, jams, random_shots, unrelated_drifts]
+WITH_SLOW_CAUSES: list[Kind] = [variants_in_batches, bad_lot, three_bad_lots, tool_wear, wear_in_a_noisy_force]
+WITHOUT_CAUSES: list[Kind] = [noise, jams, random_shots, unrelated_drifts, unrelated_ramps]

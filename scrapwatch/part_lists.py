@@ -50,7 +50,7 @@ def exposed_parts(
 ) -> pd.DataFrame:
     """Every part on the line in this span that has the cause's bad values, whatever became of it. Blocks."""
     start, end = span
-    features = list(dict.fromkeys([*(name for own in cause.conditions for name in own.features), *cause.features]))
+    features = list(dict.fromkeys([*(name for own in cause.conditions for name in own.columns), *cause.features]))
     batches = whole_history(database, "records", [line], start - LONGEST_PASSAGE, end + LONGEST_PASSAGE)
     history = line_history(pa.concat_tables(with_only(rows, features) for rows in batches))
     parts = assemble(history)

@@ -16,11 +16,12 @@ from analysis.causes.rates import difference
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import Model, Search
+from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Span, Trend, within
 from analysis.dataset import Dataset
 from analysis.findings import Condition, Evidence
-from analysis.twins import twin_groups
+from analysis.twins import twin_pairs
 
 FEWEST_FAILURES = 5  # and as many good parts
 WIDEST_GROUP = 5
@@ -56,8 +57,9 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
     if data.features.empty or not enough_failures(data):
         return []
     differences = differences_of(data.features)
-    columns = pd.DataFrame({name: column_of(data.features, own) for name, own in differences.items()})
-    wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if differences else data
+    derived = differences | deviations_of(data.features)
+    columns = pd.DataFrame({name: column_of(data.features, own) for name, own in derived.items()})
+    wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if derived else data
     sample, everything = sample_of(wider), np.arange(len(data.failed))
     findings: list[Finding] = []
     links = time_links(wider, np.zeros(len(everything)), {}, differences, doubt.time_linked)
@@ -73,14 +75,22 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
     for link in links:
         findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
     findings = _without_corrections(wider, _with_partners(wider, findings))
-    return [own for finding in findings for own in _spelled_out(finding, differences)]
+    by_feature: dict[str, Finding] = {}
+    for finding in findings:
+        for own in _spelled_out(finding, derived):
+            by_feature.setdefault(own.features[0], own)
+    return list(by_feature.values())
 
 
 def _without_stand_ins(search: Search, model: Model, rivals: list[Condition]) -> Model:
     """What steps whenever a slow cause does, such as a variant's set point, can pass for a cause among neighbours."""
     for rival, name in product(rivals, model.features):
-        outside = rival.feature not in model.features and rival.feature in search.data.features and not rival.minus
+        outside = rival.feature not in model.features and rival.feature in search.data.features
+        outside &= len(rival.columns) == 1
         if outside and name in model.features and not search.stands_beside(model, name, rival):
+            model = search.without(model, {name})
+    for name, other in permutations(model.features, 2):
+        if {name, other}.issubset(model.features) and search.fills_gaps(model, name, other):
             model = search.without(model, {name})
     return model
 
@@ -106,17 +116,18 @@ def _rise(inside: np.ndarray, marked: np.ndarray) -> float:
     return float(difference(*(np.count_nonzero(x) for x in (inside & marked, inside, ~inside & marked, ~inside))))
 
 
-def _spelled_out(finding: Finding, differences: dict[str, Condition]) -> list[Finding]:
+def _spelled_out(finding: Finding, derived: dict[str, Condition]) -> list[Finding]:
     """In the data's own features. Each measurement of a difference is a cause, like each feature of a pair."""
     conditions = tuple(
-        structs.replace(differences[own.feature], below=own.below, above=own.above, recorded=own.recorded)
-        if own.feature in differences
+        structs.replace(derived[own.feature], below=own.below, above=own.above, recorded=own.recorded)
+        if own.feature in derived
         else own
         for own in finding.conditions
     )
-    if finding.features[0] in differences:
+    if conditions[0].minus:
         return [replace(finding, features=(name,), conditions=conditions) for name in conditions[0].features]
-    features = tuple(name for name in finding.features if name not in differences)
+    twins = (derived.get(name, Condition(feature=name)) for name in finding.features)
+    features = tuple(dict.fromkeys(twin.feature for twin in twins if not twin.minus))
     return [replace(finding, features=features, conditions=conditions)]
 
 
@@ -126,8 +137,13 @@ def _groups(search: Search, model: Model) -> list[tuple[str, ...]]:
     if not causes:
         return []
     names = list(dict.fromkeys(causes + search.suspects[:SUSPECTS]))
-    groups = [tuple(sorted(group, key=names.index)) for group in twin_groups(search.data.features[names])]
-    return sorted((g[:WIDEST_GROUP] for g in groups if g[0] in causes), key=lambda group: names.index(group[0]))
+    pairs, groups, taken = twin_pairs(search.data.features[names]), [], set[str]()
+    for cause in causes:
+        if cause not in taken:
+            twins = [name for name in names if name not in taken and frozenset((cause, name)) in pairs]
+            groups.append((cause, *twins)[:WIDEST_GROUP])
+            taken.update((cause, *twins))
+    return groups
 
 
 def _finding(search: Search, model: Model, group: tuple[str, ...]) -> Finding:

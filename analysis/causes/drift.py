@@ -8,6 +8,7 @@ from scipy import fft
 from scipy.special import log_ndtr
 
 SPIKE = 2.0  # a stretch counts as at most this many standard deviations above both of its neighbours
+RAMP = 100.0  # how much more the slowest wave may vary than the drift would have it
 MEMORIES = (0.02, 0.1, 0.4, 1.0)  # one minus the drift's correlation from stretch to stretch
 DRIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # its variance, over that of the noise
 
@@ -23,6 +24,7 @@ class Drift:
         self._spectra = np.array(
             [1 + drift * m * (2 - m) / (m**2 + (1 - m) * wave) for m in MEMORIES for drift in DRIFTS]
         )
+        self._spectra[:, 0] *= RAMP  # any two things that only ever rise look alike
         self._outcome = fft.dct(self._surplus, norm="ortho")[1:]
         self._scatter = (self._outcome**2 / self._spectra).sum(axis=1, keepdims=True)
         self._spread = np.log(self._spectra).sum(axis=1, keepdims=True)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.findings import Condition
+from analysis.parts import as_labels
 
 DIFFERENCE_DIGITS = 10  # so that 8.6 is one value, whichever two readings gave it
 
@@ -14,13 +15,18 @@ def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarr
     """For each part, whether all the conditions hold. A feature that the table lacks is one that no part recorded."""
     inside = np.ones(len(features), dtype=bool)
     for condition in conditions:
-        known = all(name in features for name in condition.features)
+        known = all(name in features for name in condition.columns)
         inside &= holds(column_of(features, condition), condition) if known else condition.recorded is False
     return inside
 
 
 def column_of(features: pd.DataFrame, condition: Condition) -> pd.Series:
     """The values that the condition is about."""
+    if condition.by is not None:
+        levels, variants = pd.factorize(features[condition.by])
+        usual = as_labels(pd.Series(variants)).map(dict(condition.usual)).to_numpy(dtype=float)
+        readings = pd.to_numeric(features[condition.feature], errors="coerce")
+        return (readings - np.append(usual, np.nan)[levels]).round(DIFFERENCE_DIGITS)
     if condition.minus is None:
         return features[condition.feature]
     one, other = (pd.to_numeric(features[name], errors="coerce") for name in condition.features)

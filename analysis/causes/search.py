@@ -32,6 +32,8 @@ SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit lea
 SHAPES_AT_ONCE = 6
 KEEP = 0.7  # the share of its cost that a cause must still cover once later ones are known
 DECIDED = 0.5  # the chance that failed parts have on average, where the known causes all but decide the verdict
+RELATED = 0.3  # the correlation of ranks from which one measurement can stand in for another
+FADED = 0.25  # the share of its evidence, for each failure, that a stand-in keeps where the cause was recorded
 PARTNERS = 3  # the causes within whose bad values the other features are searched
 
 
@@ -97,6 +99,21 @@ class Search:
         both = self.model((*model.terms, *terms), model)
         gain = both.fitted.log_likelihood - self.without(both, {name}).fitted.log_likelihood
         return gain >= KEEP * self.entries[name].cost
+
+    def fills_gaps(self, model: Model, name: str, other: str) -> bool:
+        """Whether a feature only tells what a related cause would have read on the parts that lack its reading."""
+        features, failed = self.sample.features, self.sample.failed
+        recorded = features[other].notna().to_numpy()
+        pair = features[[name, other]].select_dtypes("number")
+        if recorded.all() or pair.shape[1] < 2 or not abs(pair.corr("spearman").iloc[0, 1]) > RELATED:
+            return False
+        gap = Condition(feature=other, recorded=False)
+        extra = [Term((gap,), (0, len(self.data.failed)))]
+        extra += [Term((*term.shapes, gap), term.span) for term in model.terms if term.features == (name,)]
+        rest = self.without(model, {name})
+        larger, smaller = (self.model((*own.terms, *extra), own).fitted.log_likelihood for own in (model, rest))
+        due = (model.fitted.log_likelihood - rest.fitted.log_likelihood) * recorded[failed].mean()
+        return bool(larger - smaller < min(KEEP * self.entries[name].cost, FADED * due))
 
     @cached_property
     def _shots(self) -> Shots:

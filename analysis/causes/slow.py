@@ -32,6 +32,8 @@ SLIDE_DOUBT = 0.08
 AS_LIKELY = 2.5  # a feature whose evidence is this close, for much the same parts, cannot be told from the best
 NAME_BONUS = 6.0  # a variant's set points outnumber it, and each can fit its limit to the noise
 DIFFERENCE_COST = 5.0
+LIMITS_SHOWN = 6.0
+BEYOND_DOUBT = 10.0  # of evidence past the threshold
 SAME_PARTS = 0.6
 LEVELLING_BINS = 10
 
@@ -164,11 +166,13 @@ def _holds_up(data: Dataset, chance: np.ndarray, candidate: _Candidate, rows: np
     size = run_size(failed & inside)
     if size > 1:  # a few runs close together hide their own length
         size = max(size, run_size(failed & ~inside))
+    # From one part to the next, a noisy reading of a slow cause, such as force of wear, shows only its noise.
+    beyond_doubt = candidate.view.ordered and candidate.margin > BEYOND_DOUBT
     return bool(
         (failed & inside).sum() >= FEWEST_WITNESSES * size
         and contrast_of(inside, failed, chance) > cost * size
         and failed[inside].mean() > WORTH_SAYING * failed[~inside].mean()
-        and not _contradicted(inside, failed, chance)
+        and (beyond_doubt or not _contradicted(inside, failed, chance))
         and _beats_sliding(candidate, rows, failed, chance)
     )
 
@@ -219,7 +223,13 @@ def _condition(data: Dataset, chance: np.ndarray, candidate: _Candidate) -> Cond
     if shape.levels:
         more = [level for other in others if isinstance(other, Condition) for level in other.levels]
         return replace(shape, levels=tuple(sorted([*shape.levels, *more])))
-    return sharpened(shape, data.features[shape.feature], data.failed, chance)
+    column = data.features[shape.feature]
+    shape, known = sharpened(shape, column, data.failed, chance), column.notna().to_numpy()
+    if shape.recorded is not None or known.all():
+        return shape
+    # Limits that mean nothing among the parts with a reading only say when the column was recorded.
+    telling = contrast_of(holds(column, shape)[known], data.failed[known], chance[known]) >= LIMITS_SHOWN
+    return shape if telling else Condition(feature=shape.feature, recorded=True)
 
 
 def _contradicted(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> bool:

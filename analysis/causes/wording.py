@@ -42,6 +42,8 @@ def moment(time: datetime) -> str:
 
 
 def subject(condition: Condition) -> str:
+    if condition.by is not None:
+        return f"{condition.feature} minus its median by {condition.by}"
     if condition.minus is None:
         return condition.feature
     factor = "" if abs(condition.times) == 1 else f"{number(abs(condition.times))} × "

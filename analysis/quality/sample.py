@@ -18,6 +18,7 @@ MIN_PARTS = 12
 MAX_PARTS = 3000
 NEAR_ZERO = 0.05  # of the median; a smaller value would make a percentage of its own the whole MAPE
 SKEWNESS_NAME = re.compile(r"[RS]sk\b", re.IGNORECASE)  # may change sign, even if it has not yet
+WILD = 20  # times the width of the middle 90%
 LARGEST_MEASUREMENT = 1e30
 DRIFT_CORRELATION = 0.4  # between the mean misses of neighbouring blocks
 
@@ -66,11 +67,22 @@ class Sample:
         return replace(self, scored=ends) if drifting and np.abs(misses[ends]).mean() > np.abs(misses).mean() else self
 
 
+def _wild(values: np.ndarray) -> np.ndarray:
+    """A gauge's -999 or a slipped decimal point. One of them outweighs all the other parts."""
+    if len(values) < MIN_PARTS:
+        return np.zeros(len(values), dtype=bool)
+    low, high = np.quantile(values, [0.05, 0.95], method="nearest")
+    reach = WILD * (high - low)
+    return (reach > 0) & ((values < low - reach) | (values > high + reach))
+
+
 def make_sample(
     features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None, keep: Collection[str] = ()
 ) -> Sample:
     name = str(measured.name)
     rows = np.flatnonzero(measured.notna().to_numpy())
+    wild = _wild(measured.to_numpy(dtype=float)[rows])
+    rows, mistyped = rows[~wild], measured.iloc[rows[wild]]
     available = len(rows)
     if available < MIN_PARTS:
         raise AnalysisError(f"{name!r} has {available} measurements, and a predictor needs at least {MIN_PARTS}")
@@ -80,6 +92,9 @@ def make_sample(
     if not inputs:
         reasons = "; ".join(f"{', '.join(item.features[:5])}: {item.reason}" for item in left_out)
         raise AnalysisError(f"no feature is left to predict {name!r} from" + (f" ({reasons})" if reasons else ""))
+    if len(mistyped):
+        shown = ", ".join(f"{value:g}" for value in mistyped.unique()[:3])
+        left_out += (LeftOut((name,), f"{len(mistyped)} measurements far from all others, such as {shown}"),)
     if available > MAX_PARTS:
         rows = np.sort(np.random.default_rng(0).choice(rows, MAX_PARTS, replace=False))
     values = measured.to_numpy(dtype=float)[rows]

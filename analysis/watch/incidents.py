@@ -3,13 +3,14 @@
 from dataclasses import replace as copy_with
 from datetime import datetime
 from hashlib import blake2s
+from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
 from analysis.causes import wording
-from analysis.causes.conclusions import Finding
-from analysis.causes.course import BACK, excess_shown
+from analysis.causes.conclusions import SHOWN_ALONE, Finding
+from analysis.causes.course import BACK, LONGER, excess_shown
 from analysis.causes.describe import describe, describe_span, time_of
 from analysis.causes.exposure import exposed
 from analysis.causes.rates import difference, rate_of, run_size
@@ -21,6 +22,7 @@ from analysis.watch import fixes
 from analysis.watch.trail import Trail, row_after, row_at, trail_of
 
 SAME_PARTS = 0.5  # two accounts that share this much of their exposed parts are of one cause
+SPREAD_FAILURES = 20
 RETURN_COST = 5.0  # of evidence, for the choice of limits and start when a feature that was cleared is named again
 
 
@@ -70,6 +72,8 @@ class Ledger:
                 continue
             trail = self.trail(incident)
             end = None if incident.closed else self._end(incident, trail)
+            if end and not incident.fix and len(self.data.failed) - end[0] <= LONGER * self._longest_lull(incident):
+                end = None  # what comes with each batch of a variant would alert with each
             if incident.fix and incident.fix.state != "reopened":
                 fix = fixes.checked(incident.fix, trail, gone=bool(end or incident.closed))
                 incident = self.change(incident, fix=fix)
@@ -120,6 +124,8 @@ class Ledger:
         if first >= len(self.data.failed):
             return
         cause = describe(self.data, finding, first)
+        if not self.open and _strength(cause) < SHOWN_ALONE:
+            return  # no other cause hides it, and yet its own counts show nothing
         if first:
             witnesses = run_size(self.data.failed[first:] & exposed(self.data.features, cause.conditions)[first:])
             if _strength(cause) / witnesses < RETURN_COST - np.log(doubt):
@@ -162,8 +168,35 @@ class Ledger:
         proven = (old.evidence, cause.evidence) == ("time-linked", "strong")
         clearer = not fixing and (proven or _strength(cause) >= _strength(_clearest(incident)))
         incident = self.change(incident, cause=cause, clearest=_bare(cause) if clearer else incident.clearest)
-        if proven:
-            self.announce("new_cause", self.change(incident, alerted=self.end), cause.sentence)
+        told = incident.told_levels or old.conditions[0].levels
+        spread = not fixing and cause.features[0] == old.features[0] and self._has_spread(cause, told)
+        if spread:
+            incident = self.change(incident, opened=self.end)  # an alert is known by this time, so it is sent again
+        if proven or spread:
+            told = tuple(sorted({*told, *cause.conditions[0].levels}))
+            self.announce("new_cause", self.change(incident, alerted=self.end, told_levels=told), cause.sentence)
+        else:
+            self.change(incident, told_levels=told)
+
+    def _has_spread(self, cause: Cause, told: tuple[str, ...]) -> bool:
+        """Whether levels that no alert has named now make as much scrap as those that one has."""
+        own = cause.conditions[0]
+        if not told or not (new := tuple(level for level in own.levels if level not in told)):
+            return False
+        fresh, known = (exposed(self.data.features, [replace(own, levels=levels)]) for levels in (new, told))
+        newest = np.flatnonzero(self.data.failed & (fresh | known))[-SPREAD_FAILURES:]
+        return bool(len(newest) == SPREAD_FAILURES and fresh[newest].mean() >= 0.5)
+
+    def _longest_lull(self, incident: Incident) -> int:
+        """In parts, the longest that the same cause was away, if it has come back more than once."""
+        levels = set(incident.cause.conditions[0].levels)
+        spells = [
+            old.cause
+            for old in sorted(self.over, key=lambda old: old.opened)
+            if old.feature == incident.feature and (not levels or levels & set(old.cause.conditions[0].levels))
+        ]
+        pairs = pairwise([*spells, incident.cause] if len(spells) > 1 else [])
+        return max((row_at(self.data, b.since) - row_at(self.data, a.until) for a, b in pairs), default=0)
 
     def _end(self, incident: Incident, trail: Trail) -> tuple[int, str] | None:
         """The row from which the cause is absent, and how that shows."""
@@ -203,7 +236,7 @@ class Ledger:
         self.announce("new_cause", incident, f"{wording.bad_values(cause.conditions)} is back. {why}")
 
     def _describable(self, finding: Finding) -> bool:
-        return _names(finding.conditions).issubset(self.data.features)
+        return all(name in self.data.features for condition in finding.conditions for name in condition.columns)
 
 
 def _names(conditions: tuple[Condition, ...]) -> set[str]:

@@ -78,3 +78,9 @@ def test_an_instruments_sign_of_overload_is_no_reading():
     frame = pd.DataFrame({"part": list("ABC"), "time": "2026-03-02", "result": "OK", "x": values, "Ra": values})
     parts = parts_of(frame, measured=["Ra"])
     assert parts.features["x"].dropna().tolist() == parts.measured["Ra"].dropna().tolist() == [1.5]
+
+
+def test_a_filler_is_no_reading_where_it_lies_far_from_those_that_are():
+    columns = {"x": [1.5, 1.7, -999], "speed": [900.0, 990, 999], "valve": [0.0, 0, 65535]}
+    parts = parts_of(pd.DataFrame({"part": list("ABC"), "time": "2026-03-02", "result": "OK", **columns}))
+    assert {name: own.dropna().tolist() for name, own in parts.features.items()} == columns | {"x": [1.5, 1.7]}

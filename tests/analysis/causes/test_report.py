@@ -161,3 +161,12 @@ def test_a_profile_lists_numbered_names_in_their_order():
     shop.columns["nest"] = [f"N{number}" for number in nest]
     (cause,) = defect_of(shop.table(shop.draw(0.005 + 0.2 * (nest == 10)))).causes
     assert [(own.label, own.exposed) for own in cause.profile] == [(f"N{n}", n == 10) for n in range(1, 13)]
+
+
+def test_a_limit_around_each_variants_set_point_marks_the_parts_that_strayed():
+    table = cases.own_set_points(1).table
+    (cause,) = defect_of(table).causes
+    assert cause.sentence.startswith("depth minus its median by variant above 1.")
+    inside, strayed = exposed(table, cause.conditions), (table["depth"] + 5) % 10 > 6.5
+    assert inside.sum() == cause.exposed.parts
+    assert (inside == strayed).mean() > 0.98

@@ -96,7 +96,7 @@ def test_the_smallest_sample_trains_even_where_a_group_is_one_part(rng):
 REFUSALS = {
     "has 11 measurements": lambda table, ra: (table, ra.where(ra.index < 11), None),
     "is 0.4 for every part": lambda table, ra: (table, 0 * ra + 0.4, None),
-    "cannot be a measurement": lambda table, ra: (table, ra.mask(ra.index == 3, 3.4e38), None),
+    "cannot be a measurement": lambda table, ra: (table, ra.mask(ra.index < 9, 3.4e38), None),
     "no feature is left.*never changes": lambda table, ra: (0 * table, ra, None),
     "'tool' has only one value": lambda table, ra: (table, ra, pd.Series("T1", ra.index, name="tool")),
     "too few different parts": lambda table, ra: (table, ra, pd.Series(ra.index < 2, name="tool")),

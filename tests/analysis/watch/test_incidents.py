@@ -174,3 +174,18 @@ def test_first_pass_counts_the_newest_parts():
     line.window(24)
     assert line.watch.first_pass.parts == 2000
     assert line.watch.first_pass.failed == pd.Series(table["result"] != "OK").tail(2000).sum()
+
+
+def test_a_second_carrier_that_goes_bad_raises_the_open_incident_again():
+    own = shop(96)
+    line = Watched(own.table(own.draw(0.004 + 0.1 * (own.carrier == 3)) | worn_carrier(own, 60)))
+    assert line.until(60) == [(NEW, "carrier")]
+    assert line.until(96) == [(NEW, "carrier")]
+    assert "C17" in line.events[-1].sentence
+    assert line.incident.opened == line.events[-1].time
+
+
+def test_a_cause_that_comes_with_each_batch_does_not_alert_with_each():
+    own = shop(216)
+    line = Watched(own.table(own.draw(0.005 + 0.2 * (own.force > 1.3) * (own.hour % 36 < 12))), step=12)
+    assert [kind for kind, _ in line.until(216)] == [NEW, GONE, NEW, GONE, NEW]

@@ -1,0 +1,54 @@
+"""A measurement's distance from its own variant's usual value.
+
+Where each variant has a set point of its own, no one limit on the reading marks the parts that strayed.
+"""
+
+import numpy as np
+import pandas as pd
+
+from analysis.causes.limits import roundest
+from analysis.columns import is_category, matrix, some
+from analysis.findings import Condition
+from analysis.parts import as_labels
+
+ROWS = 1500
+MOST_VARIANTS = 40
+MOST_GROUPINGS = 30
+MOST_DEVIATIONS = 60
+FEWEST_VALUES = 10
+RETURNS = 2  # how often a variant comes round, on average; a lot comes once
+BETWEEN = 0.6  # the share of the variance of a measurement's ranks that must lie between the variants
+NEAR_MEDIAN = (0.48, 0.52)
+
+
+def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
+    """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
+    sample = pd.DataFrame(matrix(features, some(np.arange(len(features)), ROWS)), columns=features.columns)
+    distinct, named = sample.nunique(), features.dtypes == "category"
+    few = distinct.between(2, MOST_VARIANTS) & (named | ((distinct < FEWEST_VALUES) & ~(sample % 1 > 0).any()))
+    few &= (sample.diff().abs() > 0).sum() >= RETURNS * distinct
+    # Names first: a variant's whole-numbered settings go with it, and say less to an engineer.
+    groupings = sorted(few.index[few], key=lambda name: (not named[name], distinct[name]))[:MOST_GROUPINGS]
+    ranks = sample.loc[:, ~named & (distinct >= FEWEST_VALUES)].rank()
+    if not groupings or ranks.empty:
+        return {}
+    between = pd.DataFrame({by: _between(ranks, sample[by]) for by in groupings}).fillna(0)
+    best = between.max(axis=1)
+    found = {}
+    for name in best[best > BETWEEN].nlargest(MOST_DEVIATIONS).index:
+        by = between.loc[name].ge(0.98 * best[name]).idxmax()
+        found[f"{name}\n\n{by}"] = Condition(feature=name, by=by, usual=_medians(features[name], features[by]))
+    return found
+
+
+def _between(ranks: pd.DataFrame, variant: pd.Series) -> pd.Series:
+    groups = ranks.groupby(variant)
+    freedom = (groups.count() - 1).clip(lower=0)
+    within = (groups.var() * freedom).sum() / freedom.sum()
+    return (1 - within / ranks.var()).where(within > 0)
+
+
+def _medians(values: pd.Series, variant: pd.Series) -> tuple[tuple[str, float], ...]:
+    spans = values.groupby(variant, observed=True).quantile(list(NEAR_MEDIAN)).unstack().dropna()
+    labels = spans.index if is_category(variant) else as_labels(spans.index.to_series())
+    return tuple((label, roundest(*span)) for label, span in zip(labels, spans.to_numpy(), strict=True))
