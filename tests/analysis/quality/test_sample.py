@@ -115,4 +115,4 @@ def test_features_belong_to_their_sensors_and_the_active_force_to_two():
 def test_a_slipped_decimal_point_is_left_out_and_said_to_be():
     sample = make_sample(TABLE, RA.mask(RA.index < 2, 100 * RA), None)
     assert reasons(sample)["Ra"].startswith("2 measurements far from all others")
-    assert sample.values.tolist() == RA[2:].tolist()
+    assert sample.measured.tolist() == RA[2:].tolist()
