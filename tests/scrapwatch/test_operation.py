@@ -84,9 +84,11 @@ def test_a_backup_of_a_running_monitor_restores_to_the_same_answers(monitor, tmp
 def test_while_the_disk_is_full_nothing_is_accepted_and_afterwards_all_is_stored_once(broker, tmp_path):
     settings, topic, _ = kafka_settings(broker)
     with Monitor(tmp_path, f'{settings}\n[windows]\nevery = "12h"') as monitor:
-        broker.publish(topic, production(0, 2000, "K"))
-        eventually(lambda: monitor.events("new_cause"))
-        monitor.wait_for_windows()
+        # The day's checkpoint follows the first piece, and the second makes the write-ahead log outgrow the text log.
+        for first, count in ((0, 1500), (1500, 500)):
+            broker.publish(topic, production(first, count, "K"))
+            monitor.wait_for_records(first + count)
+            monitor.wait_for_windows()
         # Like a full disk, a limit on file size lets a write begin and fails it half way.
         process, log = psutil.Process(monitor.process.pid), monitor.data / "scrapwatch.duckdb.wal"
         process.rlimit(psutil.RLIMIT_FSIZE, (log.stat().st_size + 500, psutil.RLIM_INFINITY))
