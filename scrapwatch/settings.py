@@ -90,9 +90,8 @@ def _convert(table: Any, kind: Any, path: Path | str, key: str) -> Any:
         where = (key + place.rstrip("`")).lstrip(".")
         if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem):
             where, problem = f"{where}.{unknown[1]}".lstrip("."), "there is no such setting"
-            problem += '; a name with a dot needs quotes, as in [mapping."mes.results"]' * (
-                bool(key) and key != "analysis" and isinstance(table.get(unknown[1]), dict)
-            )
+            if key not in ("", "analysis") and isinstance(table.get(unknown[1]), dict):
+                problem += '; a name with a dot needs quotes, as in [mapping."mes.results"]'
         elif where.endswith("method"):
             problem += f"; the methods are {', '.join(METHODS)}"
         raise UsageError(f"{path}: {where + ': ' if where else ''}{problem}") from error

@@ -12,7 +12,7 @@ from scipy.special import bdtr
 from analysis.causes.differences import differences_of
 from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import contrast_of, sharpened
-from analysis.causes.rates import difference
+from analysis.causes.rates import difference_of
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import Model, Search
@@ -106,14 +106,10 @@ def _without_corrections(data: Dataset, findings: list[Finding]) -> list[Finding
     def corrects(finding: Finding) -> bool:
         rows = slice(*finding.seen)
         inside = exposed(data.features, finding.conditions)[rows]
-        avoids = any(_rise(~inside, other[rows]) > AVOIDS for other in readings)
-        return avoids and _rise(inside, data.failed[rows]) < SHOWN_ALONE
+        avoids = any(difference_of(~inside, other[rows]) > AVOIDS for other in readings)
+        return avoids and difference_of(inside, data.failed[rows]) < SHOWN_ALONE
 
     return [finding for finding in findings if finding not in strong or not corrects(finding)]
-
-
-def _rise(inside: np.ndarray, marked: np.ndarray) -> float:
-    return float(difference(*(np.count_nonzero(x) for x in (inside & marked, inside, ~inside & marked, ~inside))))
 
 
 def _spelled_out(finding: Finding, derived: dict[str, Condition]) -> list[Finding]:

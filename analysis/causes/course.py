@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.causes.rates import difference, rate_of, run_size
+from analysis.causes.rates import difference_of, rate_of, run_size
 from analysis.causes.terms import Span
 from analysis.findings import Rate
 
@@ -95,8 +95,7 @@ def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
 
 def excess_shown(inside: np.ndarray, failed: np.ndarray) -> float:
     """The log-likelihood ratio for exposed parts failing more at all."""
-    counts = (np.count_nonzero(x) for x in (inside & failed, inside, ~inside & failed, ~inside))
-    return float(difference(*counts)) / run_size(failed & inside)
+    return difference_of(inside, failed) / run_size(failed & inside)
 
 
 def strongest_run(weights: np.ndarray) -> np.ndarray:

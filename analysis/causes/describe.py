@@ -15,6 +15,7 @@ from analysis.causes.rates import rate
 from analysis.causes.terms import Span, within
 from analysis.dataset import Dataset
 from analysis.findings import Bin, Cause, Condition, Period
+from analysis.parts import as_labels
 from analysis.route import natural
 
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -113,7 +114,7 @@ def _levels(column: pd.Series, inside: np.ndarray) -> tuple[np.ndarray, list[str
         shown = np.array(sorted(shown, key=lambda at: natural(levels[at])), dtype=int)
     bin_of = np.full(len(levels) + 1, len(shown))
     bin_of[shown] = np.arange(len(shown))
-    labels = [level if isinstance(level, str) else f"{level:.15g}" for level in levels[shown]]
+    labels = as_labels(pd.Series(levels[shown])).tolist()
     return bin_of[codes], [*labels, "all others"]
 
 

@@ -7,6 +7,7 @@ from scipy.special import xlogy
 
 from analysis.causes.exposure import holds, is_band
 from analysis.findings import Condition
+from analysis.parts import as_labels
 
 AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
@@ -99,7 +100,7 @@ def roundest(low: float, high: float) -> float:
 def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
     """Adds the levels that are bad too, and of several drops those that are not."""
     codes, levels = pd.factorize(column, sort=True)
-    labels = [level if isinstance(level, str) else f"{level:.15g}" for level in levels]
+    labels = as_labels(pd.Series(levels)).tolist()
     totals = np.array([np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, chance, np.ones(len(codes)))])
     bad = np.isin(labels, condition.levels)
     if not bad.any():

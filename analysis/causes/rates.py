@@ -40,3 +40,8 @@ def difference(failed: ArrayLike, parts: ArrayLike, other_failed: ArrayLike, oth
         return xlogy(k, k) + xlogy(size - k, size - k) - xlogy(size, size)
 
     return np.where(a * m > b * n, fit(a, n) + fit(b, m) - fit(a + b, n + m), 0.0)
+
+
+def difference_of(inside: np.ndarray, marked: np.ndarray) -> float:
+    """`difference` from two masks: whether the parts inside are marked more often than the others."""
+    return float(difference(*(np.count_nonzero(x) for x in (inside & marked, inside, ~inside & marked, ~inside))))

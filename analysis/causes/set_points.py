@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.causes.limits import roundest
-from analysis.columns import is_category, matrix, some
+from analysis.columns import matrix, some
 from analysis.findings import Condition
 from analysis.parts import as_labels
 
@@ -50,5 +50,5 @@ def _between(ranks: pd.DataFrame, variant: pd.Series) -> pd.Series:
 
 def _medians(values: pd.Series, variant: pd.Series) -> tuple[tuple[str, float], ...]:
     spans = values.groupby(variant, observed=True).quantile(list(NEAR_MEDIAN)).unstack().dropna()
-    labels = spans.index if is_category(variant) else as_labels(spans.index.to_series())
+    labels = as_labels(spans.index.to_series())
     return tuple((label, roundest(*span)) for label, span in zip(labels, spans.to_numpy(), strict=True))

@@ -65,11 +65,9 @@ class Intake:
         self._writer: Writer | None = None
         self._turn = threading.Lock()
 
-    def take(
-        self, messages: Iterable[Message], positions: Sequence[Position] = (), retried: Sequence[int] = ()
-    ) -> Receipt:
+    def take(self, messages: Iterable[Message], retried: Sequence[int] = ()) -> Receipt:
         """All or nothing: after a StorageError or DeliveryError, offer the same messages again."""
-        return self.store(self.read(messages), positions, retried)
+        return self.store(self.read(messages), (), retried)
 
     def read(self, messages: Iterable[Message]) -> list[Reading]:
         return [(message, self._read(message)) for message in messages]
