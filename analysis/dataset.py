@@ -1,7 +1,7 @@
 """The data set of one error code: the parts that met its check, with what was known of them by then."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,8 @@ from analysis.route import Route, find_route
 from analysis.ties import untied
 from analysis.unusable import is_constant, is_identifier, restates_verdict
 from analysis.verdicts import Verdicts
+
+FEWEST_FAILURES = 5  # that a search needs, and as many good parts
 
 
 @dataclass(frozen=True)
@@ -48,16 +50,61 @@ def codes(parts: Parts) -> list[str]:
 
 def dataset(parts: Parts, code: str, options: Options) -> Dataset:
     """Raises AnalysisError for a code that no part has. Names in `options` that match nothing are passed over."""
-    verdicts = Verdicts.of(parts)
-    known = verdicts.error_codes()
-    if code not in known:
+    if code not in (known := codes(parts)):
         raise AnalysisError(f"no part has the error code {code!r}; the codes are: {', '.join(known) or 'none'}")
-    scrapped = verdicts.parts_with(~verdicts.saying(OK))
-    good = _finished(parts, verdicts) & ~scrapped
-    good_rows, scrapped_rows = np.flatnonzero(good), np.flatnonzero(scrapped)
-    gaps = find_gaps(parts.features, good_rows, {other: verdicts.row[verdicts.saying(other)] for other in known})
-    route = find_route(parts, verdicts, gaps, options)
-    cohort = find_cohort(parts, verdicts, route, gaps, code)
+    return Datasets(parts, options, wanted={code}).of(code)
+
+
+class Datasets:
+    """The data sets of all codes, with the work that they share done once.
+
+    A code with too few failures to search gets no features, unless it is `wanted` or the options name it. Such codes
+    count as one for each station, so that a serial number in the codes costs no more than a single code does.
+    """
+
+    def __init__(self, parts: Parts, options: Options, wanted: Collection[str] = ()) -> None:
+        self.parts, self.options, self.verdicts = parts, options, Verdicts.of(parts)
+        counts = np.bincount(self.verdicts.code, minlength=len(self.verdicts.codes))
+        self.failures = {
+            code: int(count) for code, count in zip(self.verdicts.codes, counts, strict=True) if code != OK
+        }
+        named = {*wanted, *options.checks, *options.defining}
+        self.rare = {code for code, count in self.failures.items() if count < FEWEST_FAILURES and code not in named}
+        self.pooled = pooled = self.verdicts.pooling(self.rare)
+        self.scrapped = pooled.parts_with(~pooled.saying(OK))
+        self.good_rows = np.flatnonzero(_finished(parts, pooled) & ~self.scrapped)
+        failed = {code: pooled.row[pooled.saying(code)] for code in pooled.error_codes()}
+        self.gaps = find_gaps(parts.features, self.good_rows, failed)
+        self.route = find_route(parts, pooled, self.gaps, options)
+        self._pools: dict[str, tuple[Cohort, np.ndarray]] = {}
+
+    def of(self, code: str) -> Dataset:
+        return self._of_rare(code) if code in self.rare else _with_features(self, code)
+
+    def _of_rare(self, code: str) -> Dataset:
+        entries = np.flatnonzero(self.verdicts.code == self.verdicts.codes.get_loc(code))
+        pool = self.pooled.codes[self.pooled.code[entries[0]]]
+        if pool not in self._pools:
+            cohort = find_cohort(self.parts, self.pooled, self.route, self.gaps, pool)
+            self._pools[pool] = cohort, _in_order(self.parts, np.flatnonzero(~cohort.too_new), cohort.time)
+        cohort, rows = self._pools[pool]
+        failed = self.verdicts.parts_with(entries)
+        rows = rows[(failed | cohort.passed)[rows]]
+        station = self.verdicts.stations[self.verdicts.station[entries[0]]] or None
+        return without_features(self.parts, code, station, rows, cohort.time[rows], failed[rows])
+
+
+def without_features(
+    parts: Parts, code: str, station: str | None, rows: np.ndarray, time: np.ndarray, failed: np.ndarray
+) -> Dataset:
+    times, features = pd.Series(pd.DatetimeIndex(time, tz="UTC")), pd.DataFrame(index=pd.RangeIndex(len(rows)))
+    return Dataset(code, station, rows, times, features, failed, {}, (), (), parts.timed)
+
+
+def _with_features(shared: Datasets, code: str) -> Dataset:
+    parts, options, route, gaps, scrapped = shared.parts, shared.options, shared.route, shared.gaps, shared.scrapped
+    good_rows, scrapped_rows, known = shared.good_rows, np.flatnonzero(scrapped), shared.failures
+    cohort = find_cohort(parts, shared.pooled, route, gaps, code)
 
     reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(options.ignore, "ignored as asked")
     columns = {name: column for name, column in parts.features.items() if name not in reasons}

@@ -1,12 +1,13 @@
 """The parts' verdicts as arrays, so that asking who failed where compares no strings."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from analysis.columns import moments
-from analysis.history import OK, WHOLE_PART
+from analysis.history import CODE_SEPARATOR, OK, WHOLE_PART
 from analysis.parts import Parts
 
 
@@ -28,6 +29,14 @@ class Verdicts:
         code, codes = pd.factorize(table["code"], sort=True)
         station, stations = pd.factorize(table["station"], sort=True)
         return cls(len(parts), table["row"].to_numpy(), moments(table["time"]), code, station, codes, stations)
+
+    def pooling(self, codes: Collection[str]) -> "Verdicts":
+        """With these codes taken as one at each station, under a name that no real code can have."""
+        names = self.codes.append(CODE_SEPARATOR + self.stations)
+        used, code = np.unique(
+            np.where(self.saying(*codes), len(self.codes) + self.station, self.code), return_inverse=True
+        )
+        return replace(self, code=code, codes=names[used])
 
     def error_codes(self) -> list[str]:
         return [code for code in self.codes if code != OK]

@@ -19,11 +19,10 @@ from analysis.causes.search import Model, Search
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Span, Trend, within
-from analysis.dataset import Dataset
+from analysis.dataset import FEWEST_FAILURES, Dataset
 from analysis.findings import Condition, Evidence
 from analysis.twins import twin_pairs
 
-FEWEST_FAILURES = 5  # and as many good parts
 WIDEST_GROUP = 5
 SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
 ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from analysis.causes.clusters import cluster_of
 from analysis.causes.conclusions import Doubt, enough_failures, findings_of
 from analysis.causes.describe import describe
-from analysis.dataset import Dataset, codes, dataset
+from analysis.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.findings import Cause, Defect, Lead, Status
 from analysis.options import Options
 from analysis.parts import Parts
@@ -19,10 +19,11 @@ FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so findin
 
 def find_causes(parts: Parts, options: Options, progress: Progress = silent) -> tuple[Defect, ...]:
     """The codes with the most failures come first."""
-    defects, known, doubt = [], codes(parts), _doubt(options)
+    defects, datasets, doubt = [], Datasets(parts, options), _doubt(options)
+    known = datasets.failures
     for done, code in enumerate(known):
         progress(f"code {code}: causes", 2 * done, 2 * len(known))
-        data = dataset(parts, code, options)
+        data = datasets.of(code)
         causes = [describe(data, finding) for finding in findings_of(data, doubt)]
         progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
         defects.append(defect_of(data, causes, rank_leads(data, options.method), options.method))
@@ -56,6 +57,6 @@ def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], m
 def _status(data: Dataset, causes: Sequence[Cause]) -> Status:
     if causes:
         return "causes found"
-    if data.features.empty or data.failed.all():
+    if data.failed.all() or (data.features.empty and not 0 < data.failed.sum() < FEWEST_FAILURES):
         return "no data"
     return "nothing found" if enough_failures(data) and data.failed.sum() >= FEW_FAILURES else "too few failures"

@@ -18,7 +18,7 @@ from analysis.ranking.leads import rank_leads
 from analysis.watch.budget import chance_per_look, doubt_of
 from analysis.watch.incidents import Ledger
 from analysis.watch.ranks import overtaking
-from analysis.watch.rises import rise_of
+from analysis.watch.rises import calm, rise_of
 from analysis.watch.trail import row_at
 
 SEARCH_KEPT = timedelta(hours=2)  # without a new failure, so that a line's many rare codes cost little
@@ -74,6 +74,14 @@ def advance_code(
         rank_shift_at=look.end if shift else state.rank_shift_at,
     )
     return state, list(ledger.incidents.values()), events + ledger.events
+
+
+def counted(data: Dataset, state: CodeWatch | None) -> CodeWatch:
+    """All that is done for a code with too few failures to search."""
+    leads, method = (state.defect.leads, state.defect.method) if state else ((), None)
+    defect, scrap = defect_of(data, (), leads, method), calm(data.failed)
+    state = state or CodeWatch(defect=defect)
+    return msgspec.structs.replace(state, defect=defect, recent=scrap.recent, usual=scrap.usual, jumped=False)
 
 
 def _rows(data: Dataset, rows: np.ndarray) -> Dataset:

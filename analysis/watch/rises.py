@@ -33,6 +33,11 @@ def rise_of(flags: np.ndarray, doubt: float, *, risen: bool = False) -> Rise:
     chance, size = min(((_chance(flags, size, swings), size) for size in sizes), default=(1.0, 0))
     if found := bool(chance * len(sizes) < doubt and size):
         return Rise(rate_of(flags[-size:]), rate_of(flags[:-size]), found)
+    return calm(flags)
+
+
+def calm(flags: np.ndarray) -> Rise:
+    """The newest rate and the usual one, where there is no rise to choose the newest parts by."""
     size = min(max(USUAL_PARTS, int(FLAGS_PER_STRETCH * len(flags) / max(flags.sum(), 1))), (len(flags) + 2) // 3)
     return Rise(rate_of(flags[len(flags) - size :]), rate_of(flags[: len(flags) - size]), False)
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 import numpy as np
-import pandas as pd
 
-from analysis.causes.conclusions import FEWEST_FAILURES
 from analysis.causes.rates import rate_of
-from analysis.dataset import Dataset, dataset
+from analysis.columns import moments
+from analysis.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
 from analysis.findings import Event, Rate
 from analysis.history import OK, WHOLE_PART
 from analysis.incident import CodeWatch, Incident, Mark, Outcome, Watch
@@ -16,7 +15,7 @@ from analysis.options import Options
 from analysis.parts import Parts
 from analysis.progress import Progress, silent
 from analysis.verdicts import Verdicts
-from analysis.watch.error_code import Look, advance_code
+from analysis.watch.error_code import Look, advance_code, counted
 from analysis.watch.marks import with_marks
 
 FIRST_PASS_PARTS = 2000
@@ -40,15 +39,14 @@ def advance(
     ranking is `ranking_age` old, or never where that is None. Marks of unknown incidents are passed over.
     """
     watch = with_marks(watch, marks)
-    verdicts = Verdicts.of(parts)
-    failures = dict(zip(verdicts.codes, np.bincount(verdicts.code, minlength=len(verdicts.codes)), strict=True))
-    failures.pop(OK, None)
-    good, scrapped = _finished(verdicts)
+    remembered = {incident.code for incident in watch.incidents}
+    remembered |= {code for code, state in watch.codes.items() if state.rejected or state.marked_defining}
+    datasets = Datasets(parts, options, wanted=remembered)
+    failures = datasets.failures
+    good, scrapped = _finished(datasets.verdicts)
     searched = sum(count >= FEWEST_FAILURES for count in failures.values())
     look = Look(parts, end, options, every, ranking_age, max(searched, 1))
 
-    remembered = {incident.code for incident in watch.incidents}
-    remembered |= {code for code, state in watch.codes.items() if state.rejected or state.marked_defining}
     names = sorted({*failures, *remembered})
     codes: dict[str, CodeWatch] = {}
     incidents: list[Incident] = []
@@ -56,7 +54,10 @@ def advance(
     for done, code in enumerate(names):
         progress(f"code {code}", done, len(names))
         state = watch.codes.get(code)
-        data = dataset(parts, code, options) if code in failures else _without_failures(parts, code, state, good)
+        data = datasets.of(code) if code in failures else _without_failures(parts, code, state, good)
+        if code in datasets.rare:
+            codes[code] = counted(data, state)
+            continue
         own = [incident for incident in watch.incidents if incident.code == code]
         codes[code], own, raised = advance_code(look, data, state, own)
         incidents += own
@@ -88,18 +89,8 @@ def _first_pass(good: np.ndarray, scrapped: np.ndarray) -> Rate | None:
 def _without_failures(parts: Parts, code: str, state: CodeWatch | None, good: np.ndarray) -> Dataset:
     """For a code whose last failure has left the look-back: the good parts can still show that a cause is over."""
     rows = np.flatnonzero(good)
-    return Dataset(
-        code=code,
-        station=state.defect.station if state else None,
-        rows=rows,
-        time=parts.time.take(rows).reset_index(drop=True),
-        features=pd.DataFrame(index=pd.RangeIndex(len(rows))),
-        failed=np.zeros(len(rows), dtype=bool),
-        stations={},
-        defining=(),
-        left_out=(),
-        timed=parts.timed,
-    )
+    station = state.defect.station if state else None
+    return without_features(parts, code, station, rows, moments(parts.time)[rows], np.zeros(len(rows), dtype=bool))
 
 
 def _bounded(incidents: list[Incident]) -> tuple[Incident, ...]:
