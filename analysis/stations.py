@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from msgspec import Struct
 
-from analysis.history import WHOLE_PART
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.history import WHOLE_PART
 
 FEWEST_PARTS = 50
 FEWEST_REPEATS = 30

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from analysis.history import OK, WHOLE_PART, History, Sheet
+from analysis.parts.history import OK, WHOLE_PART, History, Sheet
 
 CODE = "LEAK"
 START = pd.Timestamp("2026-05-04", tz="UTC")

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 
 from analysis.causes.conclusions import findings_of
 from analysis.causes.report import ONE_LOOK
-from analysis.dataset import dataset
 from analysis.findings import Event
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
+from analysis.parts.dataset import dataset
 from analysis.schedule import Duration, Schedule
 from analysis.watch.budget import MONTH
 from analysis.watch.replay import replay

@@ -24,9 +24,9 @@ from sklearn.ensemble import RandomForestClassifier
 from analysis.columns import some
 from analysis.compare.folds import Fold
 from analysis.compare.quality import Judge, quality, sizes_for
-from analysis.dataset import Dataset, codes, dataset
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
+from analysis.parts.dataset import Dataset, codes, dataset
 from analysis.ranking import drop_column, plain_drop_column
 from analysis.ranking.encoding import encode
 from analysis.ranking.leads import rank_leads

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from analysis.causes.exposure import exposed
 from analysis.findings import Cause
-from analysis.history import OK, WHOLE_PART
-from analysis.parts import Parts, assemble
+from analysis.parts.assembly import Parts, assemble
+from analysis.parts.history import OK, WHOLE_PART
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_code
 from storage.archive import whole_history

@@ -86,6 +86,11 @@ class Database:
             yield
             cursor.commit()
 
+    def try_writing(self) -> None:
+        """Puts a few kilobytes on the disk, as a small post would. Raises StorageError."""
+        with self.writing() as cursor:
+            cursor.execute("CREATE OR REPLACE TABLE trial_write AS SELECT md5(i::VARCHAR) FROM range(200) t(i)")
+
     def checkpoint(self) -> None:
         """Empties the write-ahead log and frees deleted rows, unless a reader is in the way. Raises StorageError."""
         with self._turn, self.reading() as cursor, suppress(duckdb.TransactionException):

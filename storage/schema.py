@@ -61,4 +61,7 @@ MIGRATIONS = (
         first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL
     );
     """,
+    """
+    ALTER TABLE offsets ADD COLUMN leader_epoch INTEGER;
+    """,
 )

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 from storage.record import Record
 
 ARCHIVE = pa.schema(

@@ -5,7 +5,7 @@ import numpy as np
 from analysis.causes import wording
 from analysis.causes.describe import place_of
 from analysis.causes.rates import difference, rate_of, run_size
-from analysis.dataset import FEWEST_FAILURES, Dataset
+from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 
 ENDS = 100  # failures that are tried as the first and the last of the stretch
 PROOF = 5.0  # of log-likelihood, beyond the cost of choosing among the stretches

@@ -19,8 +19,8 @@ from analysis.causes.search import Model, Search
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Span, Trend, within
-from analysis.dataset import FEWEST_FAILURES, Dataset
 from analysis.findings import Condition, Evidence
+from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 from analysis.twins import twin_pairs
 
 WIDEST_GROUP = 5

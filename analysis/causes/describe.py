@@ -13,10 +13,10 @@ from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import roundest
 from analysis.causes.rates import rate
 from analysis.causes.terms import Span, within
-from analysis.dataset import Dataset
 from analysis.findings import Bin, Cause, Condition, Period
-from analysis.parts import as_labels
-from analysis.route import natural
+from analysis.parts.assembly import as_labels
+from analysis.parts.dataset import Dataset
+from analysis.parts.route import natural
 
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24

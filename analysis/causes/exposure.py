@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.findings import Condition
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 
 DIFFERENCE_DIGITS = 10  # so that 8.6 is one value, whichever two readings gave it
 

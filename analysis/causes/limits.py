@@ -7,7 +7,7 @@ from scipy.special import xlogy
 
 from analysis.causes.exposure import holds, is_band
 from analysis.findings import Condition
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 
 AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from analysis.causes.clusters import cluster_of
 from analysis.causes.conclusions import Doubt, enough_failures, findings_of
 from analysis.causes.describe import describe
-from analysis.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.findings import Cause, Defect, Lead, Status
 from analysis.options import Options
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import rank_leads
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import Dataset
+from analysis.parts.dataset import Dataset
 
 BLOCK = 256  # parts in a row that count as made at about the same time
 GOOD_PARTS = 10_000  # in all, within the bounds below

@@ -20,8 +20,8 @@ from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence
 from analysis.causes.terms import Term, Trend, within
 from analysis.causes.views import View, views_of
-from analysis.dataset import Dataset
 from analysis.findings import Condition
+from analysis.parts.dataset import Dataset
 
 MOST_CAUSES = 8
 MOST_TERMS = 40

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.causes.limits import roundest
 from analysis.columns import matrix, some
 from analysis.findings import Condition
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 
 ROWS = 1500
 MOST_VARIANTS = 40

@@ -15,8 +15,8 @@ from analysis.causes.rates import run_size
 from analysis.causes.sample import blocks_of
 from analysis.causes.views import FEW_LEVELS, View, views_of
 from analysis.columns import is_category, numbers
-from analysis.dataset import Dataset
 from analysis.findings import Condition
+from analysis.parts.dataset import Dataset
 
 MOST_ROUNDS = 6
 TRIED = 3

@@ -10,8 +10,8 @@ from analysis.compare.classifiers import CLASSIFIERS
 from analysis.compare.folds import FOLDS, folds_of
 from analysis.compare.quality import Judge, hit_rates, quality
 from analysis.compare.results import ClassifierScore, Comparison, MethodScore
-from analysis.dataset import Dataset
 from analysis.options import Method
+from analysis.parts.dataset import Dataset
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import leads_of
 from analysis.ranking.methods import METHODS, load, why_unavailable

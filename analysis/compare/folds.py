@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.dataset import Dataset
+from analysis.parts.dataset import Dataset
 from analysis.ranking.sample import Sample, sample_of, sample_rows
 
 FOLDS = 5

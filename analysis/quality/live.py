@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from analysis.errors import AnalysisError
 from analysis.findings import Event
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
 from analysis.quality.measurements import Measurements
 from analysis.quality.options import Measure
 from analysis.quality.shift import driver_shift, find_upset

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.predictor import Predictor
 

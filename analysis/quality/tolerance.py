@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from analysis.history import OK, WHOLE_PART
 from analysis.options import Options
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.history import OK, WHOLE_PART
 from analysis.quality.options import Measure
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from analysis.dataset import Dataset
 from analysis.findings import Lead
 from analysis.options import Method
+from analysis.parts.dataset import Dataset
 from analysis.ranking.methods import load
 from analysis.ranking.sample import Sample, sample_of, sample_rows
 from analysis.twins import twin_groups

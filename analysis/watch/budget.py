@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from analysis.causes.conclusions import Doubt
 from analysis.causes.rates import run_size
-from analysis.dataset import Dataset
+from analysis.parts.dataset import Dataset
 
 MONTH = timedelta(days=30)
 FRESH_FAILURES = 4  # until about this many more parts have failed, another look sees the same and risks nothing new

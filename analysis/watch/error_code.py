@@ -9,11 +9,11 @@ import numpy as np
 from analysis.causes import wording
 from analysis.causes.conclusions import Finding, findings_of
 from analysis.causes.report import FEW_FAILURES, defect_of
-from analysis.dataset import Dataset
 from analysis.findings import Event, Lead
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import Dataset
 from analysis.ranking.leads import rank_leads
 from analysis.watch.budget import chance_per_look, doubt_of
 from analysis.watch.incidents import Ledger

@@ -14,10 +14,10 @@ from analysis.causes.course import BACK, LONGER, excess_shown
 from analysis.causes.describe import describe, describe_span, time_of
 from analysis.causes.exposure import exposed
 from analysis.causes.rates import difference, rate_of, run_size
-from analysis.dataset import Dataset
 from analysis.findings import Cause, Condition, Event, EventKind
 from analysis.incident import Incident
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import Dataset
 from analysis.watch import fixes
 from analysis.watch.trail import Trail, row_after, row_at, trail_of
 

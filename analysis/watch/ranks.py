@@ -10,8 +10,8 @@ from analysis.causes import wording
 from analysis.causes.course import BACK
 from analysis.causes.describe import time_of
 from analysis.causes.rates import difference, run_size
-from analysis.dataset import Dataset
 from analysis.incident import Incident
+from analysis.parts.dataset import Dataset
 from analysis.watch.trail import Trail, row_at
 
 FEWEST_FAILURES = 10  # either side of the shift

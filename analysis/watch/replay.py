@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import moments
-from analysis.history import OK, History
 from analysis.incident import Outcome, Watch
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
+from analysis.parts.history import OK, History
 from analysis.progress import Progress, silent
 from analysis.schedule import ENOUGH_FAILURES, EPOCH, Schedule
 from analysis.watch.trail import moment

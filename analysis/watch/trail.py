@@ -8,9 +8,9 @@ import numpy as np
 from analysis.causes.course import Effect, ended, support
 from analysis.causes.exposure import exposed
 from analysis.columns import moments
-from analysis.dataset import Dataset
 from analysis.findings import Cause
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import Dataset
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ import numpy as np
 
 from analysis.causes.rates import rate_of
 from analysis.columns import moments
-from analysis.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
 from analysis.findings import Event, Rate
-from analysis.history import OK, WHOLE_PART
 from analysis.incident import CodeWatch, Incident, Mark, Outcome, Watch
 from analysis.options import Options
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
+from analysis.parts.history import OK, WHOLE_PART
+from analysis.parts.verdicts import Verdicts
 from analysis.progress import Progress, silent
-from analysis.verdicts import Verdicts
 from analysis.watch.error_code import Look, advance_code, counted
 from analysis.watch.marks import with_marks
 

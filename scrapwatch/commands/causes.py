@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import msgspec
 
 from analysis.causes.report import find_causes
-from analysis.dataset import codes
 from analysis.options import Options
-from analysis.parts import Parts, assemble
+from analysis.parts.assembly import Parts, assemble
+from analysis.parts.dataset import codes
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
 from scrapwatch.commands.causes_text import report_text
 from scrapwatch.commands.file_options import add_file_options, read_files

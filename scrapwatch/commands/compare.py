@@ -11,7 +11,7 @@ from analysis.compare.comparison import FEWEST_PARTS, compare
 from analysis.compare.folds import FOLDS
 from analysis.compare.quality import sizes_for
 from analysis.compare.results import Comparison
-from analysis.dataset import codes, dataset
+from analysis.parts.dataset import codes, dataset
 from analysis.ranking.methods import METHODS
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options
 from scrapwatch.commands.causes import check_lines, code_title, read_lines

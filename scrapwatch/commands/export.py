@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from analysis.quality.options import Measure
 from scrapwatch.client import Client, add_url_option
 from scrapwatch.errors import UsageError

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 from analysis.quality.predictor import Predictor
 from scrapwatch.commands.file_options import layout
 from scrapwatch.errors import UsageError

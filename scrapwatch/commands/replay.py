@@ -10,10 +10,10 @@ from tqdm import tqdm
 
 from analysis.causes import wording
 from analysis.findings import Event
-from analysis.history import History
 from analysis.incident import Watch
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
+from analysis.parts.history import History
 from analysis.progress import Progress
 from analysis.schedule import Duration, Schedule
 from analysis.watch.replay import replay

@@ -69,6 +69,15 @@ class Intake:
         """All or nothing: after a StorageError or DeliveryError, offer the same messages again."""
         return self.store(self.read(messages), (), retried)
 
+    def check(self) -> None:
+        """Tries a small write, so that the board learns whether storing works without waiting for a record."""
+        try:
+            self._database.try_writing()
+        except StorageError:
+            self._board.storage_healthy = False
+        else:
+            self._board.storage_healthy = True
+
     def read(self, messages: Iterable[Message]) -> list[Reading]:
         return [(message, self._read(message)) for message in messages]
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from analysis.findings import Event
 from analysis.incident import Mark, Watch
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained

@@ -8,7 +8,7 @@ import msgspec
 import pandas as pd
 
 from analysis.clock import CLOCK_SKEW
-from analysis.parts import Parts, assemble
+from analysis.parts.assembly import Parts, assemble
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
 from scrapwatch.service.board import Board, Line

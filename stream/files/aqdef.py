@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
-from analysis.history import CODE_SEPARATOR, OK
+from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.errors import InputError
 from stream.files.cells import Cells, Column, distinct_names
 from stream.files.names import clean, counted

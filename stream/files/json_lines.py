@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from analysis.history import CODE_SEPARATOR
+from analysis.parts.history import CODE_SEPARATOR
 from storage.record import Record
 from stream.decode import record_of
 from stream.errors import InputError

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from analysis.history import OK
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import OK
 from stream.errors import InputError
 from stream.files.names import clean, counted, key, listed
 from stream.files.numbers import decimal_mark, typed

@@ -8,8 +8,8 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
-from analysis.history import CODE_SEPARATOR, OK
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.errors import InputError
 from stream.files.names import clean, listed, words
 from stream.files.numbers import NO_VALUE

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from analysis.history import CODE_SEPARATOR
+from analysis.parts.history import CODE_SEPARATOR
 from stream.errors import InputError
 from stream.files.cells import Cells, Column, distinct_names
 from stream.files.numbers import as_text, finite, trimmed

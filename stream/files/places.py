@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.history import WHOLE_PART
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import WHOLE_PART
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
 from stream.files.dates import has_times_of_day, is_clock

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from msgspec import structs
 
-from analysis.history import CODE_SEPARATOR, OK, History, Sheet
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import CODE_SEPARATOR, OK, History, Sheet
 from storage.record import DEFAULT_LINE, Record
 from stream.errors import InputError
 from stream.files import json_lines

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.history import CODE_SEPARATOR, Sheet
+from analysis.parts.history import CODE_SEPARATOR, Sheet
 from storage.record import Record
 from stream.files.reading import Reading
 

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
-from analysis.history import CODE_SEPARATOR, OK
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.files.dates import is_clock
 from stream.files.names import words
 from stream.files.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 from stream.errors import InputError
 from stream.files import parquet
 from stream.files.cells import Cells

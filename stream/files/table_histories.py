@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from analysis.history import History, Sheet
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import History, Sheet
 from stream.errors import InputError
 from stream.files import outcomes, tolerances
 from stream.files.long_table import widen

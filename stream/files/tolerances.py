@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-from analysis.history import OK
+from analysis.parts.history import OK
 from stream.errors import InputError
 from stream.files.names import column
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import dataset
 from analysis.options import Options
+from analysis.parts.dataset import dataset
 from tests.analysis.tables import parts_of
 
 STATIONS = ("st1", "st2", "st3", "st4")

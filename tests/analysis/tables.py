@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from analysis.history import History, Sheet
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
+from analysis.parts.history import History, Sheet
 
 KEYS = ["part", "time", "result"]
 

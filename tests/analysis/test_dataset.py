@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.dataset import codes
 from analysis.errors import AnalysisError
+from analysis.parts.dataset import codes
 from tests.analysis.sorting_line import (
     PARTS,
     STATIONS,

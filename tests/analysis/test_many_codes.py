@@ -10,7 +10,7 @@ import pytest
 from analysis.causes.report import find_causes
 from analysis.incident import Watch
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from analysis.watch.window import advance
 from benchmarks import cases
 

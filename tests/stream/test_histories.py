@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from storage.database import Database
 from storage.record import Record
 from storage.records import read_window

@@ -11,7 +11,7 @@ from analysis.causes.exposure import exposed
 from analysis.causes.report import find_causes
 from analysis.findings import Condition
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from benchmarks import cases
 
 QUICK = Options(method="select-k-best")

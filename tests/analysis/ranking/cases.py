@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.dataset import Dataset
+from analysis.parts.dataset import Dataset
 
 
 def noise(seed, parts=3000, features=8):

@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.incident import Mark, Watch
 from analysis.options import Options
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from analysis.watch.window import advance
 from benchmarks import cases
 

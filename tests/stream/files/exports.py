@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from stream.errors import InputError
 from stream.files.layout import Layout
 from stream.files.reading import read

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analysis.parts import assemble
+from analysis.parts.assembly import assemble
 from stream.decode import decode, encode
 from stream.errors import InputError
 from stream.files.layout import Layout

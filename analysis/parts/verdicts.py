@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import moments
-from analysis.history import CODE_SEPARATOR, OK, WHOLE_PART
-from analysis.parts import Parts
+from analysis.parts.assembly import Parts
+from analysis.parts.history import CODE_SEPARATOR, OK, WHOLE_PART
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Arrays have a value for each part, in the order that the parts were started.
 
 import numpy as np
 
-from analysis.leaks import more_often
+from analysis.parts.leaks import more_often
 
 MORE_PENDING = 0.2  # of the parts that would usually have a verdict
 CAUGHT_UP = 4  # how far judged parts may outweigh pending ones before the lag is over

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
+from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 
 NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
 UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)

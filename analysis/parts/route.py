@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 
 from analysis.columns import moments, some
-from analysis.history import WHOLE_PART
-from analysis.leaks import Gaps
 from analysis.options import Options
-from analysis.parts import Parts
-from analysis.verdicts import Verdicts
+from analysis.parts.assembly import Parts
+from analysis.parts.history import WHOLE_PART
+from analysis.parts.leaks import Gaps
+from analysis.parts.verdicts import Verdicts
 
 VISIT_SAMPLE = 2000
 # "Max. force", "Temp.1" and "Gap [0.1 mm]" name no station.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import is_category
-from analysis.parts import as_labels
+from analysis.parts.assembly import as_labels
 
 GLANCE = 64  # the first values, which for most columns settle the question
 FEWEST_SERIALS = 20

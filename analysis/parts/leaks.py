@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from analysis.columns import is_category, matrix, some
-from analysis.parts import UNREAD
+from analysis.parts.assembly import UNREAD
 
 GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120

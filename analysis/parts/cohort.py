@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.columns import moments
-from analysis.history import OK, WHOLE_PART
-from analysis.lag import fair_times, too_new
-from analysis.leaks import NEARLY_ALL, Gaps, with_values
-from analysis.parts import Parts
-from analysis.route import Route
-from analysis.verdicts import Verdicts
+from analysis.parts.assembly import Parts
+from analysis.parts.history import OK, WHOLE_PART
+from analysis.parts.lag import fair_times, too_new
+from analysis.parts.leaks import NEARLY_ALL, Gaps, with_values
+from analysis.parts.route import Route
+from analysis.parts.verdicts import Verdicts
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.cohort import Cohort, find_cohort
 from analysis.columns import is_category
-from analysis.defining import find_defining, separates
 from analysis.errors import AnalysisError
 from analysis.findings import LeftOut
-from analysis.history import OK, WHOLE_PART
-from analysis.leaks import NEARLY_ALL, Gaps, find_gaps, gives_away, more_often
 from analysis.options import Options
-from analysis.parts import Parts
-from analysis.route import Route, find_route
-from analysis.ties import untied
-from analysis.unusable import is_constant, is_identifier, restates_verdict
-from analysis.verdicts import Verdicts
+from analysis.parts.assembly import Parts
+from analysis.parts.cohort import Cohort, find_cohort
+from analysis.parts.defining import find_defining, separates
+from analysis.parts.history import OK, WHOLE_PART
+from analysis.parts.leaks import NEARLY_ALL, Gaps, find_gaps, gives_away, more_often
+from analysis.parts.route import Route, find_route
+from analysis.parts.ties import untied
+from analysis.parts.unusable import is_constant, is_identifier, restates_verdict
+from analysis.parts.verdicts import Verdicts
 
 FEWEST_FAILURES = 5  # that a search needs, and as many good parts
 
