@@ -1,16 +1,20 @@
 """The command line. Only the chosen command is imported, so `--help` answers at once."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
+from typing import Any
 
 from analysis.errors import AnalysisError
 from scrapwatch.errors import UsageError
 from storage.errors import StorageError
 from stream.errors import DeliveryError, InputError
+from stream.memory import TOO_LARGE
 
 COMMANDS = {
     "demo": "watch a simulated plant, with no broker",
@@ -29,7 +33,20 @@ COMMANDS = {
 }
 
 
+class _Once(argparse.Action):
+    """argparse would keep the last value of an option that is given twice, and drop the other unsaid."""
+
+    def __call__(self, parser: argparse.ArgumentParser, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        words = " ".join(map(str, [flag, *(value if isinstance(value, list) else [value])]))
+        value = self.const if self.nargs == 0 else value
+        earlier, earlier_words = vars(args).setdefault("given_once", {}).setdefault(self.dest, (value, words))
+        if earlier != value:
+            parser.error(f"give either {earlier_words} or {words}, not both")
+        setattr(args, self.dest, value)
+
+
 def main(argv: Sequence[str] | None = None) -> None:
+    _print_any_letter()
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="scrapwatch", description="Tells a factory why its parts are failing now.")
     parser.add_argument("--version", action="version", version=version("scrapwatch"))
@@ -38,6 +55,9 @@ def main(argv: Sequence[str] | None = None) -> None:
         command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         if words[:1] == [name]:
             module = import_module(f"scrapwatch.commands.{name.replace('-', '_')}")
+            command.register("action", None, _Once)
+            command.register("action", "store", _Once)
+            command.register("action", "store_const", partial(_Once, nargs=0))
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
@@ -49,5 +69,14 @@ def main(argv: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (AnalysisError, DeliveryError, InputError, StorageError, UsageError, OSError) as error:
         parser.exit(1, f"scrapwatch: {error}\n")
+    except MemoryError:
+        parser.exit(1, f"scrapwatch: the data is too large for the memory that is left: {TOO_LARGE}\n")
     except KeyboardInterrupt:
         parser.exit(130)
+
+
+def _print_any_letter() -> None:
+    """Files and pipes get UTF-8 whatever the locale. A terminal gets an escape for a letter that it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="backslashreplace")

@@ -16,6 +16,7 @@ from stream.errors import InputError
 from stream.limits import MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+CONFLUENT_JSON = re.compile(rb"(?s)\x00.{4}(?=\{\s*\")")
 
 
 class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -45,8 +46,15 @@ def decode(payload: bytes) -> Record:
     try:
         message = _decoder.decode(payload.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if CONFLUENT_JSON.match(payload):
+            return decode(unframed(payload))
         return record_of(_with_unread_values(payload, error))
     return _checked(message)
+
+
+def unframed(payload: bytes) -> bytes:
+    """JSON without the zero byte and the schema's id that Confluent's JSON Schema serialiser puts before it."""
+    return payload[frame.end() :] if (frame := CONFLUENT_JSON.match(payload)) else payload
 
 
 def record_of(fields: Mapping[str, Any]) -> Record:

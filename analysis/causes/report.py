@@ -6,19 +6,22 @@ from analysis.causes.clusters import cluster_of
 from analysis.causes.conclusions import Doubt, enough_failures, findings_of
 from analysis.causes.describe import describe
 from analysis.findings import Cause, Defect, Lead, Status
-from analysis.options import Options
+from analysis.options import Method, Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.progress import Progress, silent
-from analysis.ranking.leads import rank_leads
+from analysis.ranking.leads import pooled, rank_leads
 
 ONE_LOOK = Doubt(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
 MOST_TIMES = 10
 FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so finding nothing says little
 
 
-def find_causes(parts: Parts, options: Options, progress: Progress = silent) -> tuple[Defect, ...]:
-    """The codes with the most failures come first."""
+def find_causes(
+    parts: Parts, options: Options, progress: Progress = silent, methods: Sequence[Method] = ()
+) -> tuple[Defect, ...]:
+    """The codes with the most failures come first. `methods` rank together, in place of the options' one."""
+    methods = list(dict.fromkeys(methods or [options.method]))
     defects, datasets, doubt = [], Datasets(parts, options), _doubt(options)
     known = datasets.failures
     for done, code in enumerate(known):
@@ -26,7 +29,8 @@ def find_causes(parts: Parts, options: Options, progress: Progress = silent) -> 
         data = datasets.of(code)
         causes = [describe(data, finding) for finding in findings_of(data, doubt)]
         progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
-        defects.append(defect_of(data, causes, rank_leads(data, options.method), options.method))
+        leads = pooled([rank_leads(data, method) for method in methods])
+        defects.append(defect_of(data, causes, leads, " and ".join(methods)))
     return tuple(sorted(defects, key=lambda defect: -defect.failed))
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from analysis.errors import AnalysisError
 
@@ -60,6 +62,17 @@ def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
         piece = _subdivide(group, repeat, PIECES_OF_A_LONE_GROUP)
     block = group if count >= MIN_DISTINCT else _subdivide(group, repeat, BLOCKS // count)
     return Folds(fold, piece, repeat, block, f"whole groups of {groups.name}")
+
+
+def joint_groups(columns: pd.DataFrame) -> pd.Series:
+    """Groups that split no tool and no lot. Where lots link all the tools, each pairing of the two is a group."""
+    if columns.shape[1] == 1:
+        return columns.iloc[:, 0]
+    members = csr_array(pd.get_dummies(columns.astype("str").fillna(""), sparse=True).sparse.to_coo())
+    count, linked = connected_components(members.T @ members)
+    if count > 1:
+        return pd.Series(linked[members.argmax(axis=1)], columns.index, name=" and of ".join(columns))
+    return columns.groupby(list(columns), dropna=False).ngroup().rename(" with ".join(columns))
 
 
 def find_repeats(x: np.ndarray) -> np.ndarray:

@@ -1,5 +1,8 @@
 """The ranking of one error code, by any of the methods."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from analysis.findings import Lead
@@ -22,6 +25,18 @@ def rank_leads(data: Dataset, method: Method, seed: int = 0) -> tuple[Lead, ...]
         return ()
     sample = sample_of(data.features, data.failed, sample_rows(data.failed), twin_groups(data.features), seed)
     return leads_of(sample, importances(sample))
+
+
+def pooled(rankings: Sequence[tuple[Lead, ...]]) -> tuple[Lead, ...]:
+    """Several methods' rankings of one data set, by each lead's mean share of their importance."""
+    if len(rankings) == 1:
+        return rankings[0]
+    shares: defaultdict[tuple[str, ...], float] = defaultdict(float)
+    for leads in rankings:
+        total = sum(lead.importance for lead in leads) or 1
+        for lead in leads:
+            shares[lead.features] += lead.importance / total / len(rankings)
+    return tuple(Lead(features, share) for features, share in sorted(shares.items(), key=lambda pair: -pair[1]))
 
 
 def leads_of(sample: Sample, importances: np.ndarray) -> tuple[Lead, ...]:

@@ -14,15 +14,25 @@ from scrapwatch.errors import UsageError
 DEFAULTS = Options()
 
 
-def add_analysis_options(parser: argparse.ArgumentParser, default_method: str = DEFAULTS.method) -> None:
+def add_analysis_options(
+    parser: argparse.ArgumentParser, default_method: str = DEFAULTS.method, *, several_methods: bool = False
+) -> None:
     group = parser.add_argument_group("analysis")
     group.add_argument(
         "--method",
         choices=METHODS,
+        action="extend" if several_methods else "store",
+        nargs=1,
         metavar="NAME",
-        help=f"how to rank: {', '.join(METHODS)} (default: {default_method})",
+        help=f"how to rank: {', '.join(METHODS)} ({'repeatable; ' * several_methods}default: {default_method})",
     )
-    group.add_argument("--stations", metavar="A,B,...", help="the stations, in the order that parts pass them")
+    group.add_argument(
+        "--stations",
+        action="append",
+        default=[],
+        metavar="A,B,...",
+        help="the stations, in the order that parts pass them",
+    )
     for flag, metavar, text in (
         ("--check", "CODE=STATION", "the station that raises an error code"),
         ("--defining", "CODE=COL", "a measurement that the code's check itself uses; CODE= says there is none"),
@@ -40,12 +50,12 @@ def add_analysis_options(parser: argparse.ArgumentParser, default_method: str = 
 
 def analysis_options(args: argparse.Namespace) -> Options:
     """Raises UsageError, naming the option."""
-    method = args.method or DEFAULTS.method
-    if reason := why_unavailable(method):
+    methods = args.method or [DEFAULTS.method]
+    for reason in filter(None, map(why_unavailable, methods)):
         raise UsageError(f"--method: {reason}")
-    stations = tuple(name.strip() for name in args.stations.split(",")) if args.stations else ()
+    stations = tuple(name.strip() for names in filter(None, args.stations) for name in names.split(","))
     if "" in stations or len(set(stations)) < len(stations):
-        raise UsageError(f"--stations must name each station once, not {args.stations!r}")
+        raise UsageError(f"--stations must name each station once, not {','.join(args.stations)!r}")
     checks: dict[str, str] = {}
     for code, station in _pairs("--check", "CODE=STATION", args.check):
         if not station or checks.setdefault(code, station) != station:
@@ -61,7 +71,7 @@ def analysis_options(args: argparse.Namespace) -> Options:
     except msgspec.ValidationError as error:
         raise UsageError(f"--false-alerts-per-month must be above 0 and at most 30, not {budget:g}") from error
     return Options(
-        method=method,
+        method=methods[0],
         false_alerts_per_month=budget,
         stations=stations,
         checks=checks,

@@ -18,7 +18,7 @@ from scrapwatch.progress import progress_bar
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
-    add_analysis_options(parser)
+    add_analysis_options(parser, several_methods=True)
     add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     lines, notes = read_lines(args)
     check_lines(lines, options)
     with progress_bar() as progress:
-        defects = {line: find_causes(parts, options, progress) for line, parts in lines.items()}
+        defects = {line: find_causes(parts, options, progress, args.method or ()) for line, parts in lines.items()}
     if args.json:
         entries = [{"line": line} | msgspec.to_builtins(defect) for line, own in defects.items() for defect in own]
         print(msgspec.json.encode({"defects": entries}).decode())

@@ -16,8 +16,9 @@ from analysis.ranking.methods import METHODS
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options
 from scrapwatch.commands.causes import check_lines, code_title, read_lines
 from scrapwatch.commands.file_options import add_file_options
-from scrapwatch.commands.html_option import add_html_option, check_html, write_html
+from scrapwatch.commands.html_option import add_html_option, write_html
 from scrapwatch.errors import UsageError
+from scrapwatch.output import check_outputs
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
 from scrapwatch.progress import progress_bar
@@ -27,7 +28,7 @@ NAMES_SHOWN = 3
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
-    add_analysis_options(parser, default_method="all of them")
+    add_analysis_options(parser, default_method="all of them", several_methods=True)
     parser.add_argument("--code", action="append", default=[], help="compare only this error code (repeatable)")
     parser.add_argument(
         "--classifier", action="append", choices=CLASSIFIERS, help="try only this classifier (repeatable)"
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     options = analysis_options(args)
     if args.plot:
         check_plot_path(args.plot)
-    check_html(args)
+    check_outputs(args, args.html, args.plot)
     lines, notes = read_lines(args)
     known = sorted({code for parts in lines.values() for code in codes(parts)})
     check_lines(lines, options)
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
                 f"--code: no part has the error code {code!r}; the codes are: {', '.join(known) or 'none'}"
             )
 
-    methods = [args.method] if args.method else list(METHODS)
+    methods = list(dict.fromkeys(args.method or METHODS))
     classifiers = [name for name in CLASSIFIERS if name in (args.classifier or CLASSIFIERS)]
     with progress_bar() as progress:
         results = [

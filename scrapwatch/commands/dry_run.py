@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from stream.mapping.unused import unused_settings
 DEFAULT_COUNT = 5
 SHOWN_BYTES = 300
 SHOWN_VALUES = 30
+UNPADDED_BASE64 = re.compile(r"(?=.+[A-Z+/])([A-Za-z0-9+/]{4}){1,2}")  # which a short name may be too
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -93,10 +95,16 @@ def _described(record: Record | None) -> Iterator[tuple[str, str]]:
 
 def _notes(mapping: FieldMapping, accepted: list[tuple[bytes, Record]]) -> Iterator[str]:
     reader = MappedReader(mapping)
-    paths = [path for payload, _ in accepted for path in reader.fields(payload) or ()]
+    messages = [reader.fields(payload) or {} for payload, _ in accepted]
+    paths = [path for fields in messages for path in fields]
+    for name, reason in {name: why for fields in messages for name, why in reader.set_aside(fields).items()}.items():
+        yield f"{_quoted(name)} is set aside as {reason}"
     records = [record for _, record in accepted]
     for key, name in unused_settings(mapping, paths, records):
         yield f"`{key}` names {_quoted(name)}, which none of these messages has"
+    for name in dict.fromkeys(name for record in records for name in record.values) if mapping.envelope else ():
+        if all(UNPADDED_BASE64.fullmatch(str(record.values[name])) for record in records if name in record.values):
+            yield f"{_quoted(name)} is read as a category; if it is a decimal, have the connector write doubles"
     if not any(record.result or record.measured for record in records):
         yield "every part is pending; if these messages hold a verdict, name its field as `result`"
     elif not mapping.bad and all(record.result not in (OK, None) for record in records):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from scrapwatch.output import check_target, replacing
+from scrapwatch.output import check_outputs, replacing
 
 
 def add_html_option(parser: argparse.ArgumentParser) -> None:
@@ -14,8 +14,7 @@ def add_html_option(parser: argparse.ArgumentParser) -> None:
 
 
 def check_html(args: argparse.Namespace) -> None:
-    if args.html:
-        check_target(args.html, args.files)
+    check_outputs(args, args.html)
 
 
 def write_html(args: argparse.Namespace, template: str, notes: Sequence[str], **context: Any) -> None:
@@ -25,4 +24,4 @@ def write_html(args: argparse.Namespace, template: str, notes: Sequence[str], **
 
         with replacing(args.html) as file:
             page = render(template, live=False, made=datetime.now(UTC), notes=notes, **context)
-            file.write_text(page, encoding="utf-8")
+            file.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be Unicode

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from scrapwatch.commands.file_options import add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
 from scrapwatch.commands.quality_text import describe, describe_predictions
+from scrapwatch.output import check_outputs
 from scrapwatch.progress import progress_bar
 
 MAX_STEM_LENGTH = 50
@@ -23,8 +24,8 @@ MAX_STEM_LENGTH = 50
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what the columns mean").add_argument
     add("--target", action="extend", nargs="+", required=True, metavar="COL", help="the quality measures to predict")
-    add("--group", metavar="COL", help="hold out whole tools, lots or cuts, to learn the error on a new one")
     for option, text in (
+        ("--group", "hold out whole tools, lots or cuts, to learn the error on a new one (repeatable)"),
         ("--time", "when the part was made; twice for a date and a time of day (default: the rows' order)"),
         ("--ignore", "leave out this column, or all that fit a glob (repeatable)"),
         ("--keep", "never set this column aside as an id, a counter or a reading of the target (repeatable)"),
@@ -49,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
         show_notes(new.notes, for_machines=args.json)
     if args.plots:
         args.plots.mkdir(parents=True, exist_ok=True)
+    pictures = _pictures(training.measured.columns, args.plots) if args.plots else {}
+    check_outputs(args, args.html, *pictures.values())
 
     from analysis.quality.train import train  # scikit-learn would slow down --help and mistakes
 
@@ -69,8 +72,8 @@ def run(args: argparse.Namespace) -> None:
         blocks = [describe(report, training.units.get(report.measure, "")) for report in reports]
         blocks += [describe_predictions(reports, predictions)] if new else []
         print("\n\n".join("\n".join(block) for block in blocks))
-    if args.plots:
-        _draw(reports, args.plots)
+    if pictures:
+        _draw(reports, pictures)
     write_html(args, "quality_report.html", training.notes, targets=list(zip(reports, predictions, strict=True)))
 
 
@@ -104,15 +107,25 @@ def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any
     }
 
 
-def _draw(reports: Sequence[Report], folder: Path) -> None:
-    from scrapwatch.plots import save
+def _pictures(measures: Iterable[str], folder: Path) -> dict[tuple[str, str], Path]:
+    """The file for each measure and kind of picture."""
     from scrapwatch.plots.quality import FIGURES
 
     taken = set()
-    for number, report in enumerate(reports, 1):
-        stem = re.sub(r"\W+", "-", report.measure).strip("-")[:MAX_STEM_LENGTH] or "target"
+    files: dict[tuple[str, str], Path] = {}
+    for number, measure in enumerate(measures, 1):
+        stem = re.sub(r"\W+", "-", measure).strip("-")[:MAX_STEM_LENGTH] or "target"
         if stem.casefold() in taken:  # Rsk and RSk are one file on Windows
             stem += f"-{number}"
         taken.add(stem.casefold())
-        for name, draw in FIGURES.items():
-            save(draw(report), folder / f"{stem}-{name}.png")
+        files |= {(measure, kind): folder / f"{stem}-{kind}.png" for kind in FIGURES}
+    return files
+
+
+def _draw(reports: Sequence[Report], pictures: Mapping[tuple[str, str], Path]) -> None:
+    from scrapwatch.plots import save
+    from scrapwatch.plots.quality import FIGURES
+
+    for report in reports:
+        for kind, draw in FIGURES.items():
+            save(draw(report), pictures[report.measure, kind])

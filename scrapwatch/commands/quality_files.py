@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.parts.assembly import as_labels
+from analysis.quality.folds import joint_groups
 from analysis.quality.predictor import Predictor
 from scrapwatch.commands.file_options import layout
 from scrapwatch.errors import UsageError
@@ -48,29 +49,31 @@ def read_training(args: Namespace) -> Training:
     table = read_table(args.files, layout(args))
     frame = table.frame
     targets = columns(frame, args.target, "--target", table.headings)
-    group = column(frame, args.group, "--group") if args.group else None
+    grouping = list(dict.fromkeys(column(frame, name, "--group") for name in args.group))
     times = time_columns(table, args.time or table.roles.get("time", []))
     ignored = columns(frame, args.ignore, "--ignore", table.headings)
     keep = columns(frame, args.keep, "--keep", table.headings)
     categories = columns(frame, args.category, "--category", table.headings)
     for name in targets:
         _check_numbers(table, name, "--target")
-        if name in (group, *times):
-            raise UsageError(f"{name} cannot be both a --target and the {'--group' if name == group else '--time'}")
+        if name in (*grouping, *times):
+            raise UsageError(f"{name} cannot be both a --target and the {'--group' if name in grouping else '--time'}")
 
-    dates = [name for name in frame if frame[name].dtype.kind == "M" and name not in (group, *times, *ignored)]
+    dates = [name for name in frame if frame[name].dtype.kind == "M" and name not in (*grouping, *times, *ignored)]
     notes = [f"{listed(dates)}: dates are no features; --time COL orders the parts by one"] if dates else []
     if times:
         # A part without a time stays beside the row before it.
         frame = frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index]
-    features = frame.drop(columns=[*targets, group, *times, *ignored, *dates, *table.roles.values()], errors="ignore")
+    features = frame.drop(
+        columns=[*targets, *grouping, *times, *ignored, *dates, *table.roles.values()], errors="ignore"
+    )
     for name in features:
         if name in categories or features[name].dtype != np.float64:
             features[name] = as_labels(features[name]).astype("category")
     for name in targets:
         if unmeasured := int(frame[name].isna().sum()):
             notes.append(f"{name} is empty in {counted(unmeasured, 'row')}, which its predictor does not learn from")
-    groups = frame[group] if group else None
+    groups = joint_groups(frame[grouping]) if grouping else None
     return Training(features, frame[targets], groups, keep, table.units, [table.summary(), *table.notes, *notes])
 
 

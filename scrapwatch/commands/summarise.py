@@ -20,6 +20,7 @@ from stream.decode import encode
 from stream.errors import InputError
 from stream.files.layout import Layout
 from stream.files.recordings import Given, Recording, naming, read_recordings
+from stream.files.sources import files_of
 from stream.kafka.connection import Connection
 from stream.kafka.producer import Publisher
 from stream.kafka.topics import ensure_topics
@@ -112,7 +113,7 @@ def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
     given = _given(args)
     origins: dict[tuple[str, str, str], Path] = {}
     noted: set[str] = set()
-    for path in dict.fromkeys(args.files):
+    for path in dict.fromkeys(files_of(args.files)):
         for recording in read_recordings(path, given):
             cut = recording.signal.cut
             if (other := origins.setdefault((cut.line, cut.part, cut.station), path)) != path:
@@ -129,12 +130,20 @@ def _given(args: argparse.Namespace) -> Given:
     written = {name: getattr(args, name) for name in ("encoding", "header_row", "sheet", "date_order", "timezone")}
     return Given(
         cut={name: getattr(args, name) for name in CUT_OPTIONS if getattr(args, name) is not None},
-        values=dict(args.set),
-        measured=dict(args.measured),
+        values=_each_once("--set", args.set),
+        measured=_each_once("--measured", args.measured),
         rate_hz=args.rate,
         ignore=tuple(args.ignore),
         layout=Layout(**written, decimal=DECIMALS.get(args.decimal)),
     )
+
+
+def _each_once(option: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    values = dict(pairs)
+    for name, value in pairs:
+        if value != values[name]:
+            raise UsageError(f"{option} gives {name} twice, as {value} and as {values[name]}")
+    return values
 
 
 def _time(text: str) -> datetime:

@@ -69,9 +69,17 @@ def cells_below(header: Header, columns: Sequence[Column], lines: np.ndarray) ->
     """The named columns of a table's body, without the rows that are no parts."""
     given = _full_names(header)
     columns = [trimmed(cells) for cells in columns]
+    notes = []
+    if any(given) and not all(given):
+        named = reduce(pc.or_, (cells.is_valid() for name, cells in zip(given, columns, strict=True) if name))
+        beside = reduce(pc.or_, (cells.is_valid() for cells in columns)).to_numpy(zero_copy_only=False)
+        named = named.to_numpy(zero_copy_only=False)
+        if (stray := beside & ~named).any() and stray.sum() < named.sum():
+            where = listed(map(str, lines[stray]))
+            notes.append(f"skipped {counted(stray.sum(), 'row')} with nothing under any name: row {where}")
+            columns, lines = [cells.filter(~stray) for cells in columns], lines[~stray]
     used = [i for i, cells in enumerate(columns) if given[i] or cells.null_count < len(cells)]
     names = distinct_names(given)
-    notes = []
     if header.skipped:
         notes.append(f"skipped {counted(header.skipped, 'row')} above the names")
     if not any(given):

@@ -13,19 +13,23 @@ from analysis.parts.history import CODE_SEPARATOR
 from stream.errors import InputError
 from stream.files.cells import Cells, Column, distinct_names
 from stream.files.numbers import as_text, finite, trimmed
+from stream.memory import check_room
 
 MAGIC = b"PAR1"
 STARTS = (MAGIC + b"\x15", MAGIC + b"\x19", MAGIC + b"\x26")  # then binary, unlike a CSV whose first name is PAR1
 EXACT_INTEGERS = 10**15 - 1  # a longer serial would not survive as a float and its label
 DAMAGE = (pa.ArrowException, OSError, UnicodeError)
+ROW_BYTES = 100  # for the serial, time, verdict and place of each part
 PANDAS_ROW_NUMBERS = "__index_level_0__"
 
 
 def open_parquet(source: Path | bytes, name: str) -> pq.ParquetFile:
     try:
-        return pq.ParquetFile(pa.BufferReader(source) if isinstance(source, bytes) else source, pre_buffer=False)
+        file = pq.ParquetFile(pa.BufferReader(source) if isinstance(source, bytes) else source, pre_buffer=False)
     except DAMAGE as error:
         raise InputError(f"{name} is damaged or cut short: {error}") from error
+    check_room(name, file.metadata.num_rows * (ROW_BYTES + 8 * file.metadata.num_columns))
+    return file
 
 
 def read_parquet(source: Path | bytes, name: str) -> Cells:
@@ -37,6 +41,8 @@ def read_parquet(source: Path | bytes, name: str) -> Cells:
                 for named in _flat(file.read([field], use_threads=False))
                 if named[0] != PANDAS_ROW_NUMBERS or not pa.types.is_integer(named[1].type)
             ]
+        except MemoryError:
+            raise
         except DAMAGE as error:
             raise InputError(f"{name} is damaged, or holds a type that no table does: {error}") from error
         rows = file.metadata.num_rows

@@ -112,6 +112,8 @@ def _archive(content: Path | bytes, name: str) -> pa.Table:
         try:
             rows = file.read(ARCHIVE.names).cast(ARCHIVE)
             rows.validate(full=True)
+        except MemoryError:
+            raise
         except DAMAGE as error:
             raise InputError(f"{name} is damaged: {error}") from error
     return rows

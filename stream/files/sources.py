@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from glob import glob
 from pathlib import Path
 from typing import Literal
 
@@ -61,12 +62,30 @@ class Source:
 
 def sources(paths: Paths, layout: Layout) -> Iterator[Source]:
     """Opens one file at a time. Raises InputError."""
-    files = [file for path in ([paths] if isinstance(paths, Path | str) else paths) for file in _files(Path(path))]
+    files = files_of([paths] if isinstance(paths, Path | str) else paths)
     if not files:
         raise InputError("no file was given")
     short = len({file.name for file in files}) == len(files)
     for file in files:
         yield _source(file, file.name if short else str(file), layout)
+
+
+def files_of(paths: Iterable[Path | str]) -> list[Path]:
+    """With the files of folders, and those that fit a pattern, which the shells of Windows leave as typed."""
+    return [file for path in paths for found in _fitting(Path(path)) for file in _files(found)]
+
+
+def _fitting(path: Path) -> list[Path]:
+    if path.exists() or not {"*", "?"}.intersection(str(path)):
+        return [path]
+    found = glob(str(path).replace("[", "[[]"), recursive=True)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+    if not (files := [Path(name) for name in found if not Path(name).name.startswith("~$")]):
+        raise InputError(f"no file fits {path}")
+    return sorted(files, key=_numbers_in_order)
+
+
+def _numbers_in_order(file: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(file))
 
 
 def _files(path: Path) -> list[Path]:
@@ -84,7 +103,7 @@ def _files(path: Path) -> list[Path]:
     ]
     if not files:
         raise InputError(f"the folder {path} holds no CSV, workbook, Parquet, JSON Lines or AQDEF file")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda number: number[0].zfill(20), str(file)))
+    return sorted(files, key=_numbers_in_order)
 
 
 def _source(path: Path, name: str, layout: Layout) -> Source:

@@ -49,8 +49,9 @@ def table_histories(table: Table, roles: Roles) -> dict[str, History]:
     if outcome:
         counts = roles.counts or _stands_among_counts(table, outcome[0])
         checks += outcomes.verdicts({n: frame[n] for n in outcome}, roles.ok, counts=counts, notes=table.notes)
-    limited = dict(tolerances.check_limits(frame, limits, table.notes) for limits in roles.limits)
-    checks += limited.values()
+    judged = [tolerances.check_limits(frame, limits, table.notes) for limits in roles.limits]
+    limited = dict(judged)
+    checks += [verdicts for _, verdicts in judged]
     if own := table.roles.get("outcome"):
         ignored.append(own)
         if not checks:

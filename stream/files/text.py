@@ -8,6 +8,7 @@ from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from stream.errors import InputError
+from stream.memory import check_room
 
 MAX_FILE_BYTES = 2**31 - 1  # unpacked; Parquet has no such limit
 # A few accents among digits cannot tell one code page from another, so the rest are named with --encoding.
@@ -15,17 +16,21 @@ UNMARKED_ENCODINGS = ["utf-8", "windows-1252"]
 ZIP = b"PK\x03\x04"
 WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 SAMPLE_LENGTH = 1_000
+BLOCK_BYTES = 2**24
+COPIES_IN_MEMORY = 5  # the bytes, their text, the cells and the numbers, with their indexes
 
 
 def read_bytes(path: Path) -> bytes:
     """The content, unpacked. Raises InputError."""
     try:
         _check_size(path.stat().st_size, path)
+        content = io.BytesIO()
         with xopen(path, "rb", threads=0) as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        _check_size(len(data), path)
+            while content.write(file.read(BLOCK_BYTES)):
+                _check_size(content.tell(), path)
+        data = content.getvalue()
         return _unzipped(data, path) if data.startswith(ZIP) else data
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}") from error
@@ -63,6 +68,7 @@ def _not_text(name: str) -> InputError:
 def _check_size(size: int, path: Path) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path} holds more than 2 GB: split it, or save it as Parquet")
+    check_room(path, COPIES_IN_MEMORY * size)
 
 
 def _unzipped(data: bytes, path: Path) -> bytes:

@@ -5,7 +5,7 @@ from datetime import date, time
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from stream.errors import InputError
 from stream.files.cells import Cells, text_columns
@@ -19,8 +19,8 @@ DATE_WORDS = {"date", "dato", "datum", "fecha"}
 
 def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
     sheets = _sheets(data, name, layout.sheet)
-    chosen = max(sheets, key=lambda sheet: sum(cell != "" for row in sheets[sheet] for cell in row))
-    values = sheets[chosen]
+    chosen = max(sheets, key=lambda sheet: sum(len(row) - row.count("") for row in sheets[sheet].values()))
+    numbers, values = np.array(list(sheets[chosen])), list(sheets[chosen].values())
     rows = [[_spelt(cell) for cell in row] for row in values]
     header = find_header(rows[:HEAD_ROWS], name, layout.header_row)
     notes = []
@@ -35,28 +35,36 @@ def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
             for i in mistaken:
                 rows[header.body + i][c] = rows[header.body + i][c].replace(":", ".")
     body = rows[header.body :]
-    cells = cells_below(header, text_columns(body, len(header.names)), header.body + 1 + np.arange(len(body)))
+    cells = cells_below(header, text_columns(body, len(header.names)), numbers[header.body :])
     cells.notes += notes
     cells.line_word = "row"
     return cells
 
 
-def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, list[list[Any]]]:
+def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, dict[int, list[Any]]]:
+    """The rows of each sheet, by their numbers."""
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         if wanted is None:
             names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         elif not (names := [sheet for sheet in book.sheet_names if key(sheet) == key(wanted)]):
             raise InputError(f"--sheet {wanted}: {name} has the sheets {listed(book.sheet_names, most=30)}")
-        sheets = {
-            sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
-            for sheet in names
-        }
+        sheets = {sheet: _rows(book.get_sheet_by_name(sheet, load_merged_cells=False)) for sheet in names}
     except CalamineError as error:
-        raise InputError(f"{name} cannot be read as a workbook: {error}") from error
+        hint = "; delete the stray cells far from the table (Ctrl+End finds the last)" * ("Cell limit" in str(error))
+        raise InputError(f"{name} cannot be read as a workbook: {error}{hint}") from error
     if not any(sheets.values()):
         raise InputError(f"{name} is empty")
     return {sheet: rows for sheet, rows in sheets.items() if rows}
+
+
+def _rows(sheet: CalamineSheet) -> dict[int, list[Any]]:
+    """Below the head only the filled ones, as one stray cell can make a sheet a million rows long."""
+    if sheet.start is None:
+        return {}
+    margin = [""] * sheet.start[1]
+    rows = enumerate(sheet.iter_rows(), start=1)
+    return {number: margin + row for number, row in rows if number <= HEAD_ROWS or row.count("") < len(row)}
 
 
 def _spelt(cell: Any) -> str:

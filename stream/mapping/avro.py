@@ -30,7 +30,7 @@ class AvroDecoder:
         _, schema_id = FRAME.unpack_from(payload)
         schema, data = self._schema(schema_id), BytesIO(payload[FRAME.size :])
         try:
-            message: Any = fastavro.schemaless_reader(data, schema)
+            message: Any = fastavro.schemaless_reader(data, schema) if schema else json.load(data)
         except Exception as error:  # fastavro has no error of its own for damaged data, and raises all kinds
             raise InputError(f"the data does not fit Avro schema {schema_id}: {error!r:.200}") from error
         if left := len(data.read()):
@@ -40,7 +40,9 @@ class AvroDecoder:
     def _fetch(self, schema_id: int) -> Any:
         named: dict[str, Any] = {}
         try:
-            schema = self._parsed(self._registry.by_id(schema_id), named, set())
+            if (registered := self._registry.by_id(schema_id)).schema_type == "JSON":
+                return None  # such data is plain JSON, which needs no schema
+            schema = self._parsed(registered, named, set())
             if not isinstance(schema, dict) or schema["type"] != "record":
                 raise ValueError("it is not a record")
             _takes_bytes(schema, named, 1)

@@ -1,7 +1,7 @@
 """The row inside a Debezium change event."""
 
 from base64 import b64decode
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -28,6 +28,11 @@ NANOSECONDS = {
     "org.apache.kafka.connect.data.Time": 10**6,
     "org.apache.kafka.connect.data.Timestamp": 10**6,
 }
+WALL_CLOCK_TEXT: dict[str, type[date | time]] = {  # these end in a Z that means nothing
+    "io.debezium.time.IsoDate": date,
+    "io.debezium.time.IsoTime": time,
+    "io.debezium.time.IsoTimestamp": datetime,
+}
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 VARIABLE_DECIMAL = "io.debezium.data.VariableScaleDecimal"
 
@@ -41,7 +46,7 @@ def changed_row(event: dict[str, Any], avro_schema: Any = None) -> dict[str, Any
         if event["payload"] is None:
             return None
         columns, event = _connect_columns(event["schema"]), _object(event["payload"], "payload")
-    if "op" in event and ("after" in event or "source" in event):
+    if "op" in event and any(isinstance(event.get(key), dict) for key in ("before", "after", "source")):
         if event["op"] in NO_ROW:
             return None
         if event["op"] not in WRITES:
@@ -83,24 +88,24 @@ def _avro_columns(schema: dict[str, Any]) -> Columns:
     for field in row["fields"]:
         for kind in _branches(field):
             columns[field["name"]] = (str(kind.get("connect.name")), kind.get("scale"))
-        if VARIABLE_DECIMAL in _union(field):
-            columns[field["name"]] = (VARIABLE_DECIMAL, None)
     return columns
 
 
-def _union(field: dict[str, Any]) -> list[Any]:
-    return field["type"] if isinstance(field["type"], list) else [field["type"]]
-
-
 def _branches(field: dict[str, Any]) -> list[dict[str, Any]]:
-    return [kind for kind in _union(field) if isinstance(kind, dict)]
+    union = field["type"] if isinstance(field["type"], list) else [field["type"]]
+    return [kind for kind in union if isinstance(kind, dict)]
 
 
 def _typed(name: str, value: Any, columns: Columns) -> Any:
-    if value is None or name not in columns:
+    if isinstance(value, dict) and value.keys() == {"scale", "value"}:
+        kind, scale = VARIABLE_DECIMAL, None  # it carries its scale, so it needs no schema
+    elif value is None or name not in columns:
         return value
-    kind, scale = columns[name]
+    else:
+        kind, scale = columns[name]
     try:
+        if kind in WALL_CLOCK_TEXT and isinstance(value, str):
+            return None if value.endswith("infinity") else WALL_CLOCK_TEXT[kind].fromisoformat(value.removesuffix("Z"))
         if kind in NANOSECONDS and isinstance(value, datetime):
             return value.replace(tzinfo=None)  # Avro's reader took the wall clock for UTC
         if kind in NANOSECONDS and isinstance(value, int):

@@ -46,8 +46,8 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     epoch: date = UNIX_EPOCH
     epoch_is_local: bool | None = None
     timezone: str | None = None
-    repeated_hour: Literal["reject", "first", "second"] = "reject"
-    skipped_hour: Literal["reject", "shift"] = "reject"
+    repeated_hour: Literal["reject", "first", "second"] = "first"
+    skipped_hour: Literal["reject", "shift"] = "shift"
 
     result: Path | None = None
     good: tuple[Word, ...] = ()
@@ -106,10 +106,8 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def _check_verdicts(self) -> None:
         if self.code and not self.result:
             raise ValueError("`code` needs `result`; where one field holds both, name it as `result` alone")
-        if self.bad and not self.good:
-            raise ValueError("`bad` needs `good`")
         meanings: dict[str, str] = {}
-        for meaning, words in (("good", self.good), ("bad", self.bad), ("pending", self.pending)):
+        for meaning, words in (("good", self.good or ["OK"]), ("bad", self.bad), ("pending", self.pending)):
             for word in words:
                 if (other := meanings.setdefault(str(word).strip().casefold(), meaning)) != meaning:
                     raise ValueError(f"{word!r} is in both `{other}` and `{meaning}`")

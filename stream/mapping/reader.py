@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from storage.record import Record
-from stream.decode import decode, record_of
+from stream.decode import decode, record_of, unframed
 from stream.errors import InputError
 from stream.limits import MAX_NESTING, MAX_RECORD_BYTES
 from stream.mapping.debezium import METADATA_PREFIX, changed_row
@@ -68,6 +68,10 @@ class MappedReader:
             raise InputError(f"the message is {shown(message)}, where an object is needed")
         return flatten(message, whole=self._whole, entered=self._entered)
 
+    def set_aside(self, fields: dict[str, Any]) -> dict[str, str]:
+        """The reason for each field that has no other use and yet is no value."""
+        return self._values.set_aside(fields)
+
     def record(self, fields: dict[str, Any]) -> Record:
         mapping = self._mapping
         part = text_of(_required(fields, mapping.part, "part"), mapping.part)
@@ -110,7 +114,8 @@ def _without_metadata(mapping: FieldMapping) -> FieldMapping:
 
 def _json(payload: bytes) -> tuple[Any, None]:
     try:
-        return json.loads(payload), None  # it takes NaN, which stations write for a sensor that gave nothing
+        # It takes NaN, which stations write for a sensor that gave nothing.
+        return json.loads(unframed(payload)), None
     except RecursionError as error:
         raise InputError(f"the message is nested more than {MAX_NESTING} levels deep") from error
     except ValueError as error:

@@ -14,6 +14,8 @@ from stream.mapping.paths import MAX_PATH_LENGTH, flatten, parents, shown, text_
 
 OWN_VALUES, OWN_MEASURED = "values.", "measured."  # where a record has them
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
+PADDED_BASE64 = re.compile(r"([A-Za-z0-9+/]{4}){0,5}[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=")
 NOT_READ = frozenset({"", "-", "?", "n/a", "na", "nan", "none", "null"})
 
 
@@ -44,6 +46,18 @@ class Values:
                 raise InputError(f"two values are named {shown(use.name)}: see `rename` and `ignore`")
             into[use.name] = value if type(value) is float and not use.category else self._converted(value, use)
         return values, measured
+
+    def set_aside(self, fields: dict[str, Any]) -> dict[str, str]:
+        return {use.name: why for use, value in self._used(fields) if (why := self._why_no_value(value, use))}
+
+    def _why_no_value(self, value: Any, use: _Use) -> str | None:
+        """Each of these would be a category of its own for every part."""
+        text = value if isinstance(value, str) and not use.category else ""
+        if isinstance(value, date | time) or ISO_TIME.fullmatch(text):
+            return "a time, but not the part's"
+        if self._mapping.envelope and not use.number and PADDED_BASE64.fullmatch(text):
+            return "a decimal without its schema: set the connector's `decimal.handling.mode` to `double`"
+        return None
 
     def _used(self, fields: dict[str, Any]) -> Iterator[tuple[_Use, Any]]:
         for path, value in fields.items():
@@ -83,8 +97,8 @@ class Values:
             raise InputError(f"{shown(use.name)} is a long list or one of objects: name it in `pairs` or `ignore`")
         if isinstance(value, dict | bytes):
             raise InputError(f"{shown(use.name)} holds {shown(value)}: name it in `ignore`")
-        if isinstance(value, date | time):
-            return None  # when a row was written says nothing about the part
+        if self._why_no_value(value, use):
+            return None
         if use.category:
             text = text_of(value, use.name)
             return self._mapping.labels.get(use.name, {}).get(text, text)

@@ -1,6 +1,9 @@
 import json
 
+import pytest
+
 from tests.scrapwatch.monitor import scrapwatch
+from tests.stream.mapping.test_debezium import COUNTED, ROW, event, with_schema
 
 MAPPING = """
     part = "serial"
@@ -18,8 +21,8 @@ def result(serial, state):
     return json.dumps({"serial": serial, "ts": 1772431200000, "state": state, "force": 12.5, "carrier": 17}).encode()
 
 
-def dry_run(broker, folder, topic, *options):
-    settings = f'[kafka]\nbrokers = ["{broker.address}"]\nparts_topics = ["{topic}"]\n[mapping."{topic}"]{MAPPING}'
+def dry_run(broker, folder, topic, *options, mapping=MAPPING):
+    settings = f'[kafka]\nbrokers = ["{broker.address}"]\nparts_topics = ["{topic}"]\n[mapping."{topic}"]{mapping}'
     (folder / "settings.toml").write_text(settings)
     return scrapwatch("dry-run", "--config", folder / "settings.toml", *options, check=False)
 
@@ -65,3 +68,15 @@ def test_it_shows_how_each_message_would_be_read_and_leaves_no_trace(broker, tmp
 def test_an_empty_topic_is_said_to_be_empty(broker, tmp_path):
     topic = broker.new_topic()
     assert dry_run(broker, tmp_path, topic).stdout == f"{topic}: no messages yet\n"
+
+
+@pytest.mark.slow
+def test_it_says_which_columns_of_a_change_event_are_no_values(broker, tmp_path):
+    topic = broker.new_topic()
+    row = ROW | {"saved": "2026-03-02T06:00:01Z", "cycle": 12 * 10**6, "depth": "BOI=", "load": "AeJA"}
+    message = with_schema(event("c", row), cycle={"name": "io.debezium.time.MicroTime"})
+    broker.publish(topic, [json.dumps(message).encode()])
+    printed = dry_run(broker, tmp_path, topic, mapping=f"\n{COUNTED}").stdout
+    for note in ('"saved" is set aside as a time', '"cycle" is set aside as a time', '"depth" is set aside as a dec'):
+        assert note in printed
+    assert '"load" is read as a category; if it is a decimal' in printed

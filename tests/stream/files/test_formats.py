@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from openpyxl import load_workbook
 
 from stream.files.layout import Layout
 from stream.files.table import read_table
@@ -210,3 +211,14 @@ def test_a_file_over_the_size_limit_is_refused_unread(folder):
         file.truncate(2**31)
     with refused("more than 2 GB"):
         read_table(folder.path / "huge.csv")
+
+
+@pytest.mark.slow
+def test_a_stray_cell_in_a_workbooks_last_row_is_no_part(folder):
+    file = folder.workbook(parts=[["force", "result"], [1.5, "OK"], [2.5, "LEAK"]])
+    book = load_workbook(file)
+    book.active["Z1048576"] = "x"
+    book.save(file)
+    table = read_table(file)
+    assert table.frame.to_dict("list") == {"force": [1.5, 2.5], "result": ["OK", "LEAK"]}
+    assert says(table, "nothing under any name: row 1048576")

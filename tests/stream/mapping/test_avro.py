@@ -190,3 +190,9 @@ def test_damaged_avro_yields_a_record_or_a_reason(registry):
             assert isinstance(read(whole[:at] + inserted + whole[at + removed :]), Record)
 
     check()
+
+
+def test_a_json_schema_in_the_registry_is_read_too(registry):
+    registry.add({"type": "object"}, "/schemas/ids/2", schemaType="JSON")
+    payload = b'\0\0\0\0\2{"part": "P1", "time": "2026-03-02T06:00:00Z"}'
+    assert reader(registry.server_port)(payload) == Record(part="P1", time=SIX)

@@ -92,3 +92,28 @@ def test_a_table_without_times_can_take_that_of_the_change():
 def test_a_damaged_event_gets_its_reason(message, reason):
     with pytest.raises(InputError, match=reason):
         read(COUNTED, message)
+
+
+def test_an_iso_timestamp_is_the_wall_clock_though_it_ends_in_z():
+    message = event("c", ROW | {"made": "2026-03-02T07:00:00Z"})
+    assert read(TABLE, with_schema(message, made={"name": "io.debezium.time.IsoTimestamp"})) == RECORD
+    assert read(TABLE, with_schema(message, made={"name": "io.debezium.time.ZonedTimestamp"})).time.hour == 7
+
+
+def test_an_iso_date_and_an_iso_time_make_one_time():
+    message = with_schema(
+        event("c", {"part": "P1", "day": "2026-03-02Z", "clock": "07:00:00Z"}),
+        day={"name": "io.debezium.time.IsoDate"},
+        clock={"name": "io.debezium.time.IsoTime"},
+    )
+    assert read('envelope = "debezium"\ntime = ["day", "clock"]\ntimezone = "Europe/Berlin"', message).time == SIX
+
+
+@pytest.mark.parametrize("op", ["drill", "d", 10])
+def test_a_row_may_have_columns_named_as_the_envelopes(op):
+    assert read(COUNTED, ROW | {"op": op, "source": "st1"}).values == {"force": 12.5, "op": op, "source": "st1"}
+
+
+def test_other_times_and_decimals_without_a_schema_are_no_categories():
+    more = {"saved": "2026-03-02T06:00:01.5Z", "depth": "BOI=", "gap": {"scale": 3, "value": "/wY="}}
+    assert read(COUNTED, event("c", ROW | more)).values == {"force": 12.5, "gap": -0.25}

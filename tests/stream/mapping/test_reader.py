@@ -167,7 +167,7 @@ def test_a_message_that_cannot_be_read_gets_its_reason(settings, message, reason
         ('time_format = "%d.%m.%Y %H:%M %Z"', "time_format"),
         ('time_unit = "s"\ntimezone = "Europe/Berlin"', "epoch_is_local"),
         ('good = ["1"]\nbad = [1]', "both `good` and `bad`"),
-        ('bad = ["NOK"]', "`bad` needs `good`"),
+        ('bad = ["ok"]', "both `good` and `bad`"),
         ('code = "c"', "`code` needs `result`"),
         ('format = "avro"', "registry_url"),
         ('format = "avro"\nregistry_url = "registry:8081"', "registry_url"),
@@ -177,3 +177,14 @@ def test_a_message_that_cannot_be_read_gets_its_reason(settings, message, reason
 def test_a_wrong_setting_is_named(settings, key):
     with pytest.raises(msgspec.ValidationError, match=key):
         mapping_of(settings)
+
+
+@pytest.mark.parametrize(("word", "result"), [("OK", "OK"), ("NIO", "NIO")])
+def test_bad_alone_leaves_good_its_default(word, result):
+    assert read('bad = ["NIO"]', PART | {"result": word}).result == result
+
+
+@pytest.mark.parametrize("mapping", [None, mapping_of("")])
+def test_json_in_confluents_framing_is_read(mapping):
+    payload = json.dumps(PART | {"result": "LEAK"}).encode()
+    assert message_reader(mapping)(b"\0\0\0\0\n" + payload) == message_reader(None)(payload)

@@ -54,8 +54,8 @@ def test_date_and_time_may_be_two_fields():
         (BERLIN, "0001-01-01T00:00:00", "outside the years"),
         (BERLIN, None, "the time is null"),
         (BERLIN + 'time_format = "%d.%m.%Y %H:%M"', "2026-03-02 06:00", "does not fit `time_format`"),
-        (BERLIN, "2026-10-25T02:30:00", "came twice.*`repeated_hour`"),
-        (BERLIN, "2026-03-29T02:30:00", "never came.*`skipped_hour"),
+        (BERLIN + 'repeated_hour = "reject"', "2026-10-25T02:30:00", "came twice.*`repeated_hour`"),
+        (BERLIN + 'skipped_hour = "reject"', "2026-03-29T02:30:00", "never came.*`skipped_hour"),
     ],
 )
 def test_a_doubtful_time_is_never_guessed(settings, written, reason):
@@ -66,12 +66,14 @@ def test_a_doubtful_time_is_never_guessed(settings, written, reason):
 @pytest.mark.parametrize(
     ("choice", "written", "utc"),
     [
+        ("", "2026-10-25T02:30:00", "2026-10-25T00:30:00Z"),
+        ("", "2026-03-29T02:30:00", "2026-03-29T01:30:00Z"),
         ('repeated_hour = "first"', "2026-10-25T02:30:00", "2026-10-25T00:30:00Z"),
         ('repeated_hour = "second"', "2026-10-25T02:30:00", "2026-10-25T01:30:00Z"),
         ('skipped_hour = "shift"', "2026-03-29T02:30:00", "2026-03-29T01:30:00Z"),
     ],
 )
-def test_the_settings_decide_when_the_clocks_change(choice, written, utc):
+def test_no_record_is_lost_when_the_clocks_change(choice, written, utc):
     assert time_of(BERLIN + choice, written) == datetime.fromisoformat(utc)
 
 
