@@ -22,6 +22,8 @@ from storage.errors import StorageError
 from storage.findings import StoredMark, add_mark
 
 STOP_SECONDS = 3  # for a thread to end its batch; one that is waiting for a broker has nothing to lose
+TRIAL_WRITE_SECONDS = 5
+HUNG_SECONDS = 60  # a write that takes this long, as on a lost network disk, holds up every post
 
 
 class Monitor:
@@ -43,6 +45,7 @@ class Monitor:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._guard_database())
+                tasks.create_task(self._keep_trying_writes())
                 if kafka.brokers:
                     self.board.kafka_behind = True  # until the first answer says otherwise
                     feed = Feed(self.database, self.settings, self.intake, self.board)
@@ -71,6 +74,15 @@ class Monitor:
         while not self.database.broken:
             await asyncio.sleep(1)
         raise StorageError(f"the database in {self.database.folder} must be opened again; is the disk full?")
+
+    async def _keep_trying_writes(self) -> None:
+        """So that `/healthz` fails before a post does, and recovers though no sender is let through to try."""
+        while True:
+            await asyncio.sleep(TRIAL_WRITE_SECONDS)
+            trial = asyncio.ensure_future(asyncio.to_thread(self.intake.check))
+            while not (await asyncio.wait([trial], timeout=HUNG_SECONDS))[0]:
+                self.board.storage_healthy = False
+            trial.result()
 
     async def _in_thread(self, work: Callable[[], None]) -> None:
         """A daemon thread, which unlike asyncio's own cannot hold up the exit."""

@@ -21,6 +21,8 @@ from scrapwatch.web.access import access_token
 from scrapwatch.web.app import make_app
 from storage.database import Database
 
+SEND_BUFFER_BYTES = 2**18  # behind the usual megabytes, a slow reader would look like one that has stalled
+
 log = logging.getLogger(__name__)
 
 Companion = Callable[[str], Coroutine[Any, Any, None]]
@@ -82,6 +84,8 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UsageError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
+    return listener

@@ -50,6 +50,7 @@ def access_token(service: Service) -> str | None:
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             with open(file, "x", opener=lambda path, flags: os.open(path, flags, 0o640)) as new:
+                file.chmod(0o640)  # whatever the umask: in the stack, Prometheus reads it by its group
                 new.write(secrets.token_urlsafe(32))
         token, source = file.read_text(encoding="utf-8-sig").strip(), str(file)
     if len(token) < SHORTEST_TOKEN:

@@ -1,7 +1,5 @@
 """The routes for programs."""
 
-import asyncio
-from collections.abc import Iterable
 from importlib.metadata import version
 from io import BytesIO
 from typing import Any
@@ -13,8 +11,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from scrapwatch.service.board import Line
 from scrapwatch.service.events import describe
-from scrapwatch.service.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message
+from scrapwatch.service.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
 from scrapwatch.web.keys import EXPOSITION, MONITOR
+from scrapwatch.web.threads import in_thread
+from scrapwatch.web.uploads import take_body
 from storage.findings import list_events
 from storage.predictions import newest_predictions
 from storage.records import LATEST
@@ -51,22 +51,27 @@ async def metrics(request: web.Request) -> web.Response:
 
 @routes.post("/api/records")
 async def post_records(request: web.Request) -> web.Response:
-    body = await request.read()
-    if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
-        raise web.HTTPBadRequest(text=f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n")
-    lines = enumerate(BytesIO(body), start=1)
-    unmapped = request.query.get("format") == "records" and HTTP in request.app[MONITOR].settings.mapping
+    monitor = request.app[MONITOR]
+    unmapped = request.query.get("format") == "records" and HTTP in monitor.settings.mapping
     topic = HTTP_RECORDS if unmapped else HTTP
-    return await _store(request, (Message(topic, line.strip(), offset=at) for at, line in lines if line.strip()))
+
+    def store(body: bytes) -> Receipt:
+        if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
+            text = f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n"
+            raise web.HTTPBadRequest(text=text)
+        lines = enumerate(BytesIO(body), start=1)
+        return monitor.intake.take(Message(topic, line.strip(), offset=at) for at, line in lines if line.strip())
+
+    return _acknowledge(await take_body(request, store))
 
 
 @routes.post("/api/signals")
 async def post_signal(request: web.Request) -> web.Response:
-    return await _store(request, [Message(HTTP_SIGNALS, await request.read())])
+    intake = request.app[MONITOR].intake
+    return _acknowledge(await take_body(request, lambda body: intake.take([Message(HTTP_SIGNALS, body)])))
 
 
-async def _store(request: web.Request, messages: Iterable[Message]) -> web.Response:
-    receipt = await asyncio.to_thread(request.app[MONITOR].intake.take, messages)
+def _acknowledge(receipt: Receipt) -> web.Response:
     nothing_readable = receipt.rejected and not (receipt.stored or receipt.duplicates)
     return answer(receipt, 400 if nothing_readable else 200)
 
@@ -123,7 +128,7 @@ def _defects(line: Line) -> list[dict[str, Any]]:
 async def events(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
-    stored = await asyncio.to_thread(list_events, monitor.database, request.query.get("line"), after, limit)
+    stored = await in_thread(request, "page", list_events, monitor.database, request.query.get("line"), after, limit)
     return answer({"events": [describe(event, monitor.board) for event in stored]})
 
 
@@ -133,7 +138,9 @@ async def predictions(request: web.Request) -> web.Response:
     limit, rows = whole_number(request, "limit", 100, MAX_LISTED), []
     for line in monitor.board.lines.values():
         for measure in line.trained if request.query.get("line", line.name) == line.name else ():
-            newest = await asyncio.to_thread(newest_predictions, monitor.database, line.name, measure, LATEST, limit)
+            newest = await in_thread(
+                request, "page", newest_predictions, monitor.database, line.name, measure, LATEST, limit
+            )
             rows += [{"line": line.name, **row._asdict()} for row in newest]
     return answer({"predictions": rows})
 
@@ -142,9 +149,9 @@ async def predictions(request: web.Request) -> web.Response:
 async def rejected(request: web.Request) -> web.Response:
     before, limit = whole_number(request, "before", 0), whole_number(request, "limit", 100, MAX_LISTED)
     database = request.app[MONITOR].database
-    return answer({"rejected": await asyncio.to_thread(list_rejections, database, limit, before or None)})
+    return answer({"rejected": await in_thread(request, "page", list_rejections, database, limit, before or None)})
 
 
 @routes.post("/api/rejected/retry")
 async def retry_rejected(request: web.Request) -> web.Response:
-    return answer(await asyncio.to_thread(request.app[MONITOR].intake.retry_rejected))
+    return answer(await in_thread(request, "retry", request.app[MONITOR].intake.retry_rejected))

@@ -1,5 +1,7 @@
 """Puts the routes behind the guard."""
 
+import asyncio
+
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -8,15 +10,23 @@ from scrapwatch.service.monitor import Monitor
 from scrapwatch.web import api, downloads, login, pages
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
+from scrapwatch.web.pace import keep_pace
+from scrapwatch.web.threads import add_threads
+from scrapwatch.web.uploads import DISK_PLACES, LARGE_POSTS_ON_DISK
 from storage.errors import StorageError
 from stream.errors import DeliveryError
 
-MAX_REQUEST_BYTES = 64 * 2**20
+LONGEST_FORM_BYTES = 2**16
+IDLE_SECONDS = 75  # for a connection to bring the headers of its next request
 
 
 def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web.Application:
-    middlewares = [guard(token, monitor.settings.service.url), _ask_to_retry]
-    app = web.Application(middlewares=middlewares, client_max_size=MAX_REQUEST_BYTES)
+    middlewares = [keep_pace, guard(token, monitor.settings.service.url), _ask_to_retry]
+    # aiohttp would unpack a body as it arrives, before the guard has seen the token.
+    connections = {"auto_decompress": False, "keepalive_timeout": IDLE_SECONDS}
+    app = web.Application(middlewares=middlewares, client_max_size=LONGEST_FORM_BYTES, handler_args=connections)
+    app[DISK_PLACES] = asyncio.Semaphore(LARGE_POSTS_ON_DISK)
+    add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.append(add_headers)
     for module in (api, downloads, login, pages):

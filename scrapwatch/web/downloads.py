@@ -11,6 +11,8 @@ from aiohttp import web
 
 from scrapwatch.web.api import answer
 from scrapwatch.web.keys import MONITOR
+from scrapwatch.web.pace import Pace, drop
+from scrapwatch.web.threads import Work, in_thread
 from storage.archive import Source, whole_history, write_parquet
 from storage.backup import write_backup
 from storage.findings import list_incidents
@@ -22,47 +24,50 @@ class _Pipe(io.RawIOBase):
     """A file for a thread to write to, which waits while the client is slow."""
 
     def __init__(self, request: web.Request, response: web.StreamResponse) -> None:
-        self._request, self._response, self._loop = request, response, asyncio.get_running_loop()
+        self._pace, self._response, self._loop = Pace(request), response, asyncio.get_running_loop()
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: Any) -> int:
-        asyncio.run_coroutine_threadsafe(self._send(bytes(data)), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._pace.write(self._response, bytes(data)), self._loop).result()
         return len(data)
 
-    async def _send(self, data: bytes) -> None:
-        await self._response.prepare(self._request)
-        await self._response.write(data)
+
+def attachment(name: str, kind: str) -> dict[str, str]:
+    return {"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
 
 
-async def download(request: web.Request, name: str, kind: str, write: Callable[[Any], None]) -> web.StreamResponse:
+async def _download(
+    request: web.Request, work: Work, headers: dict[str, str], write: Callable[[Any], None]
+) -> web.StreamResponse:
     """Runs `write` in a thread. If it fails in mid-answer the connection drops, so no client takes a part for all."""
-    response = web.StreamResponse(
-        headers={"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
-    )
+    response = web.StreamResponse(headers=headers)
+
+    def write_unless_left(pipe: _Pipe) -> None:
+        if request.transport:
+            write(pipe)
+
     try:
-        await asyncio.to_thread(write, _Pipe(request, response))
-    except ConnectionError:
-        pass  # the client has left
-    except Exception:
-        if response.prepared and request.transport:
-            request.transport.abort()
+        await in_thread(request, work, write_unless_left, _Pipe(request, response))
+    except BaseException:
+        if response.prepared:
+            drop(request)
         raise
     return response
 
 
 @routes.post("/api/backup")
 async def backup(request: web.Request) -> web.StreamResponse:
-    database = request.app[MONITOR].database
-    return await download(request, "scrapwatch.tar", "application/x-tar", lambda file: write_backup(database, file))
+    database, headers = request.app[MONITOR].database, attachment("scrapwatch.tar", "application/x-tar")
+    return await _download(request, "backup", headers, lambda file: write_backup(database, file))
 
 
 @routes.get("/api/incidents")
 async def incidents(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     lines, (start, end), found = _lines(request), _span(request), []
-    for line, body in await asyncio.to_thread(list_incidents, monitor.database):
+    for line, body in await in_thread(request, "page", list_incidents, monitor.database):
         incident = msgspec.json.decode(body)
         if line in lines and start <= datetime.fromisoformat(incident["opened"]) < end:
             marks = [mark._asdict() for mark in monitor.board.lines[line].marks if mark.incident == incident["id"]]
@@ -74,8 +79,8 @@ async def incidents(request: web.Request) -> web.Response:
 async def export(request: web.Request) -> web.StreamResponse:
     source: Any = request.match_info["source"]
     rows = whole_history(request.app[MONITOR].database, source, _lines(request), *_span(request))
-    kind = "application/vnd.apache.parquet"
-    return await download(request, f"{source}.parquet", kind, lambda file: write_parquet(file, rows))
+    headers = attachment(f"{source}.parquet", "application/vnd.apache.parquet")
+    return await _download(request, "export", headers, lambda file: write_parquet(file, rows))
 
 
 def _lines(request: web.Request) -> list[str]:

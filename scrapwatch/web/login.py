@@ -19,7 +19,7 @@ async def ask(request: web.Request) -> web.Response:
     target = _target(request.query.get("next", ""))
     if not request.app[TOKEN]:
         raise web.HTTPSeeOther(target)
-    return await page("login.html", target=target, refused=False)
+    return await page(request, "login.html", target=target, refused=False)
 
 
 @routes.post(LOGIN)
@@ -27,7 +27,7 @@ async def log_in(request: web.Request) -> web.Response:
     fields, token = await form_fields(request), request.app[TOKEN]
     target = _target(fields.get("next", ""))
     if token and not matches(fields.get("token", "").strip(), token):
-        return await page("login.html", status=401, target=target, refused=True)
+        return await page(request, "login.html", status=401, target=target, refused=True)
     response = web.Response(status=303, headers={"Location": target})
     secure = request.secure or (request.app[MONITOR].settings.service.url or "").startswith("https:")
     # Lax, so that a link in a mail or a chat opens without asking again.

@@ -1,6 +1,5 @@
 """The routes for people."""
 
-import asyncio
 from typing import Any, get_args
 
 import msgspec
@@ -11,24 +10,27 @@ from scrapwatch.pages.render import finding_link, render
 from scrapwatch.part_lists import exposed_parts
 from scrapwatch.service.board import Line
 from scrapwatch.spreadsheet import csv_bytes
-from scrapwatch.web.downloads import download
+from scrapwatch.web.downloads import attachment
 from scrapwatch.web.keys import MONITOR
+from scrapwatch.web.pace import Pace
+from scrapwatch.web.threads import in_thread
 from storage.findings import load_incident
 
 LONGEST_COMMENT = 2000
-LONGEST_FORM_BYTES = 2**16
 
 routes = web.RouteTableDef()
 
 
-async def page(template: str, status: int = 200, **context: Any) -> web.Response:
-    text = await asyncio.to_thread(render, template, live=True, **context)
+async def page(request: web.Request, template: str, status: int = 200, **context: Any) -> web.Response:
+    text = await in_thread(request, "page", lambda: render(template, live=True, **context))
     return web.Response(text=text, status=status, content_type="text/html")
 
 
 async def form_fields(request: web.Request) -> dict[str, str]:
+    if "Content-Encoding" in request.headers:
+        raise web.HTTPUnsupportedMediaType(text="A form may not be packed.\n")
     try:
-        fields = await request.clone(client_max_size=LONGEST_FORM_BYTES).post()
+        fields = await Pace(request).wait(request.post())
     except (ValueError, LookupError) as error:
         raise web.HTTPBadRequest(text=f"The form cannot be read: {error}\n") from error
     return {name: value for name, value in fields.items() if isinstance(value, str)}
@@ -39,7 +41,7 @@ async def overview(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     owned = (line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name))
     lines = sorted(owned, key=lambda line: (not line.open_incidents(), line.name))
-    return await page("overview.html", board=monitor.board, lines=lines, settings=monitor.settings)
+    return await page(request, "overview.html", board=monitor.board, lines=lines, settings=monitor.settings)
 
 
 @routes.get("/finding")
@@ -56,7 +58,9 @@ async def finding(request: web.Request) -> web.Response:
     if incident is None and code not in line.report.codes:
         raise _not_found(f"Line {line.name} has had no part with the error code {code} lately.")
     state = line.report.codes.get(code)
-    return await page("finding.html" if incident else "code.html", line=line, code=code, state=state, incident=incident)
+    return await page(
+        request, "finding.html" if incident else "code.html", line=line, code=code, state=state, incident=incident
+    )
 
 
 @routes.post("/finding/mark")
@@ -74,19 +78,20 @@ async def mark(request: web.Request) -> web.Response:
 
 
 @routes.get("/finding/parts.csv")
-async def parts(request: web.Request) -> web.StreamResponse:
+async def parts(request: web.Request) -> web.Response:
     monitor, line = request.app[MONITOR], _line(request, request.query.get("line"))
     incident = await _incident(request, line, request.query.get("incident", ""))
     # Parts made since the last window need holding too.
-    end = incident.closed or await asyncio.to_thread(monitor.windows.clock, line.name) or incident.opened
+    end = incident.closed or await in_thread(request, "page", monitor.windows.clock, line.name) or incident.opened
     earliest = incident.opened - monitor.settings.windows.longest_lookback
     start = incident.cause.since if incident.cause.since and "earlier" not in request.query else earliest
 
-    def write(file: Any) -> None:
+    def listed() -> bytes:
         table = exposed_parts(monitor.database, line.name, incident.cause, (start, end), monitor.settings.measures)
-        file.write(csv_bytes(table))
+        return csv_bytes(table)
 
-    return await download(request, f"exposed-parts-{incident.id}.csv", "text/csv; charset=utf-8", write)
+    headers = attachment(f"exposed-parts-{incident.id}.csv", "text/csv; charset=utf-8")
+    return web.Response(body=await in_thread(request, "hold list", listed), headers=headers)
 
 
 @routes.get("/quality")
@@ -96,7 +101,7 @@ async def quality(request: web.Request) -> web.Response:
         raise _not_found(f"Line {line.name} has no predictor for {name}. {line.untrained.get(name, '')}")
     measure = request.app[MONITOR].settings.measures.get(name)
     return await page(
-        "quality.html", line=line, trained=line.trained[name], newest=line.live.get(name), measure=measure
+        request, "quality.html", line=line, trained=line.trained[name], newest=line.live.get(name), measure=measure
     )
 
 
@@ -110,7 +115,7 @@ async def _incident(request: web.Request, line: Line, wanted: str) -> Incident:
     for incident in line.report.incidents:
         if incident.id == wanted:
             return incident
-    if body := await asyncio.to_thread(load_incident, request.app[MONITOR].database, line.name, wanted):
+    if body := await in_thread(request, "page", load_incident, request.app[MONITOR].database, line.name, wanted):
         return msgspec.json.decode(body, type=Incident)
     raise _not_found(f"Line {line.name} has no such finding.")
 

@@ -33,6 +33,7 @@ def test_on_loopback_another_sites_page_can_neither_post_nor_read(tmp_path):
 def test_with_a_token_only_the_health_check_is_open(tmp_path):
     with Monitor(tmp_path, f'[service]\ntoken_file = "{tmp_path}/secret"') as monitor:
         assert monitor.request("/healthz")[0] == 200
+        assert (tmp_path / "secret").stat().st_mode & 0o777 == 0o640
         for headers in (
             {},
             {"Authorization": "Bearer wrong"},
