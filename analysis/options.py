@@ -1,8 +1,11 @@
 """What a user can say about the analysis of a line: the `[analysis]` table of the settings."""
 
 from typing import Annotated, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
+
+from analysis.shifts import DaysOff, Shift
 
 Method = Literal[
     "drop-column", "permutation", "gini", "shap", "tabnet", "mutual-information", "relieff", "select-k-best"
@@ -18,3 +21,13 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     upstream: tuple[str, ...] = ()  # features that are never a check's own measurement
     categories: tuple[str, ...] = ()  # features whose numbers are names, such as a carrier's
     ignore: tuple[str, ...] = ()
+    timezone: str | None = None  # of the clock on the line's wall
+    shifts: tuple[Shift, ...] | None = None  # None where there is no plan; empty for a line that is not to run
+    days_off: DaysOff = ()
+
+    def __post_init__(self) -> None:
+        try:
+            if self.timezone is not None:
+                ZoneInfo(self.timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            raise ValueError(f"`timezone` must be a zone such as Europe/Berlin, unlike {self.timezone!r}") from error

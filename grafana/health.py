@@ -38,6 +38,12 @@ def health() -> dashboard.Dashboard:
         listing("Alerts", "What is firing now. docs/alerts.md has a runbook for each.", alerts, rows(subject))
         .override_by_name("Severity", flags(SEVERITIES))
         .no_value("None"),
+        states(
+            "Lines",
+            "A line is silent if it has stopped sending when it usually runs, or is planned to.",
+            {"0": ("as expected", "green"), "1": ("silent", "red")},
+            latest(f"sort_desc(scrapwatch_line_silent{{{own}}})", per_line),
+        ).span(24),
         lines(
             "Records stored",
             "Distinct records a second. A line that stands sends none.",

@@ -59,6 +59,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise ValueError("`retention.delete_after` is shorter than `retention.archive_after`")
         if unread := set(self.mapping) - {*self.kafka.parts_topics, self.kafka.summaries_topic, "http"}:
             raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among `kafka.parts_topics`')
+        for key, own in {"analysis": self.analysis, **{f'line."{n}"': own for n, own in self.line.items()}}.items():
+            if own.shifts and own.timezone is None:
+                raise ValueError(f"`{key}.shifts` needs a `timezone`, such as Europe/Berlin or UTC")
 
     def options(self, line: str) -> Options:
         return self.line.get(line, self.analysis)

@@ -1,4 +1,4 @@
-# Whether the monitors can be believed. No rule asks that parts arrive, since a line may stand for weeks.
+# Whether the monitors can be believed.
 # `scrapwatch:held` and `scrapwatch:url` are recorded in findings.yml.
 groups:
   - name: scrapwatch-health
@@ -40,6 +40,27 @@ groups:
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchkafkaunreachable
 
+      - alert: ScrapwatchTopicFailing
+        expr: |
+          scrapwatch:held{metric="kafka_topic_failing"} == 1
+          unless on (instance) scrapwatch:held{metric="kafka_connected"} == 0
+        for: 15m # longer than a broker's restart
+        labels: &warning {severity: warning, job: "", metric: ""}
+        annotations:
+          summary: "Monitor {{ $labels.instance }} cannot use all of the Kafka topic {{ $labels.topic }}."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchtopicfailing
+
+      # The monitor knows each line's hours. The wait lets a gateway catch up after the monitor itself was down.
+      - alert: ScrapwatchLineSilent
+        expr: scrapwatch:held{metric="line_silent"} == 1
+        for: 5m
+        labels: *critical
+        annotations:
+          summary: "{{ $labels.line }}: the line should be running, and has stopped sending."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchlinesilent
+
       - alert: ScrapwatchStorageFailing
         expr: scrapwatch:held{metric="storage_healthy"} == 0
         for: 10m
@@ -64,7 +85,7 @@ groups:
         expr: |
           scrapwatch:held{metric="window_wait_seconds"} > 1800
           unless on (instance, line) increase(scrapwatch_windows_total[30m]) > 0
-        labels: &warning {severity: warning, job: "", metric: ""}
+        labels: *warning
         annotations:
           summary: "{{ $labels.line }}: new parts have waited {{ humanizeDuration $value }} to be analysed."
           link: *overview_link

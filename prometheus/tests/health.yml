@@ -78,6 +78,48 @@ tests:
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchwindowsfailing
 
+  - name: a silent line is raised, also through a restart, until it sends; one that stands or catches up is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="scrapwatch", instance="m1"}', values: 1x19 0x4 1x20}
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x19 stale _x4 1x20}
+      - {series: 'scrapwatch_line_silent{instance="m1", line="dead"}', values: 0x4 1x14 stale _x4 1x14 0x5}
+      - {series: 'scrapwatch_line_silent{instance="m1", line="standing"}', values: 0x19 stale _x4 0x20}
+      - {series: 'scrapwatch_line_silent{instance="m1", line="buffered"}', values: 0x19 stale _x4 1x2 0x17}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: ScrapwatchLineSilent}
+      - &silent
+        eval_time: 10m
+        alertname: ScrapwatchLineSilent
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: m1, line: dead}
+            exp_annotations:
+              summary: "dead: the line should be running, and has stopped sending."
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchlinesilent
+      - {<<: *silent, eval_time: 23m}
+      - {<<: *silent, eval_time: 27m}
+      - {eval_time: 41m, alertname: ScrapwatchLineSilent}
+
+  - name: a failing topic is raised, but not for a broker's restart, or when all of Kafka is out of reach
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x40}
+      - {series: 'scrapwatch_kafka_connected{instance="m1"}', values: 1x40}
+      - {series: 'scrapwatch_kafka_topic_failing{instance="m1", topic="events"}', values: 1x5 0x4 1x30}
+      - {series: 'scrapwatch_kafka_connected{instance="m2"}', values: 0x40}
+      - {series: 'scrapwatch_kafka_topic_failing{instance="m2", topic="events"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: ScrapwatchTopicFailing}
+      - eval_time: 30m
+        alertname: ScrapwatchTopicFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1, topic: events}
+            exp_annotations:
+              summary: Monitor m1 cannot use all of the Kafka topic events.
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchtopicfailing
+
   - name: a crash loop is raised, and a few restarts are not
     interval: 5m
     input_series:

@@ -14,7 +14,8 @@ tests:
       - {series: 'scrapwatch_rejected_records_total{instance="m1", topic="parts"}', values: 40x449 stale _ 0x447}
       - {series: 'scrapwatch_line_owned{instance="m1", line="coil"}', values: 1x449 stale _ 1x447}
       - {series: 'scrapwatch_records_total{instance="m1", line="coil"}', values: 5000x449 stale _ 5000x447}
-      - {series: 'scrapwatch_last_record_age_seconds{instance="m1", line="coil"}', values: 0+240x449 stale}
+      - {series: 'scrapwatch_last_record_age_seconds{instance="m1", line="coil"}', values: 0+240x449 stale _ 108480+240x447}
+      - {series: 'scrapwatch_line_silent{instance="m1", line="coil"}', values: 0x449 stale _ 0x447}
       - {series: 'scrapwatch_window_age_seconds{instance="m1", line="coil"}', values: 0+240x449 stale _ 108480+240x447}
       - {series: 'scrapwatch_window_wait_seconds{instance="m1", line="coil"}', values: 0x449 stale _ 0x447}
       - {series: 'scrapwatch_windows_total{instance="m1", line="coil", outcome="finished"}', values: 90x449 stale _ 0x447}

@@ -85,11 +85,15 @@ DUPLICATES = _metric("duplicate_records_total", "", "Records that were stored al
 REJECTED = _metric("rejected_records_total", "topic", "Messages that could not be read, since the start.")
 REJECTED_KEPT = _metric("rejected_records_kept", "topic", "Rejected messages that wait for a retry.")
 RECORD_AGE = _metric("last_record_age_seconds", "line", "Time since a new record arrived.")
+LINE_SILENT = _metric("line_silent", "line", "1 once a line has stopped sending when it should run, until it sends.")
 MISDATED = _metric("misdated_ratio", "line", "Share of the newest 1,000 records whose time cannot be right.")
 RETESTS = _metric("retest_ratio", "line", "Share of the window's verdicts that are retests, and so do not count.")
 LINE_OWNED = _metric("line_owned", "line", "1 for a line that this monitor keeps, 0 for one that it passes over.")
 KAFKA_CONNECTED = _metric("kafka_connected", "", "1 while Kafka is being read. Absent without Kafka.")
 KAFKA_LAG = _metric("kafka_lag_records", "topic", "Messages not yet read.")
+KAFKA_TOPIC_FAILING = _metric(
+    "kafka_topic_failing", "topic", "1 while a topic, or a partition of it, cannot be read or written."
+)
 KAFKA_GAP = _metric(
     "kafka_gap_timestamp_seconds",
     "topic kind",

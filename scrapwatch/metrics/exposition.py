@@ -14,6 +14,7 @@ from scrapwatch.metrics.findings import finding_samples
 from scrapwatch.metrics.health import health_samples
 from scrapwatch.metrics.quality import quality_samples
 from scrapwatch.service.board import Board
+from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 
 RENDERING_SHARE = 0.05  # of the time, at most
@@ -22,13 +23,13 @@ RENDERING_SHARE = 0.05  # of the time, at most
 class Exposition:
     """Findings can be tens of thousands of series, so they are rendered when they change and not when scraped."""
 
-    def __init__(self, board: Board, settings: Settings, url: str) -> None:
-        self._board, self._settings, self._url = board, settings, url
+    def __init__(self, board: Board, silence: Silence, settings: Settings, url: str) -> None:
+        self._board, self._silence, self._settings, self._url = board, silence, settings, url
         self._revision = board.revision
         self._findings = self._render_findings()  # now, or the first scrape after a restart would resolve every alert
 
     def text(self) -> bytes:
-        return _render(health_samples(self._board, self._settings, self._url)) + self._findings
+        return _render(health_samples(self._board, self._silence.lines, self._settings, self._url)) + self._findings
 
     async def keep_fresh(self) -> None:
         while True:

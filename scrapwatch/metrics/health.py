@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Container
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -16,7 +17,7 @@ from storage.database import FILE_NAME
 VERSION = version("scrapwatch")
 
 
-def health_samples(board: Board, settings: Settings, url: str) -> Samples:
+def health_samples(board: Board, silent: Container[str], settings: Settings, url: str) -> Samples:
     yield metric.INFO(1, VERSION, url)
     yield metric.STARTED(board.started)
     yield metric.DUPLICATES(board.duplicates)
@@ -36,6 +37,8 @@ def health_samples(board: Board, settings: Settings, url: str) -> Samples:
         yield metric.REJECTED_KEPT(board.kept_rejections.get(topic, 0), topic)
     for topic, lag in board.kafka_lag.items():
         yield metric.KAFKA_LAG(lag, topic)
+    for topic, fault in board.kafka_faults.copy().items():
+        yield metric.KAFKA_TOPIC_FAILING(fault is not None, topic)
     if (stalled := board.signals_stalled_seconds) is not None:
         yield metric.SIGNALS_STALLED(stalled)
     for (topic, kind), when in board.kafka_gaps.items():
@@ -46,6 +49,7 @@ def health_samples(board: Board, settings: Settings, url: str) -> Samples:
         yield metric.LINE_OWNED(name in owned, name)
     for line in board.lines.values():
         if line.name in owned:
+            yield metric.LINE_SILENT(line.name in silent, line.name)
             yield from _line_samples(line)
 
 

@@ -88,6 +88,7 @@ class Board:
         self.kafka_connected = False
         self.kafka_behind = False
         self.kafka_lag: dict[str, int] = {}
+        self.kafka_faults: dict[str, str | None] = {}  # by topic: why it is failing, or None
         self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
         self.signals_stalled_seconds: float | None = None
 

@@ -13,6 +13,7 @@ from scrapwatch.service.feed import Feed, watch_signals
 from scrapwatch.service.intake import Intake
 from scrapwatch.service.quality import Quality
 from scrapwatch.service.scheduler import Scheduler
+from scrapwatch.service.silence import Silence
 from scrapwatch.service.windows import Windows
 from scrapwatch.service.workers import start_workers
 from scrapwatch.settings import Settings
@@ -31,6 +32,7 @@ class Monitor:
         self.database, self.settings = database, settings
         self.board = Board(database)
         self.intake = Intake(database, settings, self.board)
+        self.silence = Silence(database, settings, self.board)
         self.workers = start_workers(settings.service)
         self.windows = Windows(database, settings, self.board, self.workers)
         self.quality = Quality(database, settings, self.board, self.workers)
@@ -52,6 +54,7 @@ class Monitor:
                     tasks.create_task(self._in_thread(lambda: feed.run(self._stop)))
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
+                tasks.create_task(self.silence.keep_watching())
                 tasks.create_task(self.quality.keep_predicting())
                 tasks.create_task(scheduler.run())
         finally:

@@ -64,7 +64,7 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
     gc.set_threshold(50_000)
 
     monitor = Monitor(database, settings)
-    exposition = Exposition(monitor.board, settings, url)
+    exposition = Exposition(monitor.board, monitor.silence, settings, url)
     runner = web.AppRunner(make_app(monitor, exposition, token), access_log=None, shutdown_timeout=5)
     await runner.setup()
     try:

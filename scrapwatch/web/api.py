@@ -80,7 +80,8 @@ def _acknowledge(receipt: Receipt) -> web.Response:
 async def status(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     board = monitor.board
-    kafka = {"connected": board.kafka_connected, "lag": board.kafka_lag}
+    faults = {topic: reason for topic, reason in board.kafka_faults.copy().items() if reason}
+    kafka = {"connected": board.kafka_connected, "lag": board.kafka_lag, "faults": faults}
     return answer(
         {
             "version": version("scrapwatch"),
@@ -92,6 +93,7 @@ async def status(request: web.Request) -> web.Response:
                 name: {
                     "records": line.records,
                     "analysed": monitor.windows.analysed.get(name, 0) >= line.seq,
+                    "silent_since": monitor.silence.lines.get(name),
                     "window_end": line.report.watch.end,
                     "window_failure": line.failure,
                 }

@@ -40,8 +40,11 @@ async def form_fields(request: web.Request) -> dict[str, str]:
 async def overview(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     owned = (line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name))
-    lines = sorted(owned, key=lambda line: (not line.open_incidents(), line.name))
-    return await page(request, "overview.html", board=monitor.board, lines=lines, settings=monitor.settings)
+    silent = monitor.silence.lines
+    lines = sorted(owned, key=lambda line: (line.name not in silent, not line.open_incidents(), line.name))
+    return await page(
+        request, "overview.html", board=monitor.board, lines=lines, silent=silent, settings=monitor.settings
+    )
 
 
 @routes.get("/finding")

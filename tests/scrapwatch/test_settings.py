@@ -34,6 +34,10 @@ def test_a_line_takes_the_shared_analysis_keys_that_it_does_not_set(tmp_path):
         ('[kafka]\npassword = "x"', "kafka.password"),
         ('[retention]\narchive_after = "1d"', "retention.archive_after"),
         ("[mapping.typo]", 'mapping."typo"'),
+        ('[line.a]\ntimezone = "Berlin"', 'line."a": `timezone` must be a zone'),
+        ('[line.a]\nshifts = [{name = "day", start = "06:00", end = "14:00"}]', 'line."a".shifts` needs a `timezone`'),
+        ('[analysis]\nshifts = [{name = "day", start = "6 am", end = "14:00"}]', "analysis.shifts[0]: '6 am' is not"),
+        ("[analysis]\ndays_off = [{from = 2026-08-21, to = 2026-08-03}]", "analysis.days_off[0]: `to` is before"),
         ("[service", "cannot be read as TOML"),
     ],
 )
