@@ -9,7 +9,7 @@ from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
 from scrapwatch.service.board import Line
 
-SHOWN_CODES = 50  # of each line, by failures; a code with an open cause is always shown
+SHOWN_CODES = 50  # of each line, by failures; a code that could raise an alert is always shown
 SHOWN_FEATURES = 10
 SHOWN_LEVELS = 3
 RANK_SHIFT_SHOWN = timedelta(hours=4)
@@ -25,7 +25,8 @@ def finding_samples(line: Line) -> Samples:
         yield metric.FIRST_PASS_YIELD(1 - finished.share, line.name)
     codes = report.codes
     largest = sorted(codes, key=lambda code: (-codes[code].defect.failed, code))[:SHOWN_CODES]
-    for code in sorted({*largest, *(incident.code for incident in incidents)} & set(codes)):
+    jumped = (code for code, state in codes.items() if state.jumped)
+    for code in sorted({*largest, *jumped, *(incident.code for incident in incidents)} & set(codes)):
         yield from _code_samples(line.name, code, codes[code], end)
     for incident in {(incident.code, incident.feature): incident for incident in incidents}.values():
         yield from _cause_samples(line, incident)

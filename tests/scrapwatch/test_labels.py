@@ -1,10 +1,10 @@
 import pytest
 
 from analysis.causes.rates import rate
-from analysis.findings import Cause, Condition
-from analysis.incident import Incident, Watch
-from scrapwatch.metrics.catalogue import CAUSE_INFO
-from scrapwatch.metrics.findings import finding_samples
+from analysis.findings import Cause, Condition, Defect
+from analysis.incident import CodeWatch, Incident, Watch
+from scrapwatch.metrics.catalogue import CAUSE_INFO, SCRAP_JUMP
+from scrapwatch.metrics.findings import SHOWN_CODES, finding_samples
 from scrapwatch.service.board import Line
 from scrapwatch.service.report import Report
 from tests.scrapwatch.lines import START
@@ -22,3 +22,17 @@ def test_a_carrier_is_named_in_a_label_and_a_lot_never(feature):
     samples = finding_samples(Line("line", report=Report(watch=watch)))
     [bad] = [labels[-1] for metric, labels, _ in samples if metric is CAUSE_INFO]
     assert bad == ("17" if feature in NAMED else "some values")
+
+
+def test_a_rare_codes_jump_is_shown_however_many_codes_are_more_frequent():
+    def state(code, failed, jumped=False):
+        defect = Defect(code=code, status="nothing found", station=None, failed=failed, passed=9000)
+        return {code: CodeWatch(defect=defect, jumped=jumped)}
+
+    codes = state("jumped", 9, jumped=True) | state("calm", 9)
+    for number in range(SHOWN_CODES):
+        codes |= state(str(number), 20)
+    samples = finding_samples(Line("line", report=Report(watch=Watch(end=START, codes=codes))))
+    shown = {labels[-1]: value for metric, labels, value in samples if metric is SCRAP_JUMP}
+    assert shown["jumped"] == 1
+    assert "calm" not in shown
