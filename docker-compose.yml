@@ -126,6 +126,7 @@ services:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false" # an update that fails, as offline, can cost it the Prometheus plugin
       GF_NEWS_NEWS_FEED_ENABLED: "false"
       GF_SNAPSHOTS_ENABLED: "false"
     ports: ["127.0.0.1:3000:3000"]

@@ -35,9 +35,9 @@ def health() -> dashboard.Dashboard:
             {"0": ("none", "red"), "1": ("one", "green"), "2": ("several", "red")},
             latest(f'clamp_max(sum by (line) (scrapwatch:held{{metric="line_owned", {LINE}}}), 2)', per_line),
         ).span(8),
-        listing("Alerts", "What is firing now. docs/alerts.md has a runbook for each.", alerts, rows(subject))
-        .override_by_name("Severity", flags(SEVERITIES))
-        .no_value("None"),
+        listing(
+            "Alerts", "What is firing now. docs/alerts.md has a runbook for each.", alerts, rows(subject)
+        ).override_by_name("Severity", flags(SEVERITIES)),
         states(
             "Lines",
             "A line is silent if it has stopped sending when it usually runs, or is planned to.",

@@ -88,6 +88,8 @@ def listing(title: str, description: str, columns: Mapping[str, str], query: Dat
     return (
         _panel(table.Panel(), title, description, [query])
         .span(24)
+        .no_value("None")  # for a table without rows, but Grafana would put it in empty cells too
+        .override_by_regexp(".*", [setting("noValue", "")])
         .with_transformation(model.DataTransformerConfig("filterFieldsByName", options={"include": {"names": names}}))
         .with_transformation(model.DataTransformerConfig("organize", options=order))
     )

@@ -125,7 +125,6 @@ def _open_causes() -> table.Panel:
             "Feature", [setting("links", [link("finding", "line", "code", "feature", source=ROW).build()])]
         )
         .override_by_name(columns["Value"], [setting("unit", "percentunit"), setting("decimals", 0)])
-        .no_value("None")
         .height(6)
     )
 

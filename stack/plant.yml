@@ -1,10 +1,19 @@
 # The stack for a real plant: cp stack/plant.yml docker-compose.override.yml
 name: scrapwatch # with volumes of its own, so no simulated part gets among the real ones
 
+x-plant: &plant
+  environment: # each from your shell, or from a file .env beside docker-compose.yml
+    - SCRAPWATCH_KAFKA_PASSWORD
+    - SCRAPWATCH_KAFKA_KEY_PASSWORD
+    - SCRAPWATCH_KAFKA_CLIENT_SECRET
+    - SCRAPWATCH_REGISTRY_USERNAME
+    - SCRAPWATCH_REGISTRY_PASSWORD
+  volumes:
+    - ./stack/plant.toml:/etc/scrapwatch/settings.toml:ro
+    - ./stack/certificates:/etc/scrapwatch/certificates:ro
+
 services:
-  monitor:
-    volumes: ["./stack/plant.toml:/etc/scrapwatch/settings.toml:ro"]
-  summariser:
-    volumes: ["./stack/plant.toml:/etc/scrapwatch/settings.toml:ro"]
+  monitor: *plant
+  summariser: *plant
   demo:
     profiles: [demo]

@@ -21,9 +21,9 @@ PATH = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 
 @cache
-def config(*overrides):
+def config(*overrides, env_file=os.devnull):
     """As Compose itself reads the files."""
-    files = [f"--file={ROOT / name}" for name in ("docker-compose.yml", *overrides)]
+    files = [f"--env-file={env_file}", *(f"--file={ROOT / name}" for name in ("docker-compose.yml", *overrides))]
     done = subprocess.run([*compose_command(), *files, "config", "--format=json"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     return json.loads(done.stdout)

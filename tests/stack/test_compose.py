@@ -100,6 +100,26 @@ def test_each_path_lies_on_its_own_services_mount(overrides):
     assert source(grafana, grafana["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]).is_file()
 
 
+@pytest.mark.parametrize("name", ["monitor", "summariser"])
+def test_a_plants_secrets_and_certificates_reach_its_containers(name, tmp_path):
+    code = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("stream/**/*.py"))
+    secrets = {variable: f"a $ecret #{n}" for n, variable in enumerate(re.findall(r'"(SCRAPWATCH_\w+)"', code))}
+    assert "SCRAPWATCH_KAFKA_PASSWORD" in secrets
+    (tmp_path / ".env").write_text("".join(f"{variable}='{value}'\n" for variable, value in secrets.items()))
+    service = config(PLANT, env_file=tmp_path / ".env")["services"][name]
+    assert {variable: service["environment"][variable].replace("$$", "$") for variable in secrets} == secrets
+
+    example = source(service, option(service, "--config")).read_text(encoding="utf-8")
+    (tmp_path / "plant.toml").write_text(re.sub(r"(?m)^# (?=\w+ = )", "", example), encoding="utf-8")
+    assert source(service, settings.load(tmp_path / "plant.toml").kafka.ca_file) == ROOT / "stack/certificates/ca.pem"
+
+
+def test_grafana_keeps_its_plugins_and_puts_the_dashboards_in_a_folder():
+    assert config()["services"]["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
+    [provider] = read_yaml("grafana/provisioning/dashboards/scrapwatch.yml")["providers"]
+    assert provider["folder"] == "Scrapwatch"
+
+
 def test_the_token_is_shared_by_group_and_grafana_has_no_account():
     services = config()["services"]
     token = source(services["monitor"], own_settings(services["monitor"]).service.token_file)

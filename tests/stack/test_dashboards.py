@@ -25,6 +25,12 @@ def test_a_panel_is_a_core_one_with_a_description_and_a_unit(name):
     assert links(panel) or name.startswith("health/")
 
 
+@pytest.mark.parametrize("name", [name for name, panel in PANELS.items() if panel["type"] == "table"])
+def test_a_tables_word_for_no_rows_stays_out_of_its_empty_cells(name):
+    every_column = {"matcher": {"id": "byRegexp", "options": ".*"}, "properties": [{"id": "noValue", "value": ""}]}
+    assert every_column in PANELS[name]["fieldConfig"]["overrides"]
+
+
 @pytest.mark.parametrize("name", BOARDS)
 def test_panels_fill_the_grid_without_overlap(name):
     panels = BOARDS[name]["panels"]
