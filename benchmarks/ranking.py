@@ -33,7 +33,7 @@ from analysis.ranking.leads import rank_leads
 from analysis.ranking.sample import Sample, sample_of, sample_rows
 from analysis.twins import twin_groups
 from scrapwatch.commands.file_options import add_file_options, layout, roles
-from stream.files.reading import read
+from stream.mapping.reading import read
 
 PARTS = 726_004
 SMALL_PARTS = 30_000  # where the plain recipe finishes

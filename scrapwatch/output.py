@@ -19,7 +19,7 @@ def check_target(target: Path) -> None:
 
 def check_outputs(args: Namespace, *targets: Path | None) -> None:
     """Raises UsageError unless the targets differ from each other, and from every file that the command reads."""
-    from stream.files.sources import files_of  # Arrow would slow down commands that read no files
+    from stream.sources.files import files_of  # Arrow would slow down commands that read no files
 
     given = [target for target in targets if target]
     inputs = files_of([*args.files, *filter(None, map(vars(args).get, ("predict", "config")))]) if given else []

@@ -19,8 +19,8 @@ from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
 from storage.records import LATEST, LONGEST_PASSAGE
-from stream.files.names import counted
 from stream.histories import archive_histories
+from stream.names import counted
 
 KINDS = ("parts", "records", "findings", "rankings", "predictions")
 FINDING_COLUMNS = (

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from scrapwatch.errors import UsageError
-from stream.files.layout import Layout
-from stream.files.roles import Roles
+from stream.formats.layout import Layout
+from stream.mapping.roles import Roles
 
 if TYPE_CHECKING:
-    from stream.files.reading import Reading
+    from stream.mapping.reading import Reading
 
 DECIMALS: dict[str, Literal[".", ","]] = {"point": ".", ".": ".", "comma": ",", ",": ","}
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -84,7 +84,7 @@ def roles(args: Namespace) -> Roles:
 
 def read_files(args: Namespace, *, for_machines: bool = False) -> "Reading":
     """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines."""
-    from stream.files.reading import read  # pandas would slow --help down
+    from stream.mapping.reading import read  # pandas would slow --help down
 
     reading = read(args.files, roles(args), layout(args))
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))

@@ -12,9 +12,9 @@ from analysis.quality.predictor import Predictor
 from scrapwatch.commands.file_options import layout
 from scrapwatch.errors import UsageError
 from stream.errors import InputError
-from stream.files.names import counted, listed, matching
-from stream.files.table import Table, column, columns, read_table
-from stream.files.times import time_columns, utc_times
+from stream.mapping.file_times import time_columns, utc_times
+from stream.mapping.table import Table, column, columns, read_table
+from stream.names import counted, listed, matching
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from analysis.quality.predictor import Prediction
 from analysis.quality.report import GOOD_MAPE, Error, Report
-from stream.files.names import counted, listed
+from stream.names import counted, listed
 
 FEATURES_SHOWN = 10
 

@@ -10,10 +10,10 @@ from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
-from stream.files.names import matching
-from stream.files.outcomes import is_verdict_word
-from stream.files.reading import Reading
-from stream.files.records import record_count, records
+from stream.mapping.outcomes import is_verdict_word
+from stream.mapping.reading import Reading
+from stream.mapping.records import record_count, records
+from stream.names import matching
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -18,13 +18,13 @@ from scrapwatch.settings import Settings
 from storage.record import Record
 from stream.decode import encode
 from stream.errors import InputError
-from stream.files.layout import Layout
-from stream.files.recordings import Given, Recording, naming, read_recordings
-from stream.files.sources import files_of
+from stream.formats.layout import Layout
 from stream.kafka.connection import Connection
 from stream.kafka.producer import Publisher
 from stream.kafka.topics import ensure_topics
+from stream.mapping.recordings import Given, Recording, naming, read_recordings
 from stream.signals import encode_signal, summary_of
+from stream.sources.files import files_of
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")  # tool 07 is a name
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")

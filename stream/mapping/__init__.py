@@ -1,1 +1,1 @@
-"""A plant's own messages, read as records."""
+"""Cells as records, for files and messages alike."""

@@ -12,10 +12,10 @@ import msgspec
 from storage.record import Record
 from stream.decode import decode, record_of, unframed
 from stream.errors import InputError
+from stream.formats.debezium import METADATA_PREFIX, changed_row
+from stream.formats.paths import flatten, parents, shown, text_of
 from stream.limits import MAX_NESTING, MAX_RECORD_BYTES
-from stream.mapping.debezium import METADATA_PREFIX, changed_row
 from stream.mapping.fields import Constant, FieldMapping
-from stream.mapping.paths import flatten, parents, shown, text_of
 from stream.mapping.times import read_time
 from stream.mapping.values import Values
 from stream.mapping.verdicts import Verdicts
@@ -126,6 +126,6 @@ def _json(payload: bytes) -> tuple[Any, None]:
 def _avro_decoder(registry_url: str) -> Callable[[bytes], tuple[Any, Any]]:
     if not find_spec("fastavro"):
         raise InputError("""`format = "avro"` needs the avro extra: pip install 'scrapwatch[avro]'""")
-    from stream.mapping.avro import AvroDecoder
+    from stream.formats.avro import AvroDecoder
 
     return AvroDecoder(registry_url).decode

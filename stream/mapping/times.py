@@ -8,8 +8,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from stream.errors import InputError
+from stream.formats.paths import shown
 from stream.mapping.fields import FieldMapping, TimeUnit
-from stream.mapping.paths import shown
 
 NANOSECONDS: dict[TimeUnit, int] = {"d": 86_400 * 10**9, "s": 10**9, "ms": 10**6, "us": 10**3, "100ns": 100, "ns": 1}
 PLAUSIBLE_YEARS = range(1980, 2200)  # a count in the wrong unit lands outside

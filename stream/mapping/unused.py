@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from storage.record import Record
+from stream.formats.paths import parents
 from stream.mapping.fields import FieldMapping
-from stream.mapping.paths import parents
 from stream.mapping.values import matcher
 
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from stream.errors import InputError
+from stream.formats.paths import MAX_PATH_LENGTH, flatten, parents, shown, text_of
 from stream.limits import MAX_NAMES_PER_LINE, MAX_VALUES_PER_RECORD
 from stream.mapping.fields import FieldMapping, Pairs
-from stream.mapping.paths import MAX_PATH_LENGTH, flatten, parents, shown, text_of
 
 OWN_VALUES, OWN_MEASURED = "values.", "measured."  # where a record has them
 NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")

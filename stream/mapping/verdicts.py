@@ -5,9 +5,9 @@ from typing import Any
 
 from storage.record import OK
 from stream.errors import InputError
+from stream.formats.paths import shown, text_of
 from stream.limits import MAX_CODES_PER_LINE
 from stream.mapping.fields import FieldMapping, Word
-from stream.mapping.paths import shown, text_of
 from stream.mapping.values import NOT_READ
 
 UNNAMED_CODE = "NOK"

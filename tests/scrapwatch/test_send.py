@@ -8,7 +8,7 @@ from scrapwatch.cli import main
 from storage.archive import archive_line
 from storage.database import Database
 from stream.decode import decode, encode
-from stream.files.records import records
+from stream.mapping.records import records
 from tests.scrapwatch.monitor import Monitor
 from tests.stream.files.exports import Folder, assert_same_parts, parts_of, reading_of, verdicts_of
 

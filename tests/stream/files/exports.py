@@ -6,11 +6,11 @@ from openpyxl import Workbook
 
 from analysis.parts.assembly import assemble
 from stream.errors import InputError
-from stream.files.layout import Layout
-from stream.files.reading import read
-from stream.files.roles import Roles
-from stream.files.table import read_table
-from stream.files.times import utc_times
+from stream.formats.layout import Layout
+from stream.mapping.file_times import utc_times
+from stream.mapping.reading import read
+from stream.mapping.roles import Roles
+from stream.mapping.table import read_table
 
 
 class Folder:

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
-from stream.files.layout import Layout
-from stream.files.table import read_table
+from stream.formats.layout import Layout
+from stream.mapping.table import read_table
 from tests.stream.files.exports import features_of, parts_of, plain, reading_of, refused, says, verdicts_of
 
 CLEAN = """part,time,nest,Maß,force,result

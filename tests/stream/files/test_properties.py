@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from analysis.parts.assembly import assemble
 from stream.decode import decode, encode
 from stream.errors import InputError
-from stream.files.layout import Layout
-from stream.files.reading import read
-from stream.files.records import records
-from stream.files.roles import Roles
+from stream.formats.layout import Layout
+from stream.mapping.reading import read
+from stream.mapping.records import records
+from stream.mapping.roles import Roles
 from tests.stream.files.exports import plain
 
 seeded = settings(

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from stream.files.times import utc_times
+from stream.mapping.file_times import utc_times
 from tests.stream.files.exports import features_of, parts_of, refused, says
 
 

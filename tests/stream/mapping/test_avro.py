@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from storage.record import Record
 from stream.errors import DeliveryError, InputError
+from stream.formats.registry import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from stream.mapping.reader import message_reader
-from stream.mapping.registry import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from tests.servers.process import free_port
 from tests.stream.mapping.messages import mapping_of
 

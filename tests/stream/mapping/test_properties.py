@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from stream.decode import decode, encode
 from stream.errors import InputError
-from stream.mapping.debezium import DECIMAL, NANOSECONDS, VARIABLE_DECIMAL
+from stream.formats.debezium import DECIMAL, NANOSECONDS, VARIABLE_DECIMAL
 from stream.mapping.reader import message_reader
 from tests.stream.mapping.messages import PART, mapping_of
 

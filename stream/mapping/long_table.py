@@ -9,11 +9,11 @@ import pyarrow as pa
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import OK
 from stream.errors import InputError
-from stream.files.names import clean, counted, key, listed
-from stream.files.numbers import decimal_mark, typed
-from stream.files.outcomes import joined
-from stream.files.table import Table
 from stream.limits import MAX_NAMES_PER_LINE
+from stream.mapping.numbers import decimal_mark, typed
+from stream.mapping.outcomes import joined
+from stream.mapping.table import Table
+from stream.names import clean, counted, key, listed
 
 MAX_CELLS = 500_000_000  # 4 GB of numbers
 

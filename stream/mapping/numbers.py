@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stream.errors import InputError
-from stream.files.cells import Column
+from stream.formats.cells import Column
 
 NO_VALUE = frozenset(
     {"", "-", "--", "---", "–", "—", "?", "??", ".", "*", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)"}

@@ -11,12 +11,12 @@ from analysis.parts.assembly import as_labels
 from analysis.parts.history import WHOLE_PART
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
-from stream.files.dates import has_times_of_day, is_clock
-from stream.files.names import clean, column, counted, listed, matching, words
-from stream.files.roles import Roles
-from stream.files.table import CLOCK_WORDS, Table
-from stream.files.times import time_columns, utc_times
 from stream.limits import MAX_LINES, MAX_NAME_LENGTH, MAX_STATIONS_PER_LINE
+from stream.mapping.dates import has_times_of_day, is_clock
+from stream.mapping.file_times import time_columns, utc_times
+from stream.mapping.roles import Roles
+from stream.mapping.table import CLOCK_WORDS, Table
+from stream.names import clean, column, counted, listed, matching, words
 
 NO_READ = ("", "-", "?", "n/a", "null", "none", "nan", "noread", "no read", "no_read")  # scanners write these
 TIME_WORDS = {"time", "timestamp", "datetime", "ts", "zeit", "zeitstempel", "zeitpunkt", "stamp", "date"}

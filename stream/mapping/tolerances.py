@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.parts.history import OK
 from stream.errors import InputError
-from stream.files.names import column
+from stream.names import column
 
 
 def check_limits(frame: pd.DataFrame, limits: str, notes: list[str]) -> tuple[str, pd.Series]:

@@ -13,16 +13,16 @@ from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK, History, Sheet
 from storage.record import DEFAULT_LINE, Record
 from stream.errors import InputError
-from stream.files import json_lines
-from stream.files.layout import Layout
-from stream.files.names import clean, columns, counted, key, listed
-from stream.files.parquet import DAMAGE, open_parquet
-from stream.files.roles import Roles
-from stream.files.sources import Paths, Source, sources
-from stream.files.table import table_of
-from stream.files.table_histories import table_histories
+from stream.formats import json_lines
+from stream.formats.layout import Layout
+from stream.formats.parquet import DAMAGE, open_parquet
 from stream.histories import ARCHIVE, archive_histories, history_of, is_archive
 from stream.limits import MAX_CODES_PER_LINE
+from stream.mapping.roles import Roles
+from stream.mapping.table import table_of
+from stream.mapping.table_histories import table_histories
+from stream.names import clean, columns, counted, key, listed
+from stream.sources.files import Paths, Source, sources
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from stream.errors import InputError
-from stream.files.names import counted
-from stream.files.numbers import Where
+from stream.mapping.numbers import Where
+from stream.names import counted
 
 CLOCKS_GO_BACK = np.timedelta64(20, "m")  # a smaller step back is only a row out of turn
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from stream.errors import InputError
-from stream.files.dates import read_clock, read_dates
-from stream.files.names import column, counted
-from stream.files.numbers import NO_VALUE
-from stream.files.table import Table
-from stream.files.zones import in_utc
+from stream.mapping.dates import read_clock, read_dates
+from stream.mapping.numbers import NO_VALUE
+from stream.mapping.table import Table
+from stream.mapping.zones import in_utc
+from stream.names import column, counted
 
 UNIX_SECONDS = (631_152_000, 4_102_444_800)  # 1990 to 2100
 UNIX_UNITS = {"seconds": 1, "milliseconds": 10**3, "microseconds": 10**6, "nanoseconds": 10**9}

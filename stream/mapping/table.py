@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 
 from analysis.parts.assembly import as_labels
 from stream.errors import InputError
-from stream.files import parquet
-from stream.files.cells import Cells
-from stream.files.dates import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, has_times_of_day, is_clock, read_clock, read_dates
-from stream.files.layout import Layout
-from stream.files.names import column, columns, counted, key, listed, matching, words
-from stream.files.numbers import NO_VALUE, as_text, decimal_mark, typed
-from stream.files.sources import Paths, Source, sources
+from stream.formats import parquet
+from stream.formats.cells import Cells
+from stream.formats.layout import Layout
 from stream.limits import MAX_NAME_LENGTH, MAX_NAMES_PER_LINE
+from stream.mapping.dates import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, has_times_of_day, is_clock, read_clock, read_dates
+from stream.mapping.numbers import NO_VALUE, as_text, decimal_mark, typed
+from stream.names import column, columns, counted, key, listed, matching, words
+from stream.sources.files import Paths, Source, sources
 
 __all__ = ["Layout", "Table", "column", "columns", "read_table", "table_of"]
 
@@ -38,7 +38,7 @@ class Origin:
 
 @dataclass
 class Table:
-    """`frame` has a RangeIndex, and float64, str and datetime columns. `stream.files.times` gives its times in UTC."""
+    """`frame` has a RangeIndex, and float64, str and datetime columns."""
 
     frame: pd.DataFrame
     origins: list[Origin]

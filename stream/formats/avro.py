@@ -10,8 +10,8 @@ import fastavro
 from fastavro.schema import SchemaParseException
 
 from stream.errors import InputError
+from stream.formats.registry import Reference, Registered, Registry
 from stream.limits import MAX_NESTING
-from stream.mapping.registry import Reference, Registered, Registry
 
 FRAME = struct.Struct(">BI")
 MAGIC_BYTE = 0

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 
 from analysis.parts.history import CODE_SEPARATOR
 from stream.errors import InputError
-from stream.files.cells import Cells, Column, distinct_names
-from stream.files.numbers import as_text, finite, trimmed
+from stream.formats.cells import Cells, Column, distinct_names
+from stream.mapping.numbers import as_text, finite, trimmed
 from stream.memory import check_room
 
 MAGIC = b"PAR1"

@@ -9,13 +9,13 @@ import pandas as pd
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import History, Sheet
 from stream.errors import InputError
-from stream.files import outcomes, tolerances
-from stream.files.long_table import widen
-from stream.files.names import column, columns, counted, listed, matching, words
-from stream.files.places import find_places
-from stream.files.roles import Roles
-from stream.files.set_aside import OTHER_DEFECT, SERIAL, SERIAL_WORDS, set_aside
-from stream.files.table import Table
+from stream.mapping import outcomes, tolerances
+from stream.mapping.long_table import widen
+from stream.mapping.places import find_places
+from stream.mapping.roles import Roles
+from stream.mapping.set_aside import OTHER_DEFECT, SERIAL, SERIAL_WORDS, set_aside
+from stream.mapping.table import Table
+from stream.names import column, columns, counted, listed, matching, words
 
 FEWEST_TO_REPEAT = 5  # columns of numbers, for equal rows to be no chance
 MANY_ROWS = 100

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from stream.errors import InputError
-from stream.files.cells import Cells, Column, text_columns
-from stream.files.header import HEAD_ROWS, cells_below, find_header
-from stream.files.layout import Layout
-from stream.files.names import counted
+from stream.formats.cells import Cells, Column, text_columns
+from stream.formats.header import HEAD_ROWS, cells_below, find_header
+from stream.formats.layout import Layout
+from stream.names import counted
 
 DELIMITERS = "\t;|,"
 SAMPLE_ROWS, SAMPLE_LENGTH = 60, 100_000

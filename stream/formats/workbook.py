@@ -8,11 +8,11 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from stream.errors import InputError
-from stream.files.cells import Cells, text_columns
-from stream.files.header import HEAD_ROWS, cells_below, find_header
-from stream.files.layout import Layout
-from stream.files.names import key, listed, words
-from stream.files.numbers import EITHER_WAY
+from stream.formats.cells import Cells, text_columns
+from stream.formats.header import HEAD_ROWS, cells_below, find_header
+from stream.formats.layout import Layout
+from stream.mapping.numbers import EITHER_WAY
+from stream.names import key, listed, words
 
 DATE_WORDS = {"date", "dato", "datum", "fecha"}
 

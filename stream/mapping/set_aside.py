@@ -10,9 +10,9 @@ import pandas as pd
 
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK
-from stream.files.dates import is_clock
-from stream.files.names import words
-from stream.files.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word
+from stream.mapping.dates import is_clock
+from stream.mapping.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word
+from stream.names import words
 
 RESTATES = "restating the outcome"
 OTHER_DEFECT = "other defects' flags"

@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from stream.errors import InputError
-from stream.files.cells import Cells, Column, distinct_names
-from stream.files.names import clean, counted, listed
-from stream.files.numbers import NO_VALUE, trimmed
+from stream.formats.cells import Cells, Column, distinct_names
 from stream.limits import MAX_NAMES_PER_LINE
+from stream.mapping.numbers import NO_VALUE, trimmed
+from stream.names import clean, counted, listed
 
 HEAD_ROWS = 200
 FOOT_ROWS = 12

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from stream.files.names import clean
+from stream.names import clean
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 

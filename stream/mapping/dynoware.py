@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from stream.errors import InputError
-from stream.files.dates import read_dates
-from stream.files.delimited import LINE
-from stream.files.layout import Layout
-from stream.files.numbers import typed
-from stream.files.sources import Source
-from stream.files.table import Table, table_of
-from stream.files.zones import in_utc
+from stream.formats.delimited import LINE
+from stream.formats.layout import Layout
+from stream.mapping.dates import read_dates
+from stream.mapping.numbers import typed
+from stream.mapping.table import Table, table_of
+from stream.mapping.zones import in_utc
+from stream.sources.files import Source
 
 HEAD_LINES = 100
 PADDING = " \t\r\n,;|\"'"

@@ -11,9 +11,9 @@ import pandas as pd
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.errors import InputError
-from stream.files.names import clean, listed, words
-from stream.files.numbers import NO_VALUE
 from stream.limits import MAX_CODES_PER_LINE
+from stream.mapping.numbers import NO_VALUE
+from stream.names import clean, listed, words
 
 GOOD = frozenset(
     {"ok", "okay", "pass", "passed", "good", "accept", "accepted", "io", "gut", "conforming", "合格", "양품"}

@@ -12,13 +12,13 @@ from msgspec import DecodeError, Raw, json, structs
 
 from stream.decode import record_of
 from stream.errors import InputError
-from stream.files.channels import read_channels
-from stream.files.dynoware import read_export
-from stream.files.layout import Layout
-from stream.files.names import matching
-from stream.files.sources import Source, sources
-from stream.files.table import table_of
+from stream.formats.layout import Layout
+from stream.mapping.channels import read_channels
+from stream.mapping.dynoware import read_export
+from stream.mapping.table import table_of
+from stream.names import matching
 from stream.signals import Signal, decode_signal
+from stream.sources.files import Source, sources
 
 PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 NEXT_SIGNAL = re.compile(r"(?<=\})\s*[\r\n]\s*(?=\{)")  # inside one signal, a comma would stand between them

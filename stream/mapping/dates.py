@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from stream.errors import InputError
-from stream.files.layout import DateOrder, Layout
-from stream.files.numbers import Where
-from stream.files.zones import in_utc
+from stream.formats.layout import DateOrder, Layout
+from stream.mapping.numbers import Where
+from stream.mapping.zones import in_utc
 
 CLOCK = (
     r"(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,:](?P<fraction>\d{1,9}))?)?"

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.errors import InputError
-from stream.files.cells import Cells, Column, distinct_names
-from stream.files.names import clean, counted
+from stream.formats.cells import Cells, Column, distinct_names
+from stream.names import clean, counted
 
 KEY_LINE = re.compile(r"K(\d{4})((?:/\d{1,9})*)(?:[ \t](.*))?", re.DOTALL)
 NEXT_CHARACTERISTIC, NEXT_FIELD = "\x0f", "\x14"

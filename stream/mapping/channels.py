@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stream.errors import InputError
-from stream.files.names import key, matching
-from stream.files.table import Table
+from stream.mapping.table import Table
+from stream.names import key, matching
 from stream.signals import channel_names
 
 SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}

@@ -10,12 +10,12 @@ from typing import Literal
 import xxhash
 
 from stream.errors import InputError
-from stream.files import aqdef, json_lines, parquet
-from stream.files.cells import Cells
-from stream.files.delimited import read_delimited
-from stream.files.layout import Layout
-from stream.files.text import ZIP, decoded, read_bytes
-from stream.files.workbook import read_workbook
+from stream.formats import aqdef, json_lines, parquet
+from stream.formats.cells import Cells
+from stream.formats.delimited import read_delimited
+from stream.formats.layout import Layout
+from stream.formats.text import ZIP, decoded, read_bytes
+from stream.formats.workbook import read_workbook
 
 Paths = Iterable[Path | str] | Path | str
 

@@ -12,10 +12,10 @@ from analysis.parts.history import CODE_SEPARATOR
 from storage.record import Record
 from stream.decode import record_of
 from stream.errors import InputError
-from stream.files.cells import Cells, distinct_names
-from stream.files.delimited import LINE
-from stream.files.numbers import EITHER_WAY, trimmed
+from stream.formats.cells import Cells, distinct_names
+from stream.formats.delimited import LINE
 from stream.limits import MAX_NAMES_PER_LINE, MAX_NESTING
+from stream.mapping.numbers import EITHER_WAY, trimmed
 
 RECORD_FIELDS = set(Record.__struct_fields__)
 FIRST_OBJECTS = 100

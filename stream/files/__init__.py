@@ -1,1 +1,0 @@
-"""Exports as plants save them, read into tables, histories and records."""
