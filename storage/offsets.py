@@ -13,10 +13,11 @@ class Position(NamedTuple):
     partition: int
     topic_id: str  # Kafka gives a recreated topic a new one
     next_offset: int
+    leader_epoch: int | None = None  # of the leader in whose log that offset was reached
 
 
 def load_positions(database: Database) -> list[Position]:
-    return [Position(*row) for row in database.rows("SELECT topic, partition, topic_id, next_offset FROM offsets")]
+    return [Position(*row) for row in database.rows(f"SELECT {', '.join(Position._fields)} FROM offsets")]
 
 
 def save_positions(cursor: Cursor, positions: Sequence[Position]) -> None:

@@ -1,23 +1,21 @@
 """Stored events as others see them: over HTTP, and on the events topic."""
 
-import logging
 import threading
 from typing import Any
 
 import msgspec
 
 from scrapwatch.service.board import Board
+from scrapwatch.service.topic_faults import note_fault
 from storage.database import Database
 from storage.errors import StorageError
 from storage.findings import StoredEvent, mark_published, unpublished_events
-from stream.errors import DeliveryError
+from stream.errors import DeliveryError, InputError
 from stream.kafka.connection import Connection
 from stream.kafka.producer import Publisher
 from stream.kafka.topics import ensure_topics
 
 RETRY_SECONDS = 5
-
-log = logging.getLogger(__name__)
 
 
 def describe(stored: StoredEvent, board: Board) -> dict[str, Any]:
@@ -43,6 +41,7 @@ def announce(database: Database, kafka: Connection, board: Board, stop: threadin
                 mark_published(database, [event.id for event in events])
             else:
                 seen = revision
-        except (DeliveryError, StorageError) as error:
-            log.warning("Events wait to be published: %s", error)
+            note_fault(board, kafka.events_topic, None, "written")
+        except (DeliveryError, InputError, StorageError) as error:
+            note_fault(board, kafka.events_topic, str(error), "written")
             stop.wait(RETRY_SECONDS)

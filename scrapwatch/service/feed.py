@@ -11,19 +11,22 @@ import msgspec
 
 from scrapwatch.service.board import Board
 from scrapwatch.service.intake import Intake, Message
+from scrapwatch.service.topic_faults import note_fault
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.errors import StorageError
 from storage.findings import load_states, save_state
 from storage.offsets import forget_positions, load_positions
-from stream.errors import DeliveryError
+from stream.errors import DeliveryError, InputError
 from stream.kafka.connection import Connection
-from stream.kafka.consumer import REJECTED_HEADER, Gap, PartitionsChanged, Reader
+from stream.kafka.consumer import REJECTED_HEADER, Gap, Reader
 from stream.kafka.signal_queue import SignalQueue
+from stream.kafka.survey import ClusterChanged
 from stream.kafka.topics import ensure_topics
 
 RETRY_SECONDS = 2
 BEHIND_RECORDS = 1000
+RENEW_SECONDS = 15
 SIGNALS_SECONDS = 10
 
 log = logging.getLogger(__name__)
@@ -41,35 +44,44 @@ class Feed:
         reported = None
         while not stop.is_set():
             try:
-                self._read_until(stop)
-            except PartitionsChanged as change:
+                self._read(stop)
+            except ClusterChanged as change:
                 log.info("Reading again, since %s", change)
-            except (DeliveryError, StorageError) as error:
+            except (DeliveryError, InputError, StorageError) as error:
                 if self._board.kafka_connected or str(error) != reported:
                     log.error("Not reading from Kafka, and trying again: %s", error)
                 reported = str(error)
                 self._board.kafka_connected = self._board.kafka_behind = False
                 stop.wait(RETRY_SECONDS)
 
-    def _read_until(self, stop: threading.Event) -> None:
+    def _read(self, stop: threading.Event) -> None:
+        """Ends early while a topic is unread: starting again creates it, signs in anew and tries the rights again."""
         ensure_topics(self._kafka, self._topics)
         reader = Reader(self._kafka, self._topics, load_positions(self._database), self._gap)
+        renewal = time.monotonic() + RENEW_SECONDS
         with closing(reader), ThreadPoolExecutor(1) as writer:
             storing: Future[object] | None = None
-            while not stop.is_set():
+            while not (stop.is_set() or (reader.faults() and time.monotonic() > renewal)):
                 messages, positions = reader.read()
                 outcomes = self._intake.read(map(_message, messages))
                 # One batch is written while the next is read. None may pass one that failed: it holds later offsets.
                 if storing:
                     storing.result()
                 storing = writer.submit(self._intake.store, outcomes, positions) if messages or positions else None
-                if set(self._kafka.parts_topics) <= set(reader.missing_topics):
-                    raise DeliveryError(f"{', '.join(self._kafka.parts_topics)} does not exist, or may not be read")
-                if not self._board.kafka_connected:
-                    log.info("Reading %s", ", ".join(sorted(set(self._topics) - set(reader.missing_topics))))
-                self._board.kafka_lag = lag = reader.lag()
-                self._board.kafka_connected = True
-                self._board.kafka_behind = sum(lag.values()) > BEHIND_RECORDS
+                self._show(reader)
+            if storing:
+                storing.result()
+
+    def _show(self, reader: Reader) -> None:
+        faults, topics = reader.faults(), reader.topics_being_read()
+        for topic in self._topics:
+            note_fault(self._board, topic, faults.get(topic), "read")
+        connected = not topics.isdisjoint(self._kafka.parts_topics)
+        if connected and not self._board.kafka_connected:
+            log.info("Reading %s", ", ".join(sorted(topics)))
+        self._board.kafka_lag = reader.lag()
+        self._board.kafka_connected = connected
+        self._board.kafka_behind = reader.backlog() > BEHIND_RECORDS
 
     def _gap(self, topic: str, gap: Gap) -> None:
         self._board.kafka_gaps = self._board.kafka_gaps | {(topic, gap): time.time()}
@@ -81,8 +93,10 @@ def watch_signals(kafka: Connection, board: Board, stop: threading.Event) -> Non
     while not stop.is_set():
         try:
             board.signals_stalled_seconds = queue.stalled_seconds()
-        except DeliveryError:  # the feed reports lost brokers, and this monitor need not be allowed to see the group
+            note_fault(board, kafka.signals_topic, None, "watched")
+        except (DeliveryError, InputError) as error:
             board.signals_stalled_seconds = None
+            note_fault(board, kafka.signals_topic, str(error), "watched")
         stop.wait(SIGNALS_SECONDS)
 
 

@@ -1,17 +1,18 @@
-"""Reads every partition of some topics from given offsets. It joins no group and commits nothing."""
+"""Reads every partition of some topics from given offsets. A partition that cannot be read holds up no other."""
 
 import logging
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any, Literal
 
-from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import LogTruncationError, OffsetOutOfRangeError
+from kafka import TopicPartition
+from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError, TopicAuthorizationFailedError
 
 from storage.offsets import Position
-from stream.errors import DeliveryError
+from stream.kafka.clients import admin_client, consumer_client, reaching
 from stream.kafka.connection import Connection
-from stream.kafka.topics import CONNECT_TIMEOUT_MS, admin_client, reaching
+from stream.kafka.survey import ClusterChanged, Log, Survey, epoch_end, survey
 
 REJECTED_HEADER = "scrapwatch-rejected"  # the summariser's reason for passing a signal on unread
 SURVEY_SECONDS = 5
@@ -27,6 +28,9 @@ log = logging.getLogger(__name__)
 class Reader:
     """After a DeliveryError from any method, close it and make a new one from the stored positions.
 
+    An offset means the same message only under the same leader: a new one may have lost the log's tail and filled it
+    with others. So a partition pauses at the first sign of a new leader, until a survey has checked its position.
+
     `on_gap` hears of each place where messages may be lost for good. Reading goes on from what is left.
     """
 
@@ -38,54 +42,47 @@ class Reader:
         on_gap: Callable[[str, Gap], None],
     ) -> None:
         self._connection, self._topics, self._on_gap = connection, list(topics), on_gap
-        self._stored = {TopicPartition(p.topic, p.partition): p for p in stored}
-        self._topic_ids: dict[TopicPartition, str] = {}
-        self._ends: dict[TopicPartition, int] = {}
-        self._next: dict[TopicPartition, int] = {}
-        self._surveyed = -float(SURVEY_SECONDS)
-        self.missing_topics: list[str] = []
-        with reaching(connection):
-            self._admin = admin_client(connection)
-            try:
-                self._consumer = KafkaConsumer(
-                    **connection.client_options(),
-                    enable_auto_commit=False,
-                    auto_offset_reset="none",  # the default would jump to the end in silence
-                    allow_auto_create_topics=False,
-                    isolation_level="read_committed",
-                    max_partition_fetch_bytes=4 * 2**20,
-                    fetch_max_wait_ms=200,
-                    bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
-                    reconnect_backoff_max_ms=2000,
-                    metrics_enabled=False,
-                )
-            except BaseException:
-                self._admin.close()
-                raise
+        self._positions = {TopicPartition(p.topic, p.partition): p for p in stored}
+        self._survey, self._survey_due = Survey(), 0.0
+        self._reading: set[TopicPartition] = set()
+        self._refused: set[str] = set()  # topics without the Read right, which only a new reader tries again
+        with reaching(connection), ExitStack() as clients:
+            self._admin = clients.enter_context(admin_client(connection))
+            self._consumer = clients.enter_context(consumer_client(connection))
+            self._clients = clients.pop_all()
 
     def read(self) -> tuple[list[Any], list[Position]]:
         """The next messages, and the positions to store with them. Blocks for about half a second."""
+        before = self._positions.copy()
         with reaching(self._connection):
-            if time.monotonic() - self._surveyed > SURVEY_SECONDS:
-                self._survey()
+            if time.monotonic() >= self._survey_due:
+                self._take_survey()
             messages = self._poll()
-            moved = []
-            for partition, topic_id in self._topic_ids.items():
-                # The position also passes transaction markers, which are no messages.
-                if (offset := self._consumer.position(partition, timeout_ms=0)) is not None:
-                    self._next[partition] = offset
-                position = Position(partition.topic, partition.partition, topic_id, self._next[partition])
-                if position != self._stored.get(partition):
-                    self._stored[partition] = position
-                    moved.append(position)
-        return messages, moved
+        return messages, [position for at, position in self._positions.items() if position != before.get(at)]
+
+    def topics_being_read(self) -> set[str]:
+        """Wholly or in part."""
+        return {partition.topic for partition in self._survey.logs} - self._refused
+
+    def faults(self) -> dict[str, str]:
+        """By topic, why it or a partition of it is not being read."""
+        return self._survey.faults | dict.fromkeys(self._refused, "this user lacks the Read right on it")
 
     def lag(self) -> dict[str, int]:
-        """Messages not yet read, by topic."""
+        """Messages not yet read, by topic, with those behind an open transaction."""
         lag = dict.fromkeys(self._topics, 0)
-        for partition, end in self._ends.items():
-            lag[partition.topic] += max(0, end - self._next[partition])
+        for partition, held in self._survey.logs.items():
+            lag[partition.topic] += max(0, held.end - self._positions[partition].next_offset)
         return lag
+
+    def backlog(self) -> int:
+        """Messages that can be read now."""
+        logs = self._survey.logs
+        return sum(max(0, logs[at].readable_end - self._positions[at].next_offset) for at in self._reading)
+
+    def close(self) -> None:
+        with suppress(Exception):  # it would hide the error that the reader is closed for
+            self._clients.close()
 
     def _poll(self) -> list[Any]:
         """Each transaction costs a write to disk, so a batch gathers what comes within a moment."""
@@ -94,59 +91,92 @@ class Reader:
         while len(messages) < BATCH_RECORDS and size < BATCH_BYTES and (left := deadline - time.monotonic()) > 0:
             try:
                 polled = self._consumer.poll(timeout_ms=left * 1000, max_records=BATCH_RECORDS - len(messages))
-            except (OffsetOutOfRangeError, LogTruncationError) as error:
-                # The next reader finds out what became of the partition.
-                raise DeliveryError(f"a partition changed under the reader: {error}") from error
-            for partition, some in polled.items():
-                messages += some
-                size += sum(message.serialized_value_size for message in some)
-                self._ends[partition] = max(self._ends[partition], some[-1].offset + 1)
+                for partition, some in polled.items():
+                    if self._accept(partition, some[-1]):
+                        messages += some
+                        size += sum(message.serialized_value_size for message in some)
+                if not polled:
+                    self._pass_markers()
+            except TopicAuthorizationFailedError as error:
+                self._refused |= error.args[0]
+                self._pause([partition for partition in self._reading if partition.topic in self._refused])
+            except OffsetOutOfRangeError as error:
+                self._doubt(error.args[0])
+            except LogTruncationError as error:
+                for partition, divergent in error.divergent_offsets.items():
+                    if divergent:
+                        self._rewind(partition, divergent.offset)
+                self._doubt(error.divergent_offsets)
         return messages
 
-    def _survey(self) -> None:
-        """Finds new partitions and recreated topics, and proves that the brokers still answer."""
-        known = [topic for topic in self._admin.describe_topics() if topic["name"] in self._topics]
-        found = {
-            TopicPartition(topic["name"], partition["partition_index"]): str(topic.get("topic_id"))
-            for topic in known
-            for partition in topic["partitions"]
-        }
-        if self._topic_ids and found != self._topic_ids:
-            raise PartitionsChanged("the topics or their partitions changed")
-        self.missing_topics = sorted(set(self._topics) - {partition.topic for partition in found})
-        self._ends = self._consumer.end_offsets(list(found), CONNECT_TIMEOUT_MS) if found else {}
-        if found and not self._topic_ids:
-            self._assign(found)
-        self._surveyed = time.monotonic()
+    def _accept(self, partition: TopicPartition, last: Any) -> bool:
+        epoch = self._positions[partition].leader_epoch
+        if epoch is not None and last.leader_epoch > epoch:
+            self._doubt([partition])
+            return False
+        self._move(partition, last.offset + 1)
+        return True
 
-    def _assign(self, topic_ids: dict[TopicPartition, str]) -> None:
-        self._consumer.assign(list(topic_ids))
-        for partition, first in self._consumer.beginning_offsets(list(topic_ids), CONNECT_TIMEOUT_MS).items():
-            self._next[partition] = self._resume_at(partition, topic_ids[partition], first)
-            self._consumer.seek(partition, self._next[partition])
-        self._topic_ids = topic_ids
+    def _pass_markers(self) -> None:
+        """Transactions' markers and aborted messages take offsets too. They do not say which leader wrote them."""
+        for partition in self._reading:
+            surveyed_end, offset = self._survey.logs[partition].end, self._positions[partition].next_offset
+            if offset < surveyed_end:
+                self._move(partition, min(self._consumer.position(partition, timeout_ms=0), surveyed_end))
 
-    def _resume_at(self, partition: TopicPartition, topic_id: str, first: int) -> int:
-        """Reading from the start again is safe, since duplicates are not stored."""
-        if (stored := self._stored.get(partition)) is None:
-            return first
-        gap: Gap
-        if stored.topic_id != topic_id:
-            gap, what = "recreated", "the topic was recreated, and what was unread in the old one is lost"
-        elif stored.next_offset < first:
-            gap, what = "dropped", f"Kafka dropped {first - stored.next_offset:,} messages that were never read"
-        elif stored.next_offset > self._ends[partition]:
-            gap, what = "truncated", f"it ends before offset {stored.next_offset:,}, which was read already"
-        else:
-            return stored.next_offset
-        log.error("Topic %s, partition %d: %s. Reading on from offset %d.", *partition, what, first)
+    def _move(self, partition: TopicPartition, offset: int) -> None:
+        self._positions[partition] = self._positions[partition]._replace(next_offset=offset)
+
+    def _pause(self, partitions: Iterable[TopicPartition]) -> None:
+        self._consumer.pause(*partitions)
+        self._reading.difference_update(partitions)
+
+    def _doubt(self, partitions: Iterable[TopicPartition]) -> None:
+        self._pause(partitions)
+        self._survey_due = 0.0
+
+    def _take_survey(self) -> None:
+        """Finds new partitions, leaders and recreated topics, and proves that the brokers still answer."""
+        found = survey(self._admin, self._topics)
+        if not self._survey.topic_ids and found.topic_ids:
+            self._consumer.assign(list(found.topic_ids))
+            for partition in found.topic_ids:
+                self._consumer.seek(partition, 0)  # even a paused partition must have a position
+            self._pause(found.topic_ids)
+        elif found.topic_ids != self._survey.topic_ids:
+            raise ClusterChanged("the topics or their partitions changed")
+        for partition, held in list(found.logs.items()):
+            try:
+                self._resume(partition, found.topic_ids[partition], held)
+            except KafkaError as error:
+                del found.logs[partition]
+                found.faults[partition.topic] = f"partition {partition.partition} cannot be checked: {error}"
+        self._pause(self._reading - found.logs.keys())
+        self._survey, self._survey_due = found, time.monotonic() + SURVEY_SECONDS
+
+    def _resume(self, partition: TopicPartition, topic_id: str, held: Log) -> None:
+        """Goes back no further than it must: a message that is read again undoes later corrections of it."""
+        start = Position(partition.topic, partition.partition, topic_id, held.first, held.leader_epoch)
+        was = self._positions.setdefault(partition, start)
+        if was.topic_id != topic_id:
+            self._gap(partition, "recreated", "the topic was recreated, and what was unread in it is lost", held.first)
+        elif was.leader_epoch != held.leader_epoch and was.leader_epoch is not None and held.leader_epoch is not None:
+            self._rewind(partition, epoch_end(self._admin, partition, held, was.leader_epoch))
+        elif was.next_offset > held.end:  # nothing says where the log was cut
+            self._rewind(partition, held.first)
+        if (dropped := held.first - self._positions[partition].next_offset) > 0:
+            self._gap(partition, "dropped", f"Kafka dropped {dropped:,} messages that were never read", held.first)
+        position = self._positions[partition] = start._replace(next_offset=self._positions[partition].next_offset)
+        if partition.topic not in self._refused and (position != was or partition not in self._reading):
+            self._consumer.seek(partition, position.next_offset)
+            self._consumer.resume(partition)
+            self._reading.add(partition)
+
+    def _rewind(self, partition: TopicPartition, intact_end: int) -> None:
+        if intact_end < (reached := self._positions[partition].next_offset):
+            self._gap(partition, "truncated", f"Kafka lost the log's end, which was read up to {reached:,}", intact_end)
+
+    def _gap(self, partition: TopicPartition, gap: Gap, what: str, offset: int) -> None:
+        log.error("Topic %s, partition %d: %s. Reading on from offset %d.", *partition, what, offset)
         self._on_gap(partition.topic, gap)
-        return first
-
-    def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=1000)
-        self._admin.close()
-
-
-class PartitionsChanged(DeliveryError):
-    """No fault: a new reader will take up the new partitions."""
+        self._move(partition, offset)

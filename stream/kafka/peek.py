@@ -1,63 +1,75 @@
 """A look at a few messages of a topic, which leaves no trace on the brokers."""
 
+import logging
 import time
+from collections import deque
+from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
 
-from stream.errors import InputError
+from stream.errors import DeliveryError, InputError
+from stream.kafka.clients import FETCH_WAIT_MS, admin_client, consumer_client, reaching
 from stream.kafka.connection import Connection
-from stream.kafka.topics import CONNECT_TIMEOUT_MS, admin_client, reaching
+from stream.kafka.survey import NO_DESCRIBE_RIGHT, Log, survey
 
-POLL_MS = 200
 READ_SECONDS = 15
-OFFSETS_PER_MESSAGE = 2  # a transaction's marker takes an offset too
+
+log = logging.getLogger(__name__)
 
 
 def peek(connection: Connection, topic: str, count: int, *, newest: bool = False) -> list[Any]:
-    """The oldest or newest messages, in order of time. Joins no group, commits nothing and creates no topic."""
+    """The oldest or newest messages, in order of time. What cannot be read now is logged."""
+    messages: list[Any] = []
     with reaching(connection):
-        partitions = _partitions(connection, topic)
-        with KafkaConsumer(
-            **connection.client_options(),
-            enable_auto_commit=False,
-            allow_auto_create_topics=False,
-            auto_offset_reset="earliest",
-            isolation_level="read_committed",
-            fetch_max_wait_ms=POLL_MS,
-            bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
-        ) as consumer:
-            consumer.assign(partitions)
-            ends = consumer.end_offsets(partitions, CONNECT_TIMEOUT_MS)
-            for partition, first in consumer.beginning_offsets(partitions, CONNECT_TIMEOUT_MS).items():
-                consumer.seek(partition, max(first, ends[partition] - OFFSETS_PER_MESSAGE * count) if newest else first)
-            messages = _read(consumer, ends, OFFSETS_PER_MESSAGE * count)
+        logs = _logs(connection, topic)
+        with consumer_client(connection) as consumer:
+            for partition, held in logs.items():
+                if newest:
+                    messages += _newest(consumer, partition, held, count)
+                else:
+                    messages += islice(read_span(consumer, partition, held.first, held.readable_end), count)
     messages.sort(key=lambda message: (message.timestamp, message.partition, message.offset))
     return messages[-count:] if newest else messages[:count]
 
 
-def _partitions(connection: Connection, topic: str) -> list[TopicPartition]:
-    # Asking for one topic by name can make the brokers create it.
-    with admin_client(connection) as admin:
-        topics = {described["name"]: described["partitions"] for described in admin.describe_topics()}
-    if topic not in topics:
-        hint = "".join(f"; the nearest is {name}" for name in get_close_matches(topic, topics, n=1))
-        raise InputError(f"Kafka at {', '.join(connection.brokers)} has no topic {topic}{hint}")
-    return [TopicPartition(topic, partition["partition_index"]) for partition in topics[topic]]
-
-
-def _read(consumer: KafkaConsumer, ends: dict[TopicPartition, int], most: int) -> list[Any]:
-    """Up to `most` messages of each partition, from where it stands."""
-    read: dict[TopicPartition, list[Any]] = {partition: [] for partition in ends}
-    deadline = time.monotonic() + READ_SECONDS
-    while True:
-        done = [at for at, end in ends.items() if len(read[at]) >= most or consumer.position(at) >= end]
-        if len(done) == len(ends):
-            return [message for messages in read.values() for message in messages[:most]]
-        if time.monotonic() > deadline:
+def read_span(consumer: KafkaConsumer, partition: TopicPartition, start: int, end: int) -> Iterator[Any]:
+    """The committed messages from offset `start` to before `end`. Blocks."""
+    consumer.assign([partition])
+    consumer.seek(partition, start)
+    moved = time.monotonic()
+    while start < end:
+        yield from (message for message in consumer.poll(FETCH_WAIT_MS).get(partition, []) if message.offset < end)
+        if (reached := consumer.position(partition, timeout_ms=0)) > start:
+            start, moved = reached, time.monotonic()
+        elif time.monotonic() - moved > READ_SECONDS:
             raise TimeoutError(f"no messages came for {READ_SECONDS} s")
-        consumer.pause(*done)
-        for partition, messages in consumer.poll(POLL_MS).items():
-            read[partition] += messages
-            deadline = time.monotonic() + READ_SECONDS
+
+
+def _logs(connection: Connection, topic: str) -> dict[TopicPartition, Log]:
+    with admin_client(connection) as admin:
+        found = survey(admin, [topic])
+        if not found.topic_ids:
+            hint = "".join(f"; the nearest is {name}" for name in get_close_matches(topic, admin.list_topics(), n=1))
+            visible = " that this user may describe" if found.faults[topic] == NO_DESCRIBE_RIGHT else ""
+            raise InputError(f"Kafka at {', '.join(connection.brokers)} has no topic {topic}{visible}{hint}")
+    if not found.logs:
+        raise DeliveryError(f"{topic} cannot be read: {found.faults[topic]}")
+    if found.faults:
+        log.warning("Some of %s cannot be read: %s", topic, found.faults[topic])
+    if waiting := sum(held.end - held.readable_end for held in found.logs.values()):
+        log.warning("In %s, %s messages cannot be read until an open transaction ends", topic, f"{waiting:,}")
+    return found.logs
+
+
+def _newest(consumer: KafkaConsumer, partition: TopicPartition, held: Log, count: int) -> list[Any]:
+    """Any number of offsets may hold no message, after aborted transactions or compaction, so it steps back."""
+    messages: list[Any] = []
+    end, step = held.readable_end, 2 * count
+    while len(messages) < count and end > held.first:
+        start = max(held.first, end - step)
+        messages = [*deque(read_span(consumer, partition, start, end), count), *messages]
+        end, step = start, 4 * step
+    return messages[-count:]

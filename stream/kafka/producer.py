@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from kafka import KafkaProducer
 
+from stream.kafka.clients import CONNECT_TIMEOUT_MS, open_client, reaching
 from stream.kafka.connection import MAX_BATCH_BYTES, Connection
-from stream.kafka.topics import CONNECT_TIMEOUT_MS, reaching
 
 IN_FLIGHT_BYTES = 16 * 2**20  # the client's own queue has no bound
 
@@ -18,9 +18,9 @@ class Publisher:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         with reaching(connection):
-            self._producer = KafkaProducer(
-                **connection.client_options(),
-                bootstrap_timeout_ms=CONNECT_TIMEOUT_MS,
+            self._producer = open_client(
+                KafkaProducer,
+                connection,
                 max_block_ms=CONNECT_TIMEOUT_MS,
                 max_request_size=MAX_BATCH_BYTES,
                 batch_size=2**18,
@@ -31,8 +31,8 @@ class Publisher:
         """Send (line, payload) pairs, keyed by line. Returns their number once every one is acknowledged."""
         waiting: deque[tuple[Any, int]] = deque()
         count = waiting_bytes = 0
-        with reaching(self._connection):
-            for line, payload in messages:
+        for line, payload in messages:  # what fails in making them is not Kafka's fault
+            with reaching(self._connection):
                 waiting.append((self._producer.send(topic, payload, key=line.encode()), len(payload)))
                 count += 1
                 waiting_bytes += len(payload)
@@ -40,12 +40,14 @@ class Publisher:
                     delivery, size = waiting.popleft()
                     delivery.get()
                     waiting_bytes -= size
+        with reaching(self._connection):
             for delivery, _ in waiting:
                 delivery.get()
         return count
 
     def close(self) -> None:
-        self._producer.close(timeout=1)
+        with reaching(self._connection):
+            self._producer.close(timeout=1)
 
     def __enter__(self) -> Self:
         return self

@@ -7,12 +7,17 @@ A worker that dies in between leaves the signal to be summarised again, and the 
 import asyncio
 import logging
 import signal
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import faust
-from aiokafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from aiokafka import AIOKafkaConsumer
+from aiokafka.abc import AbstractTokenProvider
+from aiokafka.errors import KafkaConnectionError, KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from faust.auth import OAuthCredentials
 from faust.exceptions import ProducerSendError
+from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, Message, StreamT
 from faust.types.auth import CredentialsT
 
@@ -20,6 +25,7 @@ from stream.decode import encode
 from stream.errors import DeliveryError, InputError
 from stream.kafka.connection import MAX_BATCH_BYTES, Connection
 from stream.kafka.consumer import REJECTED_HEADER
+from stream.kafka.oauth import Tokens
 from stream.kafka.signal_queue import GROUP_PREFIX
 from stream.kafka.topics import ensure_topics
 from stream.signals import summarise_message
@@ -43,7 +49,42 @@ class _Answer:
     reason: str | None = None
 
 
+class _CommittedThread(driver.AIOKafkaConsumerThread):
+    """Faust reads aborted messages too, and has no setting against it short of writing in transactions itself."""
+
+    def _create_worker_consumer(self, transport: driver.Transport) -> AIOKafkaConsumer:
+        consumer = super()._create_worker_consumer(transport)
+        consumer._isolation_level = "read_committed"
+        return consumer
+
+
+class _CommittedConsumer(driver.Consumer):
+    def _new_consumer_thread(self) -> _CommittedThread:
+        return _CommittedThread(self, loop=self.loop, beacon=self.beacon)
+
+
+class _Transport(driver.Transport):
+    Consumer = _CommittedConsumer
+
+
+class _AsyncTokens(AbstractTokenProvider):
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
+
+    async def token(self) -> str:
+        try:
+            return await asyncio.to_thread(self._tokens.token)
+        except DeliveryError as error:
+            raise KafkaConnectionError(str(error)) from error  # which the client answers by trying again
+
+    def extensions(self) -> Mapping[str, str]:
+        return self._tokens.extensions()
+
+
 class _App(faust.App):
+    def _new_transport(self) -> _Transport:
+        return _Transport(self.conf.broker_consumer, self)
+
     async def on_first_start(self) -> None:
         """Faust would make folders for its tables here, and there are no tables."""
 
@@ -60,8 +101,9 @@ def run_summariser(connection: Connection) -> None:
 async def _run(connection: Connection) -> None:
     app = _app(connection)
     asked_to_stop = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, asked_to_stop.set)
+    loop = asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT):  # the loop's own `add_signal_handler` does not exist on Windows
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(asked_to_stop.set))
 
     async def work() -> None:
         await app.start()
@@ -122,6 +164,8 @@ def _app(connection: Connection) -> faust.App:
 
 def _credentials(connection: Connection) -> CredentialsT | None:
     context = connection.ssl_context()
+    if connection.tokens:
+        return OAuthCredentials(oauth_cb=_AsyncTokens(connection.tokens), ssl_context=context)
     if connection.sasl_mechanism:
         return faust.SASLCredentials(
             username=connection.username,

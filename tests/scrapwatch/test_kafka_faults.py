@@ -1,18 +1,28 @@
 """Each test ends with every record stored once."""
 
+import gc
 import json
+import logging
 import random
 import signal
+import sys
 import threading
 import time
 
 import duckdb
+import psutil
+import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from stream.errors import DeliveryError
+from stream.kafka import clients
+from stream.kafka.connection import Connection
 from tests.scrapwatch.lines import message, production
-from tests.scrapwatch.monitor import Monitor, kafka_settings
+from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.broker import Broker
-from tests.servers.process import eventually
+from tests.servers.process import eventually, free_port
+
+pytestmark = pytest.mark.slow
 
 
 def parts(first, count, **fields):
@@ -161,3 +171,67 @@ def test_monitors_share_the_lines_and_one_that_takes_a_line_over_reads_its_past(
         monitor.start()
         monitor.wait_for_records(7)
         assert monitor.get("/api/status")["rejected"] == 1
+
+
+def test_messages_behind_an_open_transaction_are_lag_and_aborted_ones_hide_nothing_from_a_dry_run(broker, tmp_path):
+    def newest():
+        return scrapwatch("dry-run", "--config", monitor.config, "--newest", "--count", 2)
+
+    settings, topic, _ = kafka_settings(broker)
+    broker.publish(topic, parts(0, 5))
+    options = {"transactional_id": topic, "transaction_timeout_ms": 600_000}
+    with KafkaProducer(bootstrap_servers=broker.address, **options) as producer, Monitor(tmp_path, settings) as monitor:
+
+        def begin(payloads):
+            producer.begin_transaction()
+            for delivery in [producer.send(topic, payload) for payload in payloads]:
+                delivery.get(30)
+
+        producer.init_transactions()
+        begin(parts(5, 300))
+        producer.abort_transaction()
+        begin(parts(305, 1))
+        broker.publish(topic, parts(1000, 1999))
+        shown = newest()
+        assert [f"P{number}" in shown.stdout for number in range(6)] == [False, False, False, True, True, False]
+        assert "2,000 messages cannot be read until an open transaction ends" in shown.stderr
+        eventually(lambda: monitor.get("/api/status")["kafka"]["lag"].get(topic) == 2000)
+        monitor.wait_for_records(5)
+        producer.commit_transaction()
+        monitor.wait_for_records(2005)
+        eventually(lambda: monitor.get("/api/status")["kafka"]["lag"][topic] == 0)
+
+
+def test_no_error_of_the_client_ends_the_monitor_and_each_shows_until_it_is_over(broker, tmp_path):
+    (switch := tmp_path / "broken").touch()
+    faulty = f"""if __name__ == "__main__":
+        import kafka, os, runpy
+        def metadata(*arguments, real=kafka.KafkaAdminClient._get_cluster_metadata):
+            return 1 / 0 if os.path.exists({str(switch)!r}) else real(*arguments)
+        kafka.KafkaAdminClient._get_cluster_metadata = metadata
+        runpy.run_module("scrapwatch", run_name="__main__")"""
+    settings, topic, events_topic = kafka_settings(broker)
+    monitor = Monitor(tmp_path, settings)
+    monitor.command[:3] = [sys.executable, "-c", faulty]
+    with monitor:
+        monitor.post(production(0, 2000, "K"))
+        eventually(lambda: monitor.get("/api/status")["kafka"]["faults"].keys() == {events_topic, "scrapwatch.signals"})
+        assert "ZeroDivisionError" in monitor.get("/api/status")["kafka"]["faults"][events_topic]
+        assert not monitor.get("/api/status")["kafka"]["connected"]
+        switch.unlink()
+        broker.publish(topic, production(2000, 1))
+        monitor.wait_for_records(2001)
+        eventually(lambda: not monitor.get("/api/status")["kafka"]["faults"])
+
+
+@pytest.mark.parametrize("connect", [clients.admin_client, clients.consumer_client])
+def test_failed_connections_leave_no_thread_or_socket_behind(connect, monkeypatch):
+    monkeypatch.setattr(clients, "CONNECT_TIMEOUT_MS", 50)
+    monkeypatch.setattr(logging.Logger, "handle", lambda *_: None)  # pytest would keep the logged errors alive
+    nobody = Connection(brokers=(f"127.0.0.1:{free_port()}",))
+    threads, files = threading.active_count(), psutil.Process().num_fds()
+    with pytest.raises(DeliveryError, match="Unable to bootstrap"), clients.reaching(nobody):
+        connect(nobody)
+    gc.collect()  # the refused socket hangs on its error's traceback
+    assert threading.active_count() <= threads
+    assert psutil.Process().num_fds() <= files

@@ -10,6 +10,8 @@ from tests.servers.broker import Broker
 from tests.servers.process import eventually, free_port
 from tests.servers.programs import on_path
 
+pytestmark = pytest.mark.slow
+
 PASSWORD = "made-for-this-test"
 
 

@@ -1,84 +1,25 @@
 """The Faust worker, as a process on a real broker."""
 
-import json
 import subprocess
-import uuid
+import sys
 from base64 import b64encode
-from contextlib import ExitStack
 
 import duckdb
 import numpy as np
 import pytest
-from kafka.admin import ConfigResource
+from kafka import KafkaProducer
 
-from stream.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE, Connection
+from stream.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE
 from stream.kafka.consumer import REJECTED_HEADER
-from stream.kafka.peek import peek
-from stream.kafka.signal_queue import GROUP_PREFIX
-from stream.kafka.topics import ensure_topics
+from stream.kafka.signal_queue import SignalQueue
+from tests.scrapwatch.cell import Cell
 from tests.scrapwatch.cuts import TIME, dynoware, expected_summary, forces, signal
-from tests.scrapwatch.monitor import SCRAPWATCH, Monitor, scrapwatch
+from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.broker import Broker
-from tests.servers.process import Server, eventually, free_port
+from tests.servers.process import eventually, free_port
 from tests.servers.programs import on_path
 
-
-class Worker(Server):
-    def __init__(self, config, log, env):
-        super().__init__([*SCRAPWATCH, "summarise", "--config", config], None, log, env)
-
-    def start(self):
-        self.launch()
-        return self
-
-    def wait_for_log(self, text, after=0):
-        def logged():
-            assert self.process.poll() is None, self.log.read_text()
-            return text in self.log.read_text()[after:]
-
-        eventually(logged, what=f"{text!r} in the log")
-
-
-class Cell(ExitStack):
-    """Topics of its own, and workers on them."""
-
-    def __init__(self, broker, folder, security=None):
-        super().__init__()
-        self.broker, self.folder = broker, folder
-        self.signals, self.summaries, parts, events = (f"test-{uuid.uuid4().hex}" for _ in range(4))
-        topics = {"signals_topic": self.signals, "summaries_topic": self.summaries}
-        self.connection = Connection(brokers=(broker.address,), **topics)
-        ensure_topics(self.connection, topics.values())
-        table = (
-            {"brokers": [broker.address], "parts_topics": [parts], "events_topic": events} | topics | (security or {})
-        )
-        self.config = folder / "cell.toml"
-        self.config.write_text("[kafka]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in table.items()))
-
-    def worker(self, env=None):
-        return self.enter_context(Worker(self.config, self.folder / f"{uuid.uuid4().hex}.log", env))
-
-    def send(self, parts, partition=0):
-        self.broker.publish(self.signals, [signal(part) for part in parts], partition=partition)
-
-    def written(self):
-        return peek(self.connection, self.summaries, 10_000)
-
-    def wait_for_parts(self, parts):
-        def summarised():
-            return {json.loads(message.value)["part"] for message in self.written() if not message.headers}
-
-        eventually(lambda: summarised() >= set(parts), what="the summaries")
-        assert summarised() == set(parts)
-
-    def committed(self):
-        with self.broker.admin() as admin:
-            (offsets,) = admin.list_group_offsets(GROUP_PREFIX + self.signals).values()
-        return sum(max(0, position.offset) for position in offsets.values())
-
-    def limit_summaries(self, size):
-        with self.broker.admin() as admin:
-            admin.alter_configs([ConfigResource("TOPIC", self.summaries, {"max.message.bytes": str(size)})])
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -222,3 +163,38 @@ def test_the_monitor_notices_signals_that_no_worker_takes(cell, tmp_path):
         eventually(lambda: any(stalled()))
         cell.worker()
         eventually(lambda: stalled() == [0])
+
+
+def test_an_aborted_signal_is_not_summarised_and_a_marker_is_no_waiting_signal(cell):
+    def waiting():
+        queue = SignalQueue(cell.connection)
+        queue.stalled_seconds()
+        return queue.stalled_seconds() > 0
+
+    with KafkaProducer(bootstrap_servers=cell.broker.address, transactional_id=cell.signals) as producer:
+
+        def send(part, end):
+            producer.begin_transaction()
+            producer.send(cell.signals, signal(part), partition=0).get(30)
+            end()
+
+        producer.init_transactions()
+        send("aborted", producer.abort_transaction)
+        send("kept", producer.commit_transaction)
+        eventually(waiting)
+        cell.worker()
+        cell.wait_for_parts(["kept"])
+        eventually(lambda: cell.committed() == 3)
+        assert not waiting()
+        send("aborted too", producer.abort_transaction)
+        assert not waiting()
+
+
+def test_a_worker_runs_and_stops_where_the_event_loop_takes_no_signal_handlers(cell):
+    as_on_windows = (
+        "import asyncio, runpy; del asyncio.SelectorEventLoop.add_signal_handler; "
+        "runpy.run_module('scrapwatch', run_name='__main__')"
+    )
+    worker = cell.worker(program=[sys.executable, "-c", as_on_windows])
+    worker.wait_for_log("Summarising 6 partitions")
+    assert worker.stop() == 0
