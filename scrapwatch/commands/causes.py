@@ -10,10 +10,11 @@ from analysis.options import Options
 from analysis.parts.assembly import Parts, assemble
 from analysis.parts.dataset import codes
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
-from scrapwatch.commands.causes_text import report_text
 from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
+from scrapwatch.wording.causes import causes_report
+from scrapwatch.wording.terminal import plain_text
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,23 +31,19 @@ def run(args: argparse.Namespace) -> None:
     check_lines(lines, options)
     with progress_bar() as progress:
         defects = {line: find_causes(parts, options, progress, args.method or ()) for line, parts in lines.items()}
+    sections = causes_report(defects, judged=any(len(parts.verdicts) for parts in lines.values()))
     if args.json:
         entries = [{"line": line} | msgspec.to_builtins(defect) for line, own in defects.items() for defect in own]
         print(msgspec.json.encode({"defects": entries}).decode())
     else:
-        print(report_text(defects, judged=any(len(parts.verdicts) for parts in lines.values())))
-    titled = [(code_title(own.code, line, len(lines)), own) for line, found in defects.items() for own in found]
-    write_html(args, "causes_report.html", notes, defects=titled)
+        print(plain_text(sections))
+    write_html(args, "Causes of scrap", sections, notes)
 
 
 def read_lines(args: argparse.Namespace) -> tuple[dict[str, Parts], tuple[str, ...]]:
     """Each line's parts, and how the files were understood. The tables as read are let go, since they are large."""
     reading = read_files(args)
     return {line: assemble(history) for line, history in reading.histories.items()}, reading.notes
-
-
-def code_title(code: str, line: str, lines: int) -> str:
-    return f"Code {code} on {line}" if lines > 1 else f"Code {code}"
 
 
 def check_lines(lines: Mapping[str, Parts], options: Options) -> None:

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from scrapwatch.output import check_outputs, replacing
+from scrapwatch.wording.blocks import Section
 
 
 def add_html_option(parser: argparse.ArgumentParser) -> None:
@@ -17,11 +17,13 @@ def check_html(args: argparse.Namespace) -> None:
     check_outputs(args, args.html)
 
 
-def write_html(args: argparse.Namespace, template: str, notes: Sequence[str], **context: Any) -> None:
-    """`notes` say how the files were understood."""
+def write_html(args: argparse.Namespace, title: str, sections: Sequence[Section], *readings: Sequence[str]) -> None:
+    """Each of `readings` holds the notes on how an input was understood."""
     if args.html:
         from scrapwatch.pages.render import render
 
         with replacing(args.html) as file:
-            page = render(template, live=False, made=datetime.now(UTC), notes=notes, **context)
+            page = render(
+                "report.html", live=False, made=datetime.now(UTC), title=title, readings=readings, sections=sections
+            )
             file.write_text(page, encoding="utf-8", errors="replace")  # a file's name need not be Unicode

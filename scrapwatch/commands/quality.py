@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,12 @@ from analysis.quality.report import Report
 from scrapwatch.commands.file_options import add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
-from scrapwatch.commands.quality_text import describe, describe_predictions
 from scrapwatch.output import check_outputs
+from scrapwatch.plots import save
+from scrapwatch.plots.quality import FIGURES
 from scrapwatch.progress import progress_bar
+from scrapwatch.wording.quality import predictions_section, predictor_section
+from scrapwatch.wording.terminal import plain_text
 
 MAX_STEM_LENGTH = 50
 
@@ -65,16 +68,18 @@ def run(args: argparse.Namespace) -> None:
             reports.append(report)
             predictions.append(predictor.predict(new.rows_for(predictor, report.measure)) if new else [])
 
+    units = [training.units.get(report.measure, "") for report in reports]
+    sections = list(map(predictor_section, reports, units))
+    sections += [predictions_section(reports, predictions, new.ids, units)] if new else []
     if args.json:
         targets = [_as_json(report, own) for report, own in zip(reports, predictions, strict=True)]
         print(msgspec.json.encode({"targets": targets}).decode())
     else:
-        blocks = [describe(report, training.units.get(report.measure, "")) for report in reports]
-        blocks += [describe_predictions(reports, predictions)] if new else []
-        print("\n\n".join("\n".join(block) for block in blocks))
-    if pictures:
-        _draw(reports, pictures)
-    write_html(args, "quality_report.html", training.notes, targets=list(zip(reports, predictions, strict=True)))
+        print(plain_text(sections))
+    for report in reports if pictures else ():
+        for kind, draw in FIGURES.items():
+            save(draw(report), pictures[report.measure, kind])
+    write_html(args, "Quality predictors", sections, training.notes, *([new.notes] if new else []))
 
 
 def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any]:
@@ -109,8 +114,6 @@ def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any
 
 def _pictures(measures: Iterable[str], folder: Path) -> dict[tuple[str, str], Path]:
     """The file for each measure and kind of picture."""
-    from scrapwatch.plots.quality import FIGURES
-
     taken = set()
     files: dict[tuple[str, str], Path] = {}
     for number, measure in enumerate(measures, 1):
@@ -120,12 +123,3 @@ def _pictures(measures: Iterable[str], folder: Path) -> dict[tuple[str, str], Pa
         taken.add(stem.casefold())
         files |= {(measure, kind): folder / f"{stem}-{kind}.png" for kind in FIGURES}
     return files
-
-
-def _draw(reports: Sequence[Report], pictures: Mapping[tuple[str, str], Path]) -> None:
-    from scrapwatch.plots import save
-    from scrapwatch.plots.quality import FIGURES
-
-    for report in reports:
-        for kind, draw in FIGURES.items():
-            save(draw(report), pictures[report.measure, kind])

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.parts.assembly import as_labels
+from analysis.quality.columns import ID_NAME
 from analysis.quality.folds import joint_groups
 from analysis.quality.predictor import Predictor
 from scrapwatch.commands.file_options import layout
@@ -33,6 +34,7 @@ class Training:
 class NewParts:
     name: str
     features: pd.DataFrame  # under the training file's names
+    ids: dict[str, list[str]]  # the columns that say which part a row is
     notes: list[str]
 
     def rows_for(self, predictor: Predictor, measure: str) -> list[dict[str, float | str]]:
@@ -90,7 +92,9 @@ def read_new_parts(args: Namespace, training: Training) -> NewParts:
             features[name] = table.frame[own[0]] if kind == np.float64 else as_labels(table.frame[own[0]])
     if not features:
         raise InputError(f"--predict: {args.predict} has none of the features {listed(training.features)}")
-    return NewParts(str(args.predict), pd.DataFrame(features), [table.summary(), *table.notes])
+    naming = [name for name in table.frame if name == table.roles.get("id") or ID_NAME.search(name)]
+    ids = {name: as_labels(table.frame[name]).astype(object).fillna("").tolist() for name in naming}
+    return NewParts(str(args.predict), pd.DataFrame(features), ids, [table.summary(), *table.notes])
 
 
 def _check_numbers(table: Table, name: str, option: str) -> None:

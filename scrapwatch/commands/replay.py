@@ -19,10 +19,10 @@ from analysis.schedule import Duration, Schedule
 from analysis.watch.replay import replay
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options
 from scrapwatch.commands.causes import check_lines
-from scrapwatch.commands.causes_text import paragraph
 from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.errors import UsageError
 from scrapwatch.progress import progress_bar
+from scrapwatch.wording.terminal import paragraph
 
 TITLES = {
     "new_cause": "New cause",

@@ -1,13 +1,17 @@
 """The picture of `scrapwatch compare`: a row for each error code."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from analysis.compare.results import Comparison
 from analysis.ranking.methods import METHODS
-from scrapwatch.plots import COLOURS, literal
+from scrapwatch.plots import COLOURS, literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 MARKERS = "osD^vP*X"
 MEASURES = ("balanced_accuracy", "sensitivity", "specificity")
@@ -16,14 +20,14 @@ WIDTH_INCHES, ROW_INCHES = 11, 3.6
 
 def comparison_figure(comparisons: Sequence[tuple[str, Comparison]]) -> Figure:
     """Each comparison comes with its title."""
-    figure = Figure((WIDTH_INCHES, ROW_INCHES * max(len(comparisons), 1)), layout="constrained")
+    figure = new_figure(WIDTH_INCHES, ROW_INCHES * max(len(comparisons), 1))
     if not comparisons:
         figure.text(0.5, 0.5, "No part has an error code.", ha="center")
         return figure
     rows = figure.subplots(len(comparisons), 2, squeeze=False, width_ratios=(2, 3))
     for (left, right), (title, comparison) in zip(rows, comparisons, strict=True):
         counts = f"{comparison.failed:,} failed, {comparison.passed:,} passed"
-        left.set_title(f"{literal(title)}: {counts}", loc="left", fontweight="bold", fontsize="medium")
+        left.set_title(f"{literal(title)}\n{counts}", loc="left", fontweight="bold", fontsize="medium")
         if comparison.status == "compared":
             _classifiers(left, comparison)
             _quality(right, comparison)

@@ -1,22 +1,23 @@
 """Pictures of a quality predictor's report."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import NullLocator, PercentFormatter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from analysis.quality.report import Report
-from scrapwatch.plots import COLOURS, literal
+from scrapwatch.plots import BLUE, COLOURS, GREY, literal, new_figure, one_chart
 
-GREY = COLOURS[-1]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MARKERS = "os^Dv"
 LONGEST_LABEL = 32
 
 
 def pruning_figure(report: Report) -> Figure:
     """The error against the share of features kept, for each ranking."""
-    figure, axes = _one_chart(f"{_label(report.measure)}: error against features kept", 7.5)
+    figure, axes = one_chart(f"{_label(report.measure)}: error against features kept", 7.5)
     for ranking, colour, marker in zip(report.rankings, COLOURS, MARKERS, strict=False):
         percents, errors = [step.percent for step in ranking.curve], [step.error.headline for step in ranking.curve]
         axes.plot(percents, errors, color=colour, marker=marker, label=ranking.method)
@@ -26,7 +27,7 @@ def pruning_figure(report: Report) -> Figure:
         axes.plot(kept, report.error.headline, "k*", markersize=14, label="kept, with the choosing tested too")
     steps = report.rankings[0].curve
     axes.set_xscale("log")
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.minorticks_off()
     axes.set_xticks([step.percent for step in steps], [f"{step.percent:.0f}%\n{step.features}" for step in steps])
     axes.set_xlabel(f"features kept, as a share and a count ({report.curve_model})")
     axes.set_ylabel("MAE on held-out parts" if report.error.mape is None else "MAPE on held-out parts, %")
@@ -38,7 +39,7 @@ def pruning_figure(report: Report) -> Figure:
 def rankings_figure(report: Report) -> Figure:
     """The rankings side by side. Kept features are in colour."""
     rows = max(len(ranking.top) for ranking in report.rankings)
-    figure = Figure((4 * len(report.rankings), 1.6 + 0.28 * rows), layout="constrained")
+    figure = new_figure(4 * len(report.rankings), 1.6 + 0.28 * rows)
     note = "kept features in colour" if report.skill else "no skill, so these ranks may be noise"
     figure.suptitle(f"{_label(report.measure)}: top features by each ranking ({note})")
     kept = {item.feature for item in report.kept}
@@ -49,7 +50,7 @@ def rankings_figure(report: Report) -> Figure:
         axes.barh(places, [item.share for item in ranking.top], color=colours)
         axes.set_yticks(places, [_label(item.feature) for item in ranking.top])
         axes.invert_yaxis()
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.xaxis.set_major_formatter("{x:.0%}")
         axes.set(title=ranking.method, xlabel="share of all scores")
         axes.spines[["top", "right"]].set_visible(False)
     return figure
@@ -59,28 +60,19 @@ def predictions_figure(report: Report) -> Figure:
     """Each part's prediction, made while it was held out, against its measurement."""
     error = f"MAE {report.error.mae:.3g}" if report.error.mape is None else f"MAPE {report.error.mape:.1f}%"
     name = _label(report.measure)
-    figure, axes = _one_chart(f"{name}: held-out parts, {error if report.skill else 'no skill'}", 5.2)
+    figure, axes = one_chart(f"{name}: held-out parts, {error if report.skill else 'no skill'}", 5.2)
     ends = [min(report.measured + report.predicted), max(report.measured + report.predicted)]
     axes.plot(ends, ends, color=GREY, linestyle="--")
-    axes.scatter(report.measured, report.predicted, s=16, color=COLOURS[0], alpha=0.6, linewidths=0)
+    axes.scatter(report.measured, report.predicted, s=16, color=BLUE, alpha=0.6, linewidths=0)
     axes.set(xlabel=f"measured {name}", ylabel=f"predicted {name}", aspect="equal")
     return figure
 
 
 FIGURES: dict[str, Callable[[Report], Figure]] = {
+    "predictions": predictions_figure,
     "pruning": pruning_figure,
     "rankings": rankings_figure,
-    "predictions": predictions_figure,
 }
-
-
-def _one_chart(title: str, width_inches: float) -> tuple[Figure, Axes]:
-    figure = Figure((width_inches, 5), layout="constrained")
-    axes = figure.subplots()
-    axes.set_title(title)
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
 
 
 def _label(name: str) -> str:

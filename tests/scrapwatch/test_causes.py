@@ -52,7 +52,7 @@ def test_text_tells_causes_from_leads_and_says_what_was_left_out(export, capsys)
         "Code DEEP, checked at st2:",
         "1. st1.force above",
         "[strong]",
-        "Goes with st1.travel",
+        "its twins too: st1.travel",
         "define the code and are no cause: st2.depth",
         "Left out, recorded after the check: st3.flow",
         "st3.flow is from the check's own station",

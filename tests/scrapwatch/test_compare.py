@@ -52,7 +52,8 @@ def test_text_and_plot_tell_a_cause_from_noise_and_from_too_few_failures(run, tm
     assert "st1.x" in caused
     picture = (tmp_path / "plot.svg").read_text()
     assert picture.count("no classifier beats guessing") == 1
-    assert "Code $5 to $9: 3 failed" in picture
+    assert "Code $5 to $9" in picture
+    assert "3 failed" in picture
 
 
 def test_a_file_without_scrap_says_so(run, frame, tmp_path):

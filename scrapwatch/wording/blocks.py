@@ -1,0 +1,61 @@
+"""What a result is told in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from analysis.findings import Cause
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Literal["", "faint", "note", "note warn"] = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `numbers` columns after the first are aligned to the right."""
+
+    head: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numbers: int
+
+
+@dataclass(frozen=True)
+class Ranking:
+    title: str
+    scores: dict[str, float]  # as shares of the best in the whole ranking, which may be a cause
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A cause, or the features of one that only hurt together."""
+
+    number: int
+    title: str
+    evidence: str
+    counts: Sequence[str]
+    cautions: Sequence[Text]
+    cause: Cause
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A terminal leaves it out, so it says nothing that the words do not."""
+
+    title: str
+    draw: Callable[[], "Figure"]
+
+
+Block = Text | Table | Ranking | Finding | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str = ""
+    summary: str = ""
+    blocks: Sequence[Block] = ()

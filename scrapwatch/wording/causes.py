@@ -1,0 +1,118 @@
+"""An error code's answer."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from analysis.causes import wording
+from analysis.compare.results import Comparison
+from analysis.findings import Cause, Defect, Lead, LeftOut
+from scrapwatch.wording.blocks import Block, Finding, Ranking, Section, Text
+from stream.names import listed
+
+LEADS_SHOWN = 5
+NAMES_SHOWN = 8
+EVIDENCE = {
+    "strong": "it holds among parts made at about the same time, given the other causes.",
+    "time-linked": "it changes slowly and the scrap changed with it, but so may anything else from that time.",
+}
+CAVEAT = "A cause here is an association in the records. Confirm it on the line."
+
+
+def causes_report(lines: Mapping[str, Sequence[Defect]], *, judged: bool) -> list[Section]:
+    """`judged` says that some part has a verdict."""
+    defects = [(line if len(lines) > 1 else None, defect) for line, own in lines.items() for defect in own]
+    if not defects:
+        return [Section(blocks=[Text(no_codes(judged))])]
+    first, *others = [defect.left_out for _, defect in defects]
+    shared = [entry for entry in first if others and all(entry in own for own in others)]
+    sections = [
+        Section(code_title(own, line), checked(own), [*_findings(own), *no_cause(own), *search_notes(own, shared)])
+        for line, own in defects
+    ]
+    closing = [left_out(entry, "Left out of every code") for entry in shared]
+    if used := {cause.evidence for _, defect in defects for cause in defect.causes}:
+        closing += [Text(f"{name}: {meaning}") for name, meaning in EVIDENCE.items() if name in used] + [Text(CAVEAT)]
+    return [*sections, Section(blocks=closing)] if closing else sections
+
+
+def no_codes(judged: bool) -> str:
+    return "No part has an error code." if judged else "No data: no part has a verdict. Name it with --outcome."
+
+
+def code_title(result: Defect | Comparison, line: str | None) -> str:
+    return f"Code {result.code}" + f" on {line}" * bool(line) + f", checked at {result.station}" * bool(result.station)
+
+
+def checked(result: Defect | Comparison) -> str:
+    parts = result.failed + result.passed
+    return f"{result.failed:,} of {parts:,} parts failed ({wording.percent(result.failed / max(parts, 1))})"
+
+
+def cautions(*causes: Cause) -> Iterator[Text]:
+    """For one cause, or for those that only hurt together."""
+    if spells := max(cause.spells for cause in causes):
+        stretches = "one stretch" if spells == 1 else f"{spells} stretches"
+        yield Text(f"This rests on {stretches} of time. Anything else that changed with it fits too.", "note warn")
+    named = {name for condition in causes[0].conditions for name in condition.features}
+    for cause in causes:
+        name, *others = cause.features
+        if twins := [other for other in others if other not in named]:
+            yield Text(f"{name} fits best, but look at its twins too: {', '.join(twins)}.", "note")
+        if cause.own_station:
+            yield Text(
+                f"{name} is from the check's own station, so it may be a consequence of the defect.", "note warn"
+            )
+
+
+def no_cause(defect: Defect) -> Iterator[Text]:
+    if defect.status == "nothing found":
+        shown = "no recorded value is shown to go with these failures by more than chance or timing"
+        yield Text(f"Nothing found: {shown}. The cause may be something that is not recorded.", "note")
+    elif defect.status == "too few failures":
+        few, name = min((defect.failed, "failures"), (defect.passed, "good parts"))
+        yield Text(f"Too few {name} to tell: only a near-certain cause could show in {few}.", "note")
+    elif defect.status == "no data":
+        lack = "no value from before the check is left to search" if defect.passed else "no part passed this check"
+        yield Text(f"No data: {lack}.", "note")
+    if defect.cluster:
+        yield Text(f"The failures cluster: {defect.cluster}.", "note warn")
+
+
+def leads(defect: Defect) -> list[Lead]:
+    """Without those that are told as causes."""
+    named = {name for cause in defect.causes for name in cause.features}
+    return [lead for lead in defect.leads if lead.importance > 0 and named.isdisjoint(lead.features)][:LEADS_SHOWN]
+
+
+def search_notes(defect: Defect, told: Sequence[LeftOut] = ()) -> Iterator[Block]:
+    if scores := {_lead_name(*lead.features): lead.importance / defect.leads[0].importance for lead in leads(defect)}:
+        yield Ranking(f"Unproven leads, by {defect.method} ranking", scores)
+    yield from set_aside(defect, told)
+
+
+def set_aside(result: Defect | Comparison, told: Sequence[LeftOut] = ()) -> Iterator[Text]:
+    if result.defining:
+        yield Text(
+            f"The check's own measurements, which define the code and are no cause: {', '.join(result.defining)}"
+        )
+    yield from (left_out(entry) for entry in result.left_out if entry not in told)
+
+
+def left_out(entry: LeftOut, title: str = "Left out") -> Text:
+    names = listed(entry.features, most=NAMES_SHOWN)
+    return Text(f"{title}, {entry.reason}: {names}" if names else f"{title}: {entry.reason}", "faint")
+
+
+def _findings(defect: Defect) -> Iterator[Finding]:
+    groups: dict[frozenset[object], list[Cause]] = {}
+    for cause in defect.causes:
+        groups.setdefault(frozenset(cause.conditions), []).append(cause)
+    for number, group in enumerate(groups.values(), start=1):
+        values = wording.bad_values(group[0].conditions)
+        when, _, numbers = group[0].sentence.removeprefix(values).partition(": ")
+        counts, _, share = numbers.partition("; ")
+        evidence = ", ".join(dict.fromkeys(cause.evidence for cause in group))
+        yield Finding(number, values + when, evidence, (f"{counts};", f"{share}."), [*cautions(*group)], group[0])
+
+
+def _lead_name(name: str, *twins: str) -> str:
+    return f"{name} (or {listed(twins, 'or', most=3)})" if twins else name
