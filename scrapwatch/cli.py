@@ -40,7 +40,7 @@ class _Once(argparse.Action):
         words = " ".join(map(str, [flag, *(value if isinstance(value, list) else [value])]))
         value = self.const if self.nargs == 0 else value
         earlier, earlier_words = vars(args).setdefault("given_once", {}).setdefault(self.dest, (value, words))
-        if earlier != value:
+        if earlier is not value and earlier != value:  # NaN differs from itself
             parser.error(f"give either {earlier_words} or {words}, not both")
         setattr(args, self.dest, value)
 
