@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo quick test lint pins
 
 demo: .venv/product
 	$(BIN)/scrapwatch demo
 
 test: .venv/tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+quick: .venv/tools
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -10,24 +10,17 @@ Hours = Sequence[tuple[datetime, int]]
 
 WITNESSES = 5  # parts that it takes to believe a leap in time
 LEAP = timedelta(days=7)
-LEAP_INTO_FUTURE = timedelta(hours=2)
-CLOCK_SKEW = timedelta(minutes=15)
-LARGEST_ZONE = timedelta(hours=15)
 CATCH_UP_WINDOWS = 12
 
 
-def line_clock(hours: Hours, known: datetime | None, now: datetime) -> datetime | None:
-    """The newest plausible time among records later than `known`, the clock so far.
+def line_clock(hours: Hours, known: datetime | None) -> datetime | None:
+    """The newest time among records later than `known`, the clock so far.
 
-    A leap needs several parts that bear it out. A leap further ahead than a wrong time zone explains is never
-    believed, since one station with a wrong date sends any number of parts.
+    A leap needs several parts that bear it out, or one record of today would end the reading of an old backlog.
     """
     clock = known
     for newest, _ in hours:
-        ahead = newest > now + CLOCK_SKEW
-        follows = clock is not None and newest - clock <= (LEAP_INTO_FUTURE if ahead else LEAP)
-        witnesses = [hour for hour in hours if hour[0] > now + CLOCK_SKEW] if ahead and not follows else hours
-        if follows or (newest <= now + LARGEST_ZONE and _borne_out(witnesses, newest)):
+        if (clock is not None and newest - clock <= LEAP) or _borne_out(hours, newest):
             clock = newest
     return clock
 

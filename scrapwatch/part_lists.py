@@ -1,7 +1,7 @@
 """Parts as people list them: a row each, with its result and its values."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pandas as pd
 import pyarrow as pa
@@ -12,9 +12,9 @@ from analysis.parts.assembly import Parts, assemble
 from analysis.parts.history import OK, WHOLE_PART
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_code
-from storage.archive import whole_history
+from scrapwatch.settings import Settings
+from storage.archive import whole_parts
 from storage.database import Database
-from storage.records import LONGEST_PASSAGE
 from stream.histories import line_history, with_only
 
 PENDING = "pending"
@@ -46,14 +46,11 @@ def _results(parts: Parts, measures: Mapping[str, Measure]) -> pd.Series:
 
 
 def exposed_parts(
-    database: Database, line: str, cause: Cause, span: tuple[datetime, datetime], measures: Mapping[str, Measure]
+    database: Database, line: str, cause: Cause, span: tuple[datetime, datetime], settings: Settings
 ) -> pd.DataFrame:
     """Every part on the line in this span that has the cause's bad values, whatever became of it. Blocks."""
     start, end = span
     features = list(dict.fromkeys([*(name for own in cause.conditions for name in own.columns), *cause.features]))
-    batches = whole_history(database, "records", [line], start - LONGEST_PASSAGE, end + LONGEST_PASSAGE)
-    history = line_history(pa.concat_tables(with_only(rows, features) for rows in batches))
-    parts = assemble(history)
-    records = pd.concat(sheet.records for sheet in history.sheets.values())
-    on_line = parts.ids.astype(object).isin(set(records.loc[records["time"].between(start, end), "part"]))
-    return part_table(parts, features, measures)[on_line & exposed(parts.features, cause.conditions)]
+    batches = whole_parts(database, [line], start, end + timedelta(microseconds=1), settings.retention.archive_after)
+    parts = assemble(line_history(pa.concat_tables(with_only(rows, features) for rows in batches)), span)
+    return part_table(parts, features, settings.measures)[exposed(parts.features, cause.conditions)]

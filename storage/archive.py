@@ -4,9 +4,9 @@ import logging
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import chain, count
 from pathlib import Path
 from typing import Literal
@@ -16,29 +16,48 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xxhash import xxh32_hexdigest
 
-from storage.database import Cursor, Database
-from storage.errors import StorageError
-from storage.records import with_names
+from storage.database import ARCHIVE_FOLDER, Cursor, Database, insert
+from storage.dating import EARLIEST
+from storage.errors import ArchiveError, StorageError
+from storage.records import LATEST, with_names
+from storage.row import Row
 
 Source = Literal["records", "rankings", "predictions"]
-FOLDER = "archive"
 NO_LINE = ""  # that of rejections
 BATCH_ROWS = 20_000
-DAY_MICROSECONDS = 86_400_000_000
+TIME_COLUMNS = {"records": "dated", "rankings": "time", "predictions": "time", "rejections": "arrived"}
+_LISTED = "SELECT path FROM archives WHERE source = ? AND line = ? AND last >= ? AND first < ? ORDER BY first"
 
 log = logging.getLogger(__name__)
 
 
-def archive_line(database: Database, line: str, keep: tuple[datetime, datetime], through_seq: int) -> None:
-    """Archives the line's rows from outside `keep`. Records that arrived after `through_seq` stay."""
-    outside = "line = ? AND time NOT BETWEEN ? AND ?"
-    _move(database, "records", line, "time", f"{outside} AND seq <= ?", [line, *keep, through_seq])
+def archive_line(database: Database, line: str, before: datetime, through_seq: int) -> None:
+    """Archives the line's older rows. Records that arrived after `through_seq` stay."""
+    # A station whose clock fell back sends old dates for young parts.
+    young = "FROM records WHERE line = $1 AND dated >= $2"
+    needed = f"seq > (SELECT coalesce(min(seq), $3) {young}) AND part IN (SELECT part {young})"
+    old = f"line = $1 AND dated < $2 AND seq <= $3 AND NOT ({needed})"
+    _move(database, "records", line, old, [line, before, through_seq])
     for table in ("rankings", "predictions"):
-        _move(database, table, line, "time", outside, [line, *keep])
+        _move(database, table, line, "line = $1 AND time < $2", [line, before])
 
 
 def archive_rejections(database: Database, before: datetime) -> None:
-    _move(database, "rejections", NO_LINE, "arrived", "arrived < ?", [before])
+    _move(database, "rejections", NO_LINE, "arrived < $1", [before])
+
+
+def recall_rejections(database: Database) -> None:
+    """Brings archived rejections back for a retry. Those that fail again are archived again."""
+    for (path,) in database.rows("SELECT path FROM archives WHERE source = 'rejections' ORDER BY first"):
+        try:
+            rows = read_archive(database.folder, path)
+        except ArchiveError as error:
+            log.error("Some rejected messages cannot be retried: %s", error)
+            continue
+        with database.writing() as cursor:
+            insert(cursor, "rejections", rows)
+            cursor.execute("DELETE FROM archives WHERE path = ?", [path])
+        (database.folder / path).unlink()
 
 
 def delete_archives(database: Database, line: str, before: datetime) -> None:
@@ -52,12 +71,14 @@ def delete_archives(database: Database, line: str, before: datetime) -> None:
             cursor.execute("DELETE FROM archives WHERE path = ?", [path])
 
 
-def _move(database: Database, table: str, line: str, time: str, where: str, parameters: list[object]) -> None:
+def _move(database: Database, table: str, line: str, where: str, parameters: list[object]) -> None:
     """The file is on disk before its rows go. One that a crash leaves unlisted is written over by the next try."""
-    spans = f"SELECT min({time}), max({time}) FROM {table} WHERE {where} GROUP BY epoch_us({time}) // ? ORDER BY 1"
-    for first, last in database.rows(spans, *parameters, DAY_MICROSECONDS):
-        stem = Path(FOLDER, table, _folder_name(line), first.date().isoformat()).as_posix()
-        chosen, values = f"FROM {table} WHERE {where} AND {time} BETWEEN ? AND ?", [*parameters, first, last]
+    time, given = TIME_COLUMNS[table], len(parameters)
+    spans = f"SELECT min({time}), max({time}) FROM {table} WHERE {where} GROUP BY {time}::DATE ORDER BY 1"
+    for first, last in database.rows(spans, *parameters):
+        stem = Path(ARCHIVE_FOLDER, table, _folder_name(line), first.date().isoformat()).as_posix()
+        chosen = f"FROM {table} WHERE {where} AND {time} BETWEEN ${given + 1} AND ${given + 2}"
+        values = [*parameters, first, last]
         # Ingest goes on while the file is written; the snapshot keeps rows that come meanwhile from being deleted.
         with database.reading() as cursor:
             taken = cursor.execute("SELECT path FROM archives WHERE starts_with(path, ?)", [stem]).fetchall()
@@ -111,38 +132,113 @@ def _write(path: Path, batches: Iterator[pa.Table]) -> None:
 
 def write_parquet(file: object, batches: Iterator[pa.Table]) -> None:
     first = next(batches)
-    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+    with pq.ParquetWriter(file, first.schema, compression="zstd", write_page_checksum=True) as writer:
         for rows in chain([first], batches):
             if len(rows):
                 writer.write_table(rows.cast(first.schema))
 
 
+def read_archive(
+    folder: Path, path: str, columns: Sequence[str] | None = None, parts: pa.Array | None = None
+) -> pa.Table:
+    """Raises ArchiveError."""
+    try:
+        with pq.ParquetFile(folder / path, page_checksum_verification=True) as file:
+            chosen = None if parts is None else pc.is_in(file.read(["part"])["part"], parts)
+            if chosen is None or pc.any(chosen).as_py():
+                rows = file.read(columns) if chosen is None else file.read(columns).filter(chosen)
+            else:
+                rows = file.schema_arrow.empty_table().select(columns or file.schema_arrow.names)
+    except (OSError, pa.ArrowException) as error:
+        fault = f"is damaged ({error})" if (folder / path).exists() else "is missing"
+        raise ArchiveError(f"the archive file {path} {fault}: put it back, or give --skip-missing") from error
+    return with_order(rows) if "seq" in rows.column_names else rows
+
+
+def with_order(records: pa.Table) -> pa.Table:
+    """Files of the first release have neither `dated` nor `turn`."""
+    for name, source in (("dated", "time"), ("turn", "seq")):
+        if name not in records.column_names:
+            records = records.append_column(name, records[source])
+    return records
+
+
 def whole_history(
-    database: Database, source: Source, lines: Sequence[str], start: datetime, end: datetime
+    database: Database,
+    source: Source,
+    lines: Sequence[str],
+    start: datetime,
+    end: datetime,
+    *,
+    parts: pa.Array | None = None,
+    skip_missing: bool = False,
 ) -> Iterator[pa.Table]:
-    """The rows from `start` on and before `end`, archived or not, in one batch at least."""
-    listed = "SELECT path FROM archives WHERE source = ? AND line = ? AND last >= ? AND first < ? ORDER BY first"
-    chosen = f"FROM {source} WHERE line = ? AND time >= ? AND time < ?"
+    """The rows from `start` on and before `end`, archived or not, in one batch at least. Raises ArchiveError."""
+    time = TIME_COLUMNS[source]
+    chosen = f"FROM {source} WHERE line = ? AND {time} >= ? AND {time} < ?"
     with database.reading() as cursor:
+        if parts is not None:
+            cursor.register("serials", pa.table({"part": parts}))
+            chosen += " AND part IN (FROM serials)"
+        names = next(_batches(database, cursor, source, NO_LINE, f"FROM {source} LIMIT 0", [])).column_names
         for line in lines or [NO_LINE]:
-            for (path,) in cursor.execute(listed, [source, line, start, end]).fetchall():
-                if (file := database.folder / path).exists():
-                    yield pq.read_table(file).filter((pc.field("time") >= start) & (pc.field("time") < end))
+            for (path,) in cursor.execute(_LISTED, [source, line, start, end]).fetchall():
+                with suppress(*[ArchiveError] * skip_missing):
+                    rows = read_archive(database.folder, path, parts=parts).select(names)
+                    yield rows.filter((pc.field(time) >= start) & (pc.field(time) < end))
             yield from _batches(database, cursor, source, line, chosen, [line, start, end])
 
 
-def archived_digests(
-    database: Database, cursor: Cursor, lines: Collection[str], times: Sequence[datetime], digests: Collection[bytes]
-) -> list[bytes]:
-    """Which of these records are in an archive. Users may move archives away, and that must not stop the stream."""
+def check_archives(database: Database, source: Source, lines: Sequence[str], start: datetime, end: datetime) -> None:
+    """Raises ArchiveError before an export begins, while the client can still be told why."""
+    for line in lines:
+        for (path,) in database.rows(_LISTED, source, line, start, end):
+            read_archive(database.folder, path)
+
+
+def faulty_archives(folder: Path, paths: Iterable[str]) -> dict[str, ArchiveError]:
+    """Reads each file through."""
+    faults = {}
+    for path in paths:
+        try:
+            read_archive(folder, path)
+        except ArchiveError as error:
+            faults[path] = error
+    return faults
+
+
+def archived_near(
+    database: Database, cursor: Cursor, rows: Sequence[Row], columns: Sequence[str] | None = None
+) -> Iterator[pa.Table]:
+    """The archived records of these rows' serials and days. A file that is gone must not stop the stream."""
+    if not rows:
+        return
+    times = sorted(row.dated or row.time for row in rows)
     query = "SELECT path, line, first, last FROM archives WHERE source = 'records' AND last >= ? AND first <= ?"
-    found, ordered = [], sorted(times)
-    for path, line, first, last in cursor.execute(query, [ordered[0], ordered[-1]]).fetchall():
-        if line in lines and ordered[bisect_left(ordered, first)] <= last and (database.folder / path).exists():
+    for path, line, first, last in cursor.execute(query, [times[0], times[-1]]).fetchall():
+        if times[bisect_left(times, first)] <= last and (parts := [row.part for row in rows if row.line == line]):
             try:
-                stored = pq.read_table(database.folder / path, columns=["digest"])["digest"]
-            except (OSError, pa.ArrowException) as error:
-                log.error("The archive %s cannot be read, so its records may be stored again: %s", path, error)
-                continue
-            found += stored.filter(pc.is_in(stored, pa.array(digests, stored.type))).to_pylist()
-    return found
+                yield read_archive(database.folder, path, columns, pa.array(parts))
+            except ArchiveError:
+                log.error("The archive file %s cannot be read, so its records may be stored again", path)
+
+
+def whole_parts(
+    database: Database,
+    lines: Sequence[str],
+    start: datetime,
+    end: datetime,
+    reach: timedelta,
+    *,
+    skip_missing: bool = False,
+) -> Iterator[pa.Table]:
+    """As `whole_history`, with the records of the same serials from up to `reach` before and after."""
+    for line in lines or [NO_LINE]:
+        inside = whole_history(database, "records", [line], start, end, skip_missing=skip_missing)
+        parts = pc.unique(pa.chunked_array([pc.unique(rows["part"]) for rows in inside]))
+        wider = widened(start, end, reach)
+        yield from whole_history(database, "records", [line], *wider, parts=parts, skip_missing=skip_missing)
+
+
+def widened(start: datetime, end: datetime, reach: timedelta) -> tuple[datetime, datetime]:
+    return start - reach if start > EARLIEST else start, end + reach if end < LATEST else end

@@ -10,9 +10,10 @@ import duckdb
 import pyarrow as pa
 
 from storage.errors import StorageError
-from storage.schema import MIGRATIONS
+from storage.schema import MIGRATIONS, Step
 
 FILE_NAME = "scrapwatch.duckdb"
+ARCHIVE_FOLDER = "archive"
 CONFIG: dict[str, Any] = {
     "autoinstall_known_extensions": False,  # plants are offline
     "checkpoint_threshold": "256MB",
@@ -29,12 +30,12 @@ class Database:
     Never open or copy the file itself from this process: closing it again would drop DuckDB's lock.
     """
 
-    def __init__(self, folder: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+    def __init__(self, folder: Path, migrations: Sequence[Step] = MIGRATIONS) -> None:
         self.folder = folder
         self.broken = False  # DuckDB has given up on the file until it is opened again
         self._turn = threading.RLock()
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._connection = duckdb.connect(folder.resolve() / FILE_NAME, config=CONFIG)
         except (OSError, duckdb.Error) as error:
             if "lock" in str(error).lower() and "conflicting" in str(error).lower():
@@ -43,11 +44,12 @@ class Database:
         try:
             self._connection.execute("SET GLOBAL TimeZone = 'UTC'")
             self._migrate(migrations)
+            _keep_private(folder)
         except BaseException:
             self._connection.close()
             raise
 
-    def _migrate(self, migrations: Sequence[str]) -> None:
+    def _migrate(self, migrations: Sequence[Step]) -> None:
         with self.writing() as cursor:
             cursor.execute("CREATE TABLE IF NOT EXISTS schema_version AS SELECT 0 AS version")
             [(version,)] = cursor.execute("SELECT version FROM schema_version").fetchall()
@@ -58,7 +60,10 @@ class Database:
                 )
         for number, step in enumerate(migrations[version:], start=version + 1):
             with self.writing() as cursor:
-                cursor.execute(step)
+                if isinstance(step, str):
+                    cursor.execute(step)
+                else:
+                    step(cursor)
                 cursor.execute("UPDATE schema_version SET version = ?", [number])
 
     @contextmanager
@@ -87,9 +92,9 @@ class Database:
             cursor.commit()
 
     def try_writing(self) -> None:
-        """Puts a few kilobytes on the disk, as a small post would. Raises StorageError."""
+        """Puts as much on the disk as an ordinary post would. Raises StorageError."""
         with self.writing() as cursor:
-            cursor.execute("CREATE OR REPLACE TABLE trial_write AS SELECT md5(i::VARCHAR) FROM range(200) t(i)")
+            cursor.execute("CREATE OR REPLACE TABLE trial_write AS SELECT md5(i::VARCHAR) FROM range(2000) t(i)")
 
     def checkpoint(self) -> None:
         """Empties the write-ahead log and frees deleted rows, unless a reader is in the way. Raises StorageError."""
@@ -115,6 +120,13 @@ class Database:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _keep_private(folder: Path) -> None:
+    """The folder itself may be the user's own, with other things in it. On a share, modes may not be ours to set."""
+    for path in [*folder.glob(f"{FILE_NAME}*"), folder / ARCHIVE_FOLDER]:
+        with suppress(OSError):
+            path.chmod(path.stat().st_mode & 0o700)
 
 
 def arrow(cursor: Cursor, query: str, *parameters: object) -> pa.Table:

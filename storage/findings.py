@@ -66,7 +66,7 @@ def list_incidents(database: Database) -> list[tuple[str, str]]:
 
 def add_events(cursor: Cursor, line: str, events: Sequence[tuple[datetime, str]]) -> None:
     for time, body in events:
-        cursor.execute("INSERT INTO events (line, time, body) VALUES (?, ?, ?)", [line, time, body])
+        cursor.execute("INSERT INTO events VALUES (nextval('event_ids'), ?, ?, ?, false)", [line, time, body])
 
 
 def list_events(database: Database, line: str | None = None, after: int = 0, limit: int = 1000) -> list[StoredEvent]:

@@ -1,36 +1,36 @@
-"""The names that each line has used, and the ids under which records hold them."""
+"""The names of each line's values and measures, and the ids under which records hold them."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from typing import Literal
+from collections.abc import Iterable, Set
+from typing import Literal, get_args
 
 import pyarrow as pa
 
 from storage.database import Cursor, Database, arrow, insert
 
-Kind = Literal["value", "measure", "station", "code"]
+Kind = Literal["value", "measure"]
+REMEMBERED_NAMES = 200_000
 
 
 class Names:
     """Belongs to the one writer. After a failed transaction it must be loaded again."""
 
     def __init__(self, database: Database) -> None:
-        self._ids: dict[tuple[str, Kind], dict[str, int]] = defaultdict(dict)
+        self._database = database
+        self._ids: dict[tuple[str, Kind], dict[str, int]] = {}
         self._unsaved: list[dict[str, object]] = []
-        self.lines: set[str] = set()
-        for line, kind, number, name in database.rows("SELECT line, kind, id, name FROM names"):
-            self._ids[line, kind][name] = number
-            self.lines.add(line)
 
-    def count_with(self, line: str, kind: Kind, names: Collection[str]) -> int:
-        """How many names of this kind the line would have with these."""
-        known = self._ids.get((line, kind), {})
-        return len(known) + sum(name not in known for name in names)
+    def load(self, lines: Set[str]) -> None:
+        """Makes ready for a batch. One query serves all its lines, however many."""
+        if new := [line for line in lines if (line, "value") not in self._ids]:
+            if len(self._ids) + sum(map(len, self._ids.values())) > REMEMBERED_NAMES:
+                self._ids = {key: ids for key, ids in self._ids.items() if key[0] in lines}
+            self._ids |= {(line, kind): {} for line in new for kind in get_args(Kind)}
+            query = "SELECT line, kind, name, id FROM names WHERE line IN (SELECT unnest(?))"
+            for line, kind, name, number in self._database.rows(query, new):
+                self._ids[line, kind][name] = number
 
     def ids(self, line: str, kind: Kind, names: Iterable[str]) -> list[int]:
-        known = self._ids[line, kind]
-        self.lines.add(line)
-        ids = []
+        known, ids = self._ids[line, kind], []
         for name in names:
             if name not in known:
                 self._unsaved.append({"line": line, "kind": kind, "id": len(known), "name": name})

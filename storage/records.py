@@ -1,41 +1,80 @@
-"""Reads stored records. Each query is bounded in time or in arrival, so its cost does not grow with the history."""
+"""Reads stored records. `dated` is the time that a record counts at, and `time` what its station said."""
 
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage.database import Cursor, Database, arrow
+from storage.dating import EARLIEST
 from storage.names import Kind, names_of
 from storage.record import OK
 
-# Unset controller clocks give 1970 or 1980. Such records are kept, but no window ends among them.
-EARLIEST, LATEST = datetime(1990, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
-LONGEST_PASSAGE = timedelta(days=7)  # between a part's first record and its last, a measurement included
+TIME = pa.timestamp("us", "UTC")
+LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 CELLS_PER_WINDOW = 100_000_000  # parts times features: 800 MB in a worker
+COMMON_SHARE = 0.01  # of the parts; rarer names give way before a window gives up parts
+COLUMNS = "* EXCLUDE (digest, arrived)"
 MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("numbers", "number_ids", "numbers", "value"),
     ("texts", "text_ids", "texts", "value"),
     ("measured", "measure_ids", "measures", "measure"),
 )
-_NEWEST_PARTS = """
-    SELECT part, max(time) AS time FROM records WHERE line = ? AND time > ? AND time <= ? {}
-    GROUP BY part ORDER BY time DESC, part DESC LIMIT ?"""
-_NAMES_IN_USE = """
-    SELECT count(DISTINCT id) FROM (
-        SELECT unnest(ids) AS id FROM (
-            SELECT DISTINCT number_ids || text_ids AS ids FROM records WHERE line = ? AND time > ? AND time <= ?
+_IN_SPAN = "FROM records WHERE line = $1 AND dated > $2 AND dated <= $3"
+# Serials that come round stand for many parts each, so each station's verdicts are counted too.
+_NEWEST_PARTS = f"""
+    SELECT part, min(dated) AS first, max(dated) AS last {_IN_SPAN} {{0}} AND dated >= (
+        SELECT coalesce(max(dated), $2) FROM (
+            SELECT dated FROM (
+                SELECT DISTINCT station, part, dated {_IN_SPAN} {{0}} AND (len(result) > 0 OR len(measures) > 0)
+            ) QUALIFY row_number() OVER (PARTITION BY station ORDER BY dated DESC) = $4
         )
+    ) GROUP BY part ORDER BY last DESC, part DESC LIMIT $4"""
+_COMMON_NAMES = f"""
+    SELECT count(*) FROM (
+        SELECT id FROM (SELECT unnest(number_ids || text_ids) AS id {_IN_SPAN})
+        GROUP BY id HAVING count(*) >= {COMMON_SHARE} * (SELECT count(DISTINCT part) {_IN_SPAN})
+    )"""
+# A few of each kind of record show how a part began, without every part that has had its serial.
+_EARLIER = """
+    seq IN (
+        SELECT seq FROM records WHERE line = $1 AND dated BETWEEN $2 AND $3 AND part IN (SELECT part FROM chosen)
+        QUALIFY dense_rank() OVER (
+            PARTITION BY part, station, len(result) > 0, hash(number_ids, text_ids, measure_ids) ORDER BY time DESC
+        ) <= 4
     )"""
 
 
-def count_records(database: Database) -> dict[str, int]:
-    """Distinct records by line, archived ones included."""
-    return dict(database.rows("SELECT line, records FROM lines"))
+class Span(NamedTuple):
+    """The parts on a line from `start` to `end`. Older parts with the same serials may be among the records."""
+
+    records: pa.Table
+    start: datetime
+    end: datetime
 
 
-def last_arrivals(database: Database) -> dict[str, int]:
-    return dict(database.rows("SELECT line, last_seq FROM lines"))
+def count_records(database: Database) -> int:
+    """Distinct records, archived ones included."""
+    return database.rows("SELECT coalesce(sum(records), 0) FROM lines")[0][0]
+
+
+def list_lines(database: Database, first: int, proving_records: int, most: int) -> list[tuple[str, int, int]]:
+    """The `first` lines, and later ones with enough records. Each has its records' count and its last arrival."""
+    query = """SELECT line, records, last_seq FROM lines QUALIFY row_number() OVER (ORDER BY rowid) <= ? OR records >= ?
+               ORDER BY line IN (SELECT line FROM states) DESC, rowid LIMIT ?"""
+    return database.rows(query, first, proving_records, most)
+
+
+def line_names(database: Database) -> list[str]:
+    """Of every line with records, watched or not."""
+    return [line for (line,) in database.rows("SELECT line FROM lines ORDER BY line")]
+
+
+def latest_real_time(database: Database) -> datetime:
+    """A time that both a station's clock and the monitor's had reached."""
+    query = "SELECT coalesce(max(least(time, arrived)), ?) FROM records WHERE time = dated"
+    return database.rows(query, EARLIEST)[0][0]
 
 
 def hours(
@@ -43,47 +82,48 @@ def hours(
 ) -> list[tuple[datetime, int]]:
     """For each hour with records, in order: its newest record's time, and its number of parts."""
     query = """
-        SELECT max(time) AS newest, count(DISTINCT part) FROM records
-        WHERE line = ? AND time > ? AND time < ? AND seq > ? GROUP BY epoch_us(time) // 3600000000 ORDER BY newest"""
+        SELECT max(dated) AS newest, count(DISTINCT part) FROM records
+        WHERE line = ? AND dated > ? AND dated < ? AND seq > ? GROUP BY epoch_us(dated) // 3600000000 ORDER BY newest"""
     return database.rows(query, line, after, before, arrived_after)
 
 
-def misdated_share(database: Database, line: str, last_seq: int, latest: datetime) -> float:
-    """Of the newest arrivals: from an unset clock, after `latest`, or too long before the rest of their part."""
+def misdated_share(database: Database, line: str, last_seq: int) -> float:
+    """Of the newest arrivals: dated anew, or more than a day before a record of their part that came first."""
     query = """
-        SELECT coalesce(avg((time < ? OR time > ? OR too_early)::INTEGER), 0) FROM (
-            SELECT time, time < max(time) FILTER (time <= ? AND NOT measurement) OVER (PARTITION BY part) - ? AS early,
-                   coalesce(early, false) AS too_early
-            FROM (
-                SELECT part, time, len(measures) > 0 AS measurement FROM records WHERE line = ? AND seq > ?
-                ORDER BY seq DESC LIMIT 1000
+        SELECT coalesce(avg(wrong::INTEGER), 0) FROM (
+            SELECT time != dated OR (
+                NOT measurement AND dated < max(dated) OVER (PARTITION BY part ORDER BY seq) - INTERVAL 1 DAY
+            ) AS wrong FROM (
+                SELECT seq, part, time, dated, len(measures) > 0 AS measurement FROM records
+                WHERE line = ? AND seq > ? ORDER BY seq DESC LIMIT 1000
             )
         )"""
-    return database.rows(query, EARLIEST, latest, latest, LONGEST_PASSAGE, line, last_seq - 100_000)[0][0]
+    return database.rows(query, line, last_seq - 100_000)[0][0]
 
 
 def failure_times(database: Database, line: str, start: datetime, end: datetime, newest: int) -> list[list[datetime]]:
     """The times of each code's newest failures, oldest first."""
     query = """
-        SELECT list_reverse(max(time, ?)) FROM (
-            SELECT unnest(result) AS code, time FROM records WHERE line = ? AND time > ? AND time <= ?
+        SELECT list_reverse(max(dated, ?)) FROM (
+            SELECT unnest(result) AS code, dated FROM records WHERE line = ? AND dated > ? AND dated <= ?
         ) WHERE code != ? GROUP BY code"""
     return [times for (times,) in database.rows(query, newest, line, start, end, OK)]
 
 
-def read_window(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> pa.Table:
+def read_window(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> Span:
     """What was known at `end` of the newest parts that have a record after `start`."""
     with database.reading() as cursor:
         if (names := len(names_of(cursor, line, "value"))) * max_parts > CELLS_PER_WINDOW:
-            [(names,)] = cursor.execute(_NAMES_IN_USE, [line, start, end]).fetchall()
+            [(names,)] = cursor.execute(_COMMON_NAMES, [line, start, end]).fetchall()
         limit = min(max_parts, CELLS_PER_WINDOW // max(names, 1))
-        return _parts(cursor, line, _NEWEST_PARTS.format(""), [line, start, end, limit], end)
+        return _whole(cursor, line, arrow(cursor, _NEWEST_PARTS.format(""), line, start, end, limit), end)
 
 
-def read_measured(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> pa.Table:
+def read_measured(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> Span:
     """What was known at `end` of the newest parts that were measured after `start`."""
     with database.reading() as cursor:
-        return _parts(cursor, line, _NEWEST_PARTS.format("AND len(measures) > 0"), [line, start, end, max_parts], end)
+        query = _NEWEST_PARTS.format("AND len(measures) > 0")
+        return _whole(cursor, line, arrow(cursor, query, line, start, end, max_parts), end)
 
 
 def last_measurement(database: Database, line: str, after: int) -> int:
@@ -93,24 +133,27 @@ def last_measurement(database: Database, line: str, after: int) -> int:
 
 
 def first_arrival(database: Database, line: str, start: datetime) -> int:
-    return database.rows("SELECT coalesce(min(seq), 1) FROM records WHERE line = ? AND time > ?", line, start)[0][0]
+    return database.rows("SELECT coalesce(min(seq), 1) FROM records WHERE line = ? AND dated > ?", line, start)[0][0]
 
 
-def read_arrivals(database: Database, line: str, after: int, through: int) -> pa.Table:
-    """All records of the parts that got a record in this range of arrivals."""
+def read_arrivals(database: Database, line: str, after: int, through: int) -> Span:
+    """The parts that got a record in this range of arrivals."""
     with database.reading() as cursor:
-        chosen = "SELECT part, time FROM records WHERE line = ? AND seq > ? AND seq <= ? AND time BETWEEN ? AND ?"
-        return _parts(cursor, line, chosen, [line, after, through, EARLIEST, LATEST], None)
+        query = "SELECT part, dated AS first FROM records WHERE line = ? AND seq > ? AND seq <= ?"
+        return _whole(cursor, line, arrow(cursor, query, line, after, through), LATEST)
 
 
-def _parts(cursor: Cursor, line: str, chosen: str, parameters: list[object], end: datetime | None) -> pa.Table:
-    parts = arrow(cursor, chosen, *parameters)
-    cursor.register("chosen", parts)
-    first, last = (time or EARLIEST for time in pc.min_max(parts["time"]).as_py().values())
-    query = """SELECT * EXCLUDE (digest, arrived) FROM records
-               WHERE line = ? AND time BETWEEN ? AND ? AND part IN (SELECT part FROM chosen)"""
-    rows = arrow(cursor, query, line, first - LONGEST_PASSAGE, end or last + LONGEST_PASSAGE)
-    return with_names(cursor, line, rows)
+def _whole(cursor: Cursor, line: str, chosen: pa.Table, end: datetime) -> Span:
+    """The records of the chosen serials from their `first` time on, and those before it that their parts may have."""
+    cursor.register("chosen", chosen)
+    start = pc.min(chosen["first"]).as_py() or end
+    own = "FROM records WHERE line = $1 AND dated BETWEEN $2 AND $3 AND part IN (SELECT part FROM chosen)"
+    tables, before = [arrow(cursor, f"SELECT {COLUMNS} {own}", line, start, end)], start - timedelta(microseconds=1)
+    # The serials alone are cheap to scan, and mostly show that nothing lies far back.
+    [(oldest,)] = cursor.execute(f"SELECT min(dated) {own}", [line, EARLIEST, before]).fetchall()
+    if oldest:
+        tables.insert(0, arrow(cursor, f"SELECT {COLUMNS} {own} AND {_EARLIER}", line, oldest, before))
+    return Span(with_names(cursor, line, pa.concat_tables(tables)), start, end)
 
 
 def with_names(cursor: Cursor, line: str, rows: pa.Table) -> pa.Table:
@@ -132,7 +175,7 @@ def station_delays(database: Database, line: str, start: datetime) -> dict[str, 
     """How far, in seconds, each station's records have lagged behind the newest of their line on arrival."""
     query = """
         SELECT station, quantile_cont(delay, 0.99) FROM (
-            SELECT station, epoch(least(max(time) OVER (ORDER BY seq), arrived) - time) AS delay
-            FROM records WHERE line = ? AND time > ? AND time <= arrived
+            SELECT station, epoch(least(max(dated) OVER (ORDER BY seq), arrived) - dated) AS delay
+            FROM records WHERE line = ? AND dated > ? AND dated <= arrived
         ) GROUP BY station"""
     return dict(database.rows(query, line, start))

@@ -1,8 +1,8 @@
 """Messages that could not be read, kept whole with their reasons."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from msgspec.structs import asdict
@@ -21,28 +21,42 @@ SCHEMA = pa.schema(
     }
 )
 SHOWN_BYTES = 2000
+BATCH_MESSAGES, BATCH_BYTES = 20_000, 32 * 2**20
 
 
-def keep_rejections(cursor: Cursor, rejections: Sequence[Rejection], arrived: datetime) -> list[Rejection]:
+class Kept(NamedTuple):
+    id: int
+    turn: int
+    rejection: Rejection
+
+
+def keep_rejections(cursor: Cursor, by_turn: Mapping[int, Rejection], arrived: datetime) -> list[Rejection]:
     """Returns those that are new: a partition that is read again brings the same ones."""
-    if not rejections:
+    if not by_turn:
         return []
-    rows = pa.Table.from_pylist([asdict(rejection) for rejection in rejections], SCHEMA)
-    cursor.register("refused", rows.append_column("place", pa.arange(0, len(rows))))
-    known = cursor.execute('SELECT place FROM refused SEMI JOIN rejections USING (topic, partition, "offset", payload)')
-    places = [place for (place,) in known.fetchall()]
-    cursor.execute(
-        """INSERT INTO rejections BY NAME SELECT * EXCLUDE place, ? AS arrived FROM refused
-           WHERE place NOT IN (SELECT unnest(?::BIGINT[])) ORDER BY place""",
-        [arrived, places],
+    rows = pa.Table.from_pylist([asdict(rejection) for rejection in by_turn.values()], SCHEMA)
+    cursor.register("refused", rows.append_column("turn", pa.array(by_turn, pa.int64())))
+    added = cursor.execute(
+        """INSERT INTO rejections BY NAME
+           SELECT *, ? AS arrived FROM refused ANTI JOIN rejections USING (topic, partition, "offset", payload)
+           ORDER BY turn RETURNING turn""",
+        [arrived],
     )
-    repeated = set(places)
-    return [rejection for place, rejection in enumerate(rejections) if place not in repeated]
+    return [by_turn[turn] for (turn,) in sorted(added.fetchall())]
 
 
-def drop_rejections(cursor: Cursor, ids: Sequence[int]) -> None:
-    if ids:
-        cursor.execute("DELETE FROM rejections WHERE id IN (SELECT unnest(?))", [list(ids)])
+def settle_rejections(cursor: Cursor, reasons: Mapping[int, str | None]) -> None:
+    """After a retry: those with a reason stay, in their place, and the others go."""
+    if reasons:
+        cursor.register("tried", pa.table({"id": list(reasons), "reason": pa.array(reasons.values(), pa.string())}))
+        cursor.execute("DELETE FROM rejections WHERE id IN (SELECT id FROM tried WHERE reason IS NULL)")
+        cursor.execute("""UPDATE rejections SET reason = tried.reason FROM tried
+                          WHERE rejections.id = tried.id AND rejections.reason != tried.reason""")
+
+
+def any_rejections(cursor: Cursor) -> bool:
+    query = "SELECT EXISTS (FROM rejections) OR EXISTS (FROM archives WHERE source = 'rejections')"
+    return cursor.execute(query).fetchall()[0][0]
 
 
 def count_rejections(database: Database) -> dict[str, int]:
@@ -62,11 +76,21 @@ def list_rejections(database: Database, limit: int, before: int | None = None) -
     return [row | {"message": row["message"].decode(errors="replace")} for row in rows.to_pylist()]
 
 
-def last_rejection(database: Database) -> int:
-    return database.rows("SELECT coalesce(max(id), 0) FROM rejections")[0][0]
-
-
-def load_rejections(database: Database, after: int, through: int, limit: int) -> dict[int, Rejection]:
-    query = """SELECT id, topic, partition, "offset", reason, payload, key FROM rejections
-               WHERE id > ? AND id <= ? ORDER BY id LIMIT ?"""
-    return {number: Rejection(*fields) for number, *fields in database.rows(query, after, through, limit)}
+def kept_batches(database: Database) -> Iterator[list[Kept]]:
+    """Those that are kept now, oldest first."""
+    with database.writing() as cursor:
+        # The first release kept no turns. Such a message goes before the records that came with it or later.
+        cursor.execute("""
+            UPDATE rejections SET turn = found.turn FROM (
+                SELECT id, coalesce(last, 0) AS turn FROM (FROM rejections WHERE turn IS NULL) old
+                ASOF LEFT JOIN (SELECT arrived, max(seq) AS last FROM records GROUP BY arrived) batch
+                ON old.arrived > batch.arrived
+            ) found WHERE rejections.id = found.id""")
+    spans = """
+        SELECT min(id), max(id) FROM (
+            SELECT id, sum(greatest(octet_length(payload), ?)) OVER (ORDER BY id) // ? AS batch FROM rejections
+        ) GROUP BY batch ORDER BY batch"""
+    query = """SELECT id, turn, topic, partition, "offset", reason, payload, key FROM rejections
+               WHERE id BETWEEN ? AND ? ORDER BY id"""
+    for span in database.rows(spans, BATCH_BYTES // BATCH_MESSAGES, BATCH_BYTES):
+        yield [Kept(number, turn, Rejection(*fields)) for number, turn, *fields in database.rows(query, *span)]

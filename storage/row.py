@@ -3,16 +3,14 @@
 import struct
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
 import msgspec
 from xxhash import xxh3_128_digest
 
+from storage.name_cache import NameCache
 from storage.record import Record
-
-CACHED_SHAPES = 2048
 
 _canonical = msgspec.msgpack.Encoder(order="sorted")
 
@@ -41,17 +39,22 @@ class Row(msgspec.Struct, gc=False):
     numbers: bytes
     texts: Sequence[str]
     measured: dict[str, float]
+    # The writer sets these.
+    seq: int = 0
+    turn: int = -1  # given beforehand for a message that is retried
+    dated: datetime | None = None  # where `time` cannot be right
 
 
 def row_of(record: Record) -> Row:
     values = tuple(record.values.values())
     key, codes = (record.line, record.station, tuple(record.values)), record.codes
-    usual = _usual_shape(key)
     try:  # quicker than looking at the type of every value
-        shape = usual[0]
+        shape = _shapes[key]
         numbers, texts = shape.pack(*shape.numbers(values)), tuple(map(str.__str__, shape.texts(values)))
-    except (IndexError, TypeError, struct.error):
-        usual[:] = [shape := _shape(*key, tuple(map(type, values)))]
+    except (KeyError, TypeError, struct.error):
+        typed = (*key, tuple(map(type, values)))
+        shape = _shapes.get(typed) or _shapes.keep(typed, Shape(*typed), len(values))
+        _shapes.keep(key, shape, len(values))
         numbers, texts = shape.pack(*shape.numbers(values)), shape.texts(values)
     content = (shape.digest, record.part, record.time, codes, numbers, texts, record.measured)
     digest = xxh3_128_digest(_canonical.encode(content))
@@ -60,13 +63,7 @@ def row_of(record: Record) -> Row:
     )
 
 
-_shape = lru_cache(CACHED_SHAPES)(Shape)
-
-
-@lru_cache(CACHED_SHAPES)
-def _usual_shape(key: tuple[object, ...]) -> list[Shape]:
-    """A place for the shape that these names had last."""
-    return []
+_shapes: NameCache[Shape] = NameCache()  # by names and types; by names alone, the shape that they had last
 
 
 def _picker(places: list[int]) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:

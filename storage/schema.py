@@ -1,6 +1,14 @@
 """The tables. A released step is never edited: a change is a new step at the end."""
 
-MIGRATIONS = (
+from collections.abc import Callable
+
+import duckdb
+
+from storage.migrations import date_records
+
+Step = str | Callable[[duckdb.DuckDBPyConnection], None]
+
+MIGRATIONS: tuple[Step, ...] = (
     """
     -- Append-only, without a key: an index would cost a quarter of the ingest rate and grow in memory.
     CREATE TABLE records (
@@ -63,5 +71,16 @@ MIGRATIONS = (
     """,
     """
     ALTER TABLE offsets ADD COLUMN leader_epoch INTEGER;
+    -- The time that a record counts at. It differs from `time` where the station's clock cannot be right.
+    ALTER TABLE records ADD COLUMN dated TIMESTAMPTZ;
+    ALTER TABLE records ALTER dated TYPE TIMESTAMPTZ USING time;
+    -- A message's place in the order of arrival, which it keeps when it is retried. `seq` is the order of storing.
+    ALTER TABLE records ADD COLUMN turn BIGINT;
+    ALTER TABLE records ALTER turn TYPE BIGINT USING seq;
+    ALTER TABLE rejections ADD COLUMN turn BIGINT;
+    DELETE FROM names WHERE kind IN ('station', 'code');
+    -- A restore replaces the sequence, which a default would forbid.
+    ALTER TABLE events ALTER id DROP DEFAULT;
     """,
+    date_records,
 )

@@ -1,30 +1,37 @@
 """Appends records, with their rejections and Kafka offsets, in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import accumulate
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from storage.archive import archived_digests
 from storage.database import Cursor, Database, insert
+from storage.dating import date_rows
+from storage.duplicates import take_turns, without_duplicates
 from storage.names import Names
 from storage.offsets import Position, save_positions
 from storage.record import Rejection
-from storage.rejections import drop_rejections, keep_rejections
+from storage.records import TIME
+from storage.rejections import any_rejections, keep_rejections, settle_rejections
 from storage.row import Row
 
-TIME = pa.timestamp("us", "UTC")
 IDS, TEXTS = pa.list_(pa.int32()), pa.list_(pa.string())
 
 
 @dataclass
 class Batch:
-    rows: list[Row] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
+    entries: list[Row | Rejection] = field(default_factory=list)  # in order of arrival
     positions: Sequence[Position] = ()
-    retried: Sequence[int] = ()  # stored rejections that this batch replaces
+    retried: Mapping[int, str | None] = field(default_factory=dict)  # kept rejections: today's reason, if any
+
+
+class Appended(NamedTuple):
+    rows: list[Row]  # those that were new
+    rejections: list[Rejection]
+    totals: dict[str, int]  # the records that each of the new rows' lines now has
 
 
 class Writer:
@@ -33,46 +40,51 @@ class Writer:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.names = Names(database)
-        [(self.seq,)] = database.rows("SELECT coalesce(max(last_seq), 0) FROM lines")
+        query = """SELECT greatest((SELECT max(last_seq) FROM lines), (SELECT max(turn) FROM records),
+                                   (SELECT max(turn) FROM rejections), 0)"""
+        [(self.seq,)] = database.rows(query)
 
-    def append(self, batch: Batch, arrived: datetime) -> tuple[list[Row], list[Rejection]]:
-        """Returns what was new. Offsets commit with the rows, so a crash neither loses nor repeats a message."""
-        fresh = {row.digest: row for row in batch.rows}
+    def append(self, batch: Batch, arrived: datetime) -> Appended:
+        """Offsets commit with the rows, so a crash neither loses nor repeats a message."""
+        rows, refused = [], {}
+        for seq, entry in enumerate(batch.entries, start=self.seq + 1):
+            if isinstance(entry, Row):
+                entry.seq, entry.turn = seq, seq if entry.turn < 0 else entry.turn
+                rows.append(entry)
+            else:
+                refused[seq] = entry
+        self.names.load({row.line for row in rows})
         with self._database.writing() as cursor:
-            for digest in self._already_stored(cursor, fresh):
-                fresh.pop(digest, None)
-            if fresh:
-                self._insert(cursor, list(fresh.values()), arrived)
+            date_rows(cursor, rows, arrived)
+            fresh = without_duplicates(self._database, cursor, rows)
+            totals = self._insert(cursor, fresh, arrived) if fresh else {}
             self.names.save(cursor)
-            drop_rejections(cursor, batch.retried)
-            rejections = keep_rejections(cursor, batch.rejections, arrived)
+            rejections = keep_rejections(cursor, refused, arrived)
+            if len(fresh) < len(rows) and any_rejections(cursor):
+                stored = {row.seq for row in fresh}
+                take_turns(cursor, [row for row in rows if row.seq not in stored])
+            settle_rejections(cursor, batch.retried)
             save_positions(cursor, batch.positions)
-        return list(fresh.values()), rejections
+        self.seq += len(batch.entries)
+        return Appended(fresh, rejections, totals)
 
-    def _already_stored(self, cursor: Cursor, rows: dict[bytes, Row]) -> list[bytes]:
-        if not rows:
-            return []
-        times = [row.time for row in rows.values()]
-        cursor.register("wanted", pa.table({"digest": pa.array(rows, pa.binary(16)).cast(pa.uuid())}))
-        # The time range lets DuckDB skip the rest of the history.
-        query = "SELECT digest FROM records WHERE time BETWEEN ? AND ? AND digest IN (SELECT digest FROM wanted)"
-        found = [digest.bytes for (digest,) in cursor.execute(query, [min(times), max(times)]).fetchall()]
-        return found + archived_digests(self._database, cursor, {row.line for row in rows.values()}, times, rows.keys())
-
-    def _insert(self, cursor: Cursor, rows: list[Row], arrived: datetime) -> None:
+    def _insert(self, cursor: Cursor, rows: list[Row], arrived: datetime) -> dict[str, int]:
         ids, lines = self.names.ids, {row.shape: row.line for row in rows}
         places = {shape: place for place, shape in enumerate(lines)}
         shapes = pa.array([places[row.shape] for row in rows], pa.int32())
         number_ids = pa.array([ids(line, "value", shape.number_names) for shape, line in lines.items()], IDS)
         text_ids = pa.array([ids(line, "value", shape.text_names) for shape, line in lines.items()], IDS)
+        times = pa.array([row.time for row in rows], TIME)
         table = pa.table(
             {
-                "seq": pa.arange(self.seq + 1, self.seq + 1 + len(rows)),
+                "seq": pa.array([row.seq for row in rows], pa.int64()),
+                "turn": pa.array([row.turn for row in rows], pa.int64()),
                 "arrived": pa.repeat(pa.scalar(arrived, TIME), len(rows)),
                 "digest": pa.array([row.digest for row in rows], pa.binary(16)).cast(pa.uuid()),
                 "line": pa.array(lines.values(), pa.string()).take(shapes),
                 "part": pa.array([row.part for row in rows], pa.string()),
-                "time": pa.array([row.time for row in rows], TIME),
+                "time": times,
+                "dated": pa.array([row.dated for row in rows], TIME).fill_null(times),
                 "station": pa.array([row.station for row in rows], pa.string()),
                 "result": pa.array([row.codes for row in rows], TEXTS),
                 "number_ids": number_ids.take(shapes),
@@ -90,7 +102,7 @@ class Writer:
             INSERT INTO lines SELECT line, count(*), max(seq) FROM counted GROUP BY line
             ON CONFLICT DO UPDATE SET records = records + excluded.records, last_seq = excluded.last_seq
         """)
-        self.seq += len(rows)
+        return dict(cursor.execute("SELECT line, records FROM lines WHERE last_seq > ?", [self.seq]).fetchall())
 
 
 def _number_lists(packed: list[bytes]) -> pa.Array:

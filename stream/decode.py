@@ -5,12 +5,12 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
 import msgspec
 
+from storage.name_cache import NameCache
 from storage.record import DEFAULT_LINE, OK, Record
 from stream.errors import InputError
 from stream.limits import MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
@@ -33,6 +33,7 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 
 _decoder = msgspec.json.Decoder(_Message)
 _encoder = msgspec.json.Encoder()
+_clean: NameCache[tuple[str, ...]] = NameCache()
 
 
 def encode(record: Record) -> bytes:
@@ -124,7 +125,9 @@ def _values(values: dict[str, Any] | None) -> dict[str, Any]:
         return {}
     if len(values) > MAX_VALUES_PER_RECORD:
         raise InputError(f"the record has {len(values):,} values; the limit is {MAX_VALUES_PER_RECORD:,}")
-    if (names := _clean_names(tuple(values))) is not None:
+    if (names := _clean.get(given := tuple(values))) is None:
+        names = _clean.keep(given, _clean_names(given), len(given))
+    if names:
         values = dict(zip(names, values.values(), strict=True))
     for name in [name for name, value in values.items() if type(value) is not float]:
         value = values[name]
@@ -136,12 +139,11 @@ def _values(values: dict[str, Any] | None) -> dict[str, Any]:
     return values
 
 
-@lru_cache(maxsize=512)
-def _clean_names(names: tuple[str, ...]) -> tuple[str, ...] | None:
-    """None where they are clean already. A station sends the same names each time, so they are checked once."""
+def _clean_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Empty where they are clean already."""
     clean = tuple(_name(name, "a value's name") for name in names)
     if not all(clean):
         raise InputError("a value has an empty name")
     if len(set(clean)) < len(clean):
         raise InputError("two values have names that differ only in spaces or in Unicode form")
-    return None if clean == names else clean
+    return () if clean == names else clean

@@ -7,16 +7,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.parts.assembly import as_labels
+from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 from storage.record import Record
+from storage.records import Span
+from stream.junk import usable_names, with_real_stations
 
 ARCHIVE = pa.schema(
     {
         "seq": pa.int64(),
+        "turn": pa.int64(),
         "line": pa.string(),
         "part": pa.string(),
         "time": pa.timestamp("us", "UTC"),
+        "dated": pa.timestamp("us", "UTC"),
         "station": pa.string(),
         "result": pa.list_(pa.string()),
         "numbers": pa.map_(pa.string(), pa.float64()),
@@ -29,7 +33,7 @@ FEWEST_READINGS = 20  # different ones, to show that a column that is mostly wor
 
 
 def is_archive(schema: pa.Schema) -> bool:
-    return set(ARCHIVE.names) <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
+    return set(ARCHIVE.names) - {"turn", "dated"} <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
 
 
 def history_of(records: Iterable[Record]) -> dict[str, History]:
@@ -39,8 +43,8 @@ def history_of(records: Iterable[Record]) -> dict[str, History]:
         values = list(zip(record.features, record.values.values(), strict=True))
         numbers = [value for value in values if not isinstance(value[1], str)]
         texts = [value for value in values if isinstance(value[1], str)]
-        fields = (seq, record.line, record.part, record.time, record.station, record.codes, numbers, texts)
-        rows.append(dict(zip(ARCHIVE.names, (*fields, record.measured), strict=True)))
+        fields = (seq, seq, record.line, record.part, record.time, record.time, record.station, record.codes)
+        rows.append(dict(zip(ARCHIVE.names, (*fields, numbers, texts, record.measured), strict=True)))
     return archive_histories(pa.Table.from_pylist(rows, ARCHIVE))
 
 
@@ -48,11 +52,16 @@ def archive_histories(table: pa.Table) -> dict[str, History]:
     return {line: line_history(rows) for line, rows in _split(table, "line").items()}
 
 
+def parts_of(span: Span) -> Parts:
+    return assemble(line_history(span.records), (span.start, span.end))
+
+
 def line_history(table: pa.Table) -> History:
     """From one line's rows, in any order, with the columns of an archive."""
-    seq = table["seq"].to_numpy()
-    if (np.diff(seq) < 0).any():
-        table = table.take(np.argsort(seq, kind="stable"))
+    table = with_real_stations(table)
+    order = np.lexsort((table["seq"].to_numpy(), table["turn"].to_numpy()))
+    if (np.diff(order) < 0).any():
+        table = table.take(order)
     stations = _split(table, "station") or {WHOLE_PART: table}
     return History({station: _sheet(rows) for station, rows in stations.items()})
 
@@ -76,8 +85,11 @@ def _split(table: pa.Table, column: str) -> dict[str, pa.Table]:
 def _sheet(rows: pa.Table) -> Sheet:
     index = pd.RangeIndex(len(rows))
     result = pc.binary_join(rows["result"], CODE_SEPARATOR).to_pandas().astype("str")
-    time = rows["time"].cast(ARCHIVE.field("time").type).to_pandas()
-    records = pd.DataFrame({"part": rows["part"].to_pandas(), "time": time, "result": result.where(result != "")})
+    said, time = (rows[name].cast(ARCHIVE.field(name).type).to_pandas() for name in ("time", "dated"))
+    part = rows["part"].to_pandas()
+    if not time.equals(said):
+        time = time.groupby([part, said]).transform("min")  # a correction of a misdated record stays one
+    records = pd.DataFrame({"part": part, "time": time, "result": result.where(result != "")})
     values = _columns(rows["numbers"])
     for name, texts in _columns(rows["texts"]).items():
         values[name] = _of_one_type(values[name], texts) if name in values else texts
@@ -93,7 +105,9 @@ def _columns(maps: pa.ChunkedArray) -> dict[str, pd.Series]:
     keys, items = (pc.struct_field(pc.list_flatten(entries), place) for place in (0, 1))
     keys = pc.dictionary_encode(keys).combine_chunks()
     ids = keys.indices.to_numpy()
-    used = np.bincount(ids, minlength=len(keys.dictionary)) > 0
+    used = usable_names(np.bincount(ids, minlength=len(keys.dictionary)), np.bincount(rows).max(), len(maps))
+    if not (kept := used[ids]).all():
+        rows, ids, items = rows[kept], ids[kept], items.filter(kept)
     names, columns = keys.dictionary.filter(used).to_pylist(), (np.cumsum(used, dtype=np.int32) - 1)[ids]
     if pa.types.is_floating(items.type):
         numbers = np.full((len(names), len(maps)), np.nan)

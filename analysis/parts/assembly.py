@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
 
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
+from analysis.parts.identity import part_numbers
 
 NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
 UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)
@@ -17,11 +19,12 @@ FAR = 2  # times the range of the readings
 class Parts:
     """A row for each part, ordered by the time it was first seen and then by name. Columns are ordered by name.
 
-    `ids`, `time`, `features`, `measured` and `visits` share a RangeIndex: the part's row.
+    `ids`, the times, `features`, `measured` and `visits` share a RangeIndex: the part's row.
     """
 
-    ids: pd.Series
+    ids: pd.Series  # serials, which several parts may share
     time: pd.Series  # first seen
+    last_seen: pd.Series
     features: pd.DataFrame  # float64, or categories of strings in order
     measured: pd.DataFrame
     visits: pd.DataFrame  # a column for each station that sent records: when it first saw the part
@@ -29,23 +32,35 @@ class Parts:
     stations: Mapping[str, str]  # the station of each feature; WHOLE_PART where its records name none
     timed: bool = True
 
+    def keys(self, rows: np.ndarray) -> pd.Series:
+        """Names that tell these parts from others with their serials."""
+        return self.ids.iloc[rows] + "\n" + self.time.iloc[rows].astype("int64").astype("str")
+
     def __len__(self) -> int:
         return len(self.ids)
 
 
-def assemble(history: History) -> Parts:
-    """The result does not depend on the order of columns, nor on that of records unless one corrects another."""
-    sheets = {station: _first_attempts(sheet) for station, sheet in sorted(history.sheets.items())}
-    seen = pd.concat(sheet.records[["part", "time"]] for sheet in sheets.values())
-    seen = seen.sort_values(["time", "part"]).drop_duplicates("part", ignore_index=True)
-    ids = pd.Index(seen["part"])
+def assemble(history: History, on_line: tuple[datetime, datetime] | None = None) -> Parts:
+    """All parts, or those with a record from the first to the last moment of `on_line`.
+
+    The result does not depend on the order of columns, nor on that of records unless one corrects another.
+    """
+    whole = dict(sorted(history.sheets.items()))
+    numbers = dict(zip(whole, part_numbers(list(whole.values())), strict=True))
+    seen = pd.concat(sheet.records[["part", "time"]].assign(number=numbers[name]) for name, sheet in whole.items())
+    if on_line:
+        seen = seen[seen["number"].isin(seen["number"][seen["time"].between(*on_line)])]
+    seen = seen.sort_values(["time", "part"])
+    last_seen = seen.drop_duplicates("number", keep="last").set_index("number")["time"]
+    seen = seen.drop_duplicates("number", ignore_index=True)
+    ids = pd.Index(seen["number"])
 
     features: dict[str, pd.Series] = {}
     measured: dict[str, pd.Series] = {}
     stations: dict[str, str] = {}
     visits, verdicts = {}, []
-    for station, sheet in sheets.items():
-        rows = ids.get_indexer(sheet.records["part"])
+    for station, sheet in whole.items():
+        sheet, rows = _first_attempts(sheet, ids.get_indexer(numbers[station]))
         source = np.full(len(ids), -1)
         source[rows] = np.arange(len(rows))
         _spread(sheet.values, source, features)
@@ -56,6 +71,7 @@ def assemble(history: History) -> Parts:
     return Parts(
         ids=seen["part"],
         time=seen["time"],
+        last_seen=last_seen.reindex(ids).reset_index(drop=True),
         features=pd.DataFrame({name: _tidy(features[name]) for name in sorted(features)}, seen.index, copy=False),
         measured=pd.DataFrame({name: _tidy(measured[name]) for name in sorted(measured)}, seen.index),
         visits=pd.DataFrame(visits, seen.index),
@@ -65,27 +81,26 @@ def assemble(history: History) -> Parts:
     )
 
 
-def _first_attempts(sheet: Sheet) -> Sheet:
-    """One row for each part that a station saw, with `judged`: the time of its verdict."""
-    records = sheet.records
-    if records["part"].is_unique:
-        return Sheet(records.assign(judged=records["time"]), sheet.values, sheet.measured)
-    # A duplicate that arrives after a correction must not undo it.
-    whole = pd.concat([records, sheet.values, sheet.measured], axis=1, ignore_index=True)
-    sheet = sheet.rows(~pd.util.hash_pandas_object(whole, index=False).duplicated().to_numpy())
-    moment = sheet.records.groupby(["part", "time"]).ngroup()
-    records, values, measured = (f.groupby(moment).last() for f in (sheet.records, sheet.values, sheet.measured))
+def _first_attempts(sheet: Sheet, rows: np.ndarray) -> tuple[Sheet, np.ndarray]:
+    """One record for each part that a station saw, with `judged`, the time of its verdict; and each one's row.
 
-    part = pd.Series(pd.factorize(records["part"])[0])
+    `rows` holds the row of each record's part, or -1 where that is not wanted.
+    """
+    if (rows < 0).any():
+        sheet, rows = sheet.rows(rows >= 0), rows[rows >= 0]
+    if np.bincount(rows).max(initial=0) <= 1:
+        return Sheet(sheet.records.assign(judged=sheet.records["time"]), sheet.values, sheet.measured), rows
+    records = sheet.records.assign(part=rows)
+    moment = records.groupby(["part", "time"]).ngroup()
+    records, values, measured = (f.groupby(moment).last() for f in (records, sheet.values, sheet.measured))
+
+    part = records["part"].rename(None)
     has_verdict = records["result"].notna()
     retested = has_verdict.groupby(part).cumsum() > 1
     records["judged"] = records["time"].where(has_verdict)
     # Quality measures come late as a rule, so a retest does not shut them out.
-    return Sheet(
-        records.groupby(part).first(),
-        values[~retested].groupby(part[~retested]).first(),
-        measured.groupby(part).first(),
-    )
+    firsts = [frame.groupby(part).first().reset_index(drop=True) for frame in (records, values[~retested], measured)]
+    return Sheet(*firsts), firsts[0]["part"].to_numpy()
 
 
 def _spread(frame: pd.DataFrame, source: np.ndarray, into: dict[str, pd.Series]) -> None:

@@ -36,7 +36,7 @@ class Measurements:
         rows = rows[known]
         groups = None if measure.group is None else parts.features[measure.group].iloc[rows]
         return cls(
-            parts.ids.iloc[rows], parts.time.iloc[rows], features.iloc[known], parts.measured[name].iloc[rows], groups
+            parts.keys(rows), parts.time.iloc[rows], features.iloc[known], parts.measured[name].iloc[rows], groups
         )
 
     def __len__(self) -> int:

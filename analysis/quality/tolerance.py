@@ -36,9 +36,9 @@ def tolerance_options(options: Options, measure: str) -> Options:
 
 def _judged(parts: Parts, name: str, measure: Measure) -> Parts:
     rows = parts.measured[name].notna().to_numpy()
-    ids, time, features, measured, visits = (
+    ids, time, last_seen, features, measured, visits = (
         table[rows].reset_index(drop=True)
-        for table in (parts.ids, parts.time, parts.features, parts.measured, parts.visits)
+        for table in (parts.ids, parts.time, parts.last_seen, parts.features, parts.measured, parts.visits)
     )
     failed = measured[name].map(measure.out_of_tolerance).to_numpy(dtype=bool)
     # The verdict takes the time of making: a batch measured hours later says nothing about when things went wrong.
@@ -51,6 +51,7 @@ def _judged(parts: Parts, name: str, measure: Measure) -> Parts:
         parts,
         ids=ids,
         time=time,
+        last_seen=last_seen,
         features=features,
         measured=measured,
         visits=visits,

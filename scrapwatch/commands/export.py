@@ -1,6 +1,6 @@
 import argparse
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -14,11 +14,12 @@ import pyarrow.parquet as pq
 from analysis.parts.assembly import assemble
 from analysis.quality.options import Measure
 from scrapwatch.client import Client, add_url_option
+from scrapwatch.commands.restore import add_skip_option
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
-from storage.records import LATEST, LONGEST_PASSAGE
+from storage.records import LATEST
 from stream.histories import archive_histories
 from stream.names import counted
 
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--since", type=_time, metavar="TIME", help="such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00"
     )
     parser.add_argument("--until", type=_time, metavar="TIME", help="the first moment that is left out")
+    add_skip_option(parser)
     add_url_option(parser)
 
 
@@ -67,9 +69,9 @@ def _time(text: str) -> datetime:
     raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2026-03-02 or 2026-03-02T06:00+01:00")
 
 
-def _query(args: argparse.Namespace, margin: timedelta = timedelta()) -> str:
-    bounds = {"since": args.since and args.since - margin, "until": args.until and args.until + margin}
-    return urlencode({name: value for name, value in {"line": args.line, **bounds}.items() if value})
+def _query(args: argparse.Namespace) -> str:
+    given = {"line": args.line, "since": args.since, "until": args.until, "missing": args.skip_missing and "skip"}
+    return urlencode({name: value for name, value in given.items() if value})
 
 
 def _table(client: Client, what: str, query: str) -> pd.DataFrame:
@@ -89,7 +91,7 @@ def _parts(client: Client, args: argparse.Namespace) -> pd.DataFrame:
     """Those first seen in the span, each with all its records."""
     measures = msgspec.convert(client.get("/api/status")["measures"], dict[str, Measure])
     tables = []
-    for line, history in archive_histories(_rows(client, "records", _query(args, LONGEST_PASSAGE))).items():
+    for line, history in archive_histories(_rows(client, "records", f"{_query(args)}&parts=whole")).items():
         parts = assemble(history)
         table = part_table(parts, list(parts.features), measures)
         table = table[parts.time.between(args.since or parts.time.min(), args.until or LATEST, inclusive="left")]

@@ -1,4 +1,5 @@
 import argparse
+import os
 
 from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.commands.service_options import add_kafka_options, duration, port, read_settings
@@ -18,4 +19,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     settings = read_settings(args)
     start_logging(settings.service.log_format)
+    os.umask(0o077)  # DuckDB makes its log and its spill files anew, again and again
     serve(settings)

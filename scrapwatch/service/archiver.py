@@ -10,7 +10,7 @@ from storage.database import Database
 
 
 class Archiver:
-    """Ages are counted on each line's own clock, so neither a stop nor a wrong wall clock empties the database."""
+    """A row is old once its line's clock and the wall clock say so: no stop or wrong clock empties the database."""
 
     def __init__(self, database: Database, retention: Retention) -> None:
         self._database, self._retention = database, retention
@@ -22,13 +22,12 @@ class Archiver:
         end, now = line.report.watch.end, datetime.now(UTC)
         if end is None or self._tidied.get(line.name) == end.date():
             return
-        today, age = datetime.combine(end.date(), time(), UTC), self._retention.archive_after
+        today, age = datetime.combine(min(end, now).date(), time(), UTC), self._retention.archive_after
         with self._turn:
-            # Records with a date far in the future would otherwise stay for ever.
-            archive_line(self._database, line.name, (today - age, max(end, now) + age), analysed_seq)
-            archive_rejections(self._database, min(today, now) - age)
+            archive_line(self._database, line.name, today - age, analysed_seq)
+            archive_rejections(self._database, today - age)
             if self._retention.delete_after:
-                delete_archives(self._database, line.name, today - self._retention.delete_after)
-                delete_archives(self._database, NO_LINE, min(today, now) - self._retention.delete_after)
+                for name in (line.name, NO_LINE):
+                    delete_archives(self._database, name, today - self._retention.delete_after)
             self._database.checkpoint()  # or a quiet plant's log, and the memory for it, would grow for months
         self._tidied[line.name] = end.date()

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -15,10 +15,13 @@ from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
 from storage.findings import StoredMark, load_marks, load_states
 from storage.record import Rejection
-from storage.records import count_records, last_arrivals
+from storage.records import count_records, list_lines
 from storage.rejections import count_rejections
 from storage.row import Row
 from stream.limits import MAX_LINES
+
+# Past the limit, a line is watched once it shows that its name is no serial. Its records are stored anyway.
+PROVING_RECORDS, MOST_PROVEN_LINES = 20, 2 * MAX_LINES
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +82,6 @@ class Board:
     def __init__(self, database: Database) -> None:
         self.started = time.time()
         self.revision = 0  # counts changes to findings
-        self.lines: dict[str, Line] = {}
         self.foreign_lines: frozenset[str] = frozenset()
         self.duplicates = 0
         self.rejections: Counter[str] = Counter()  # since the start, by topic
@@ -92,28 +94,31 @@ class Board:
         self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
         self.signals_stalled_seconds: float | None = None
 
-        arrivals = last_arrivals(database)
-        for name, records in count_records(database).items():
-            self.lines[name] = Line(name, records, arrivals[name])
+        lines = list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)
+        self.lines = {name: Line(name, records, seq) for name, records, seq in lines}
+        self.records = count_records(database)
         for name, (_, body) in load_states(database, "report").items():
             self.lines[name].report = msgspec.json.decode(body, type=Report)
         for mark in load_marks(database):
             self.lines[mark.line].marks += (mark,)
 
-    def stored(self, records: Sequence[Row], duplicates: int, seq: int) -> None:
+    def stored(self, rows: Sequence[Row], totals: Mapping[str, int], duplicates: int, seq: int) -> None:
+        """`totals` holds the records that each of the rows' lines now has."""
         self.storage_healthy = True
         self.duplicates += duplicates
+        self.records += len(rows)
         times: dict[str, list[datetime]] = {}
-        for record in records:
-            times.setdefault(record.line, []).append(record.time)
+        for row in rows:
+            times.setdefault(row.line, []).append(row.dated or row.time)
+        lines = self.lines.copy()  # others may be iterating
         for name, some in times.items():
-            if name not in self.lines:
-                self.lines = self.lines | {name: Line(name)}  # a new dictionary, since others may be iterating
-            line = self.lines[name]
+            if name not in lines and len(lines) >= (MAX_LINES if totals[name] < PROVING_RECORDS else MOST_PROVEN_LINES):
+                continue
+            line = lines.setdefault(name, Line(name))
             line.newest = max(*some, line.newest or some[0])
             line.last_arrival = time.monotonic()
-            line.records += len(some)
-            line.seq = seq
+            line.records, line.seq = totals[name], seq
+        self.lines = lines
 
     def rejected(self, rejections: Sequence[Rejection], kept: dict[str, int]) -> None:
         self.rejections = self.rejections + Counter(rejection.topic for rejection in rejections)

@@ -3,30 +3,31 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from scrapwatch.service.admission import Admission
 from scrapwatch.service.board import Board
+from scrapwatch.service.wall_clock import WallClock
 from scrapwatch.settings import Settings
+from storage.archive import recall_rejections
 from storage.database import Database
+from storage.dating import EARLIEST
 from storage.errors import StorageError
-from storage.names import Kind, Names
 from storage.offsets import Position
-from storage.record import OK, Record, Rejection
-from storage.rejections import count_rejections, last_rejection, load_rejections
-from storage.row import Row, row_of
+from storage.record import Record, Rejection
+from storage.records import latest_real_time
+from storage.rejections import count_rejections, kept_batches
+from storage.row import Row
 from storage.writer import Batch, Writer
-from stream import limits
-from stream.decode import decode
 from stream.errors import InputError
 from stream.mapping.reader import message_reader
 from stream.signals import summarise_message
 
 HTTP, HTTP_SIGNALS = "http", "http:signals"  # in place of a topic; no real one has a colon
 HTTP_RECORDS = "http:records"  # posted as records to a monitor that has a mapping for HTTP
-RETRIED_AT_ONCE = 100
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,12 @@ class Message(NamedTuple):
     refusal: str | None = None  # why its sender gave up on it
 
 
-Reading = tuple[Message, Row | str | None]  # a record, the reason that there is none, or nothing to keep
+class Reading(NamedTuple):
+    """What became of a message. It has both a row and a reason where only some of its values can be stored."""
+
+    message: Message
+    row: Row | None = None
+    reason: str | None = None
 
 
 class Refusal(Struct):
@@ -62,12 +68,15 @@ class Intake:
         self._owned = None if settings.service.lines is None else set(settings.service.lines)
         self._readers: dict[str, Callable[[bytes], Record | None]] = {HTTP_SIGNALS: summarise_message}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
+        self._unmapped = message_reader(None)
+        self._admission = Admission(database)
+        self._clock = WallClock(latest_real_time(database))
         self._writer: Writer | None = None
-        self._turn = threading.Lock()
+        self._turn, self._retrying = threading.Lock(), threading.Lock()
 
-    def take(self, messages: Iterable[Message], retried: Sequence[int] = ()) -> Receipt:
+    def take(self, messages: Iterable[Message]) -> Receipt:
         """All or nothing: after a StorageError or DeliveryError, offer the same messages again."""
-        return self.store(self.read(messages), (), retried)
+        return self.store(self.read(messages), ())
 
     def check(self) -> None:
         """Tries a small write, so that the board learns whether storing works without waiting for a record."""
@@ -79,85 +88,66 @@ class Intake:
             self._board.storage_healthy = True
 
     def read(self, messages: Iterable[Message]) -> list[Reading]:
-        return [(message, self._read(message)) for message in messages]
+        return [self._read(message) for message in messages]
 
-    def store(self, outcomes: list[Reading], positions: Sequence[Position], retried: Sequence[int] = ()) -> Receipt:
+    def store(self, readings: list[Reading], positions: Sequence[Position]) -> Receipt:
+        batch = Batch(positions=positions)
+        for (topic, payload, partition, offset, key, _), row, reason in readings:
+            if row is not None:
+                batch.entries.append(row)
+            if reason is not None:
+                batch.entries.append(Rejection(topic, partition, offset, reason, payload, key))
+        return self._append(batch, readings)
+
+    def retry_rejected(self) -> Receipt:
+        """Reads the kept messages again with today's mapping. Each keeps its place in the order of arrival."""
+        total = Receipt()
+        with self._retrying:
+            recall_rejections(self._database)
+            for kept in kept_batches(self._database):
+                readings = self.read(Message(r.topic, r.payload, r.partition, r.offset, r.key) for *_, r in kept)
+                pairs = list(zip(kept, readings, strict=True))
+                rows = [replace(reading.row, turn=old.turn) for old, reading in pairs if reading.row]
+                receipt = self._append(Batch([*rows], retried={old.id: new.reason for old, new in pairs}), readings)
+                total.stored += receipt.stored
+                total.duplicates += receipt.duplicates
+                total.rejected += receipt.rejected
+        return total
+
+    def _append(self, batch: Batch, readings: list[Reading]) -> Receipt:
         with self._turn:
             writer, self._writer = self._writer or Writer(self._database), None
-            batch = Batch(positions=positions, retried=retried)
-            admitted: set[tuple[object, ...]] = set()
-            for message, outcome in outcomes:
-                if isinstance(outcome, Row):
-                    outcome = _over_limit(outcome, writer.names, admitted) or outcome
-                if isinstance(outcome, Row):
-                    batch.rows.append(outcome)
-                elif outcome is not None:
-                    topic, payload, partition, offset, key, _ = message
-                    batch.rejections.append(Rejection(topic, partition, offset, outcome, payload, key))
             try:
-                fresh, rejections = writer.append(batch, datetime.now(UTC))
+                fresh, rejections, totals = writer.append(batch, self._clock.now())
             except StorageError:
                 self._board.storage_healthy = False
                 raise
             self._writer = writer
-            self._board.stored(fresh, len(batch.rows) - len(fresh), writer.seq)
-            if rejections or retried:
-                self._board.rejected([] if retried else rejections, count_rejections(self._database))
-        if rejections and not retried:
+            self._clock.saw(max((row.time for row in fresh if row.dated is None), default=EARLIEST))
+            duplicates = sum(reading.row is not None for reading in readings) - len(fresh)
+            self._board.stored(fresh, totals, duplicates, writer.seq)
+            if rejections or batch.retried:
+                self._board.rejected(rejections, count_rejections(self._database))
+        if rejections:
             first = rejections[0]
             parts = {"topic": first.topic, "partition": first.partition, "offset": first.offset}
             place = ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
             log.warning("Rejected %d, the first at %s: %s", len(rejections), place, first.reason)
-        refusals = [Refusal(rejection.offset, rejection.reason) for rejection in batch.rejections]
-        return Receipt(len(fresh), len(batch.rows) - len(fresh), refusals)
+        refusals = [Refusal(message.offset, reason) for message, _, reason in readings if reason is not None]
+        return Receipt(len(fresh), duplicates, refusals)
 
-    def retry_rejected(self) -> Receipt:
-        """Reads the kept messages again with today's mapping. Those that still fail stay, with today's reason."""
-        total, after = Receipt(), 0
-        last = last_rejection(self._database)
-        while kept := load_rejections(self._database, after, last, RETRIED_AT_ONCE):
-            messages = [Message(r.topic, r.payload, r.partition, r.offset, r.key) for r in kept.values()]
-            receipt = self.take(messages, retried=list(kept))
-            total.stored += receipt.stored
-            total.duplicates += receipt.duplicates
-            total.rejected += receipt.rejected
-            after = max(kept)
-        return total
-
-    def _read(self, message: Message) -> Row | str | None:
+    def _read(self, message: Message) -> Reading:
         if message.refusal is not None:
-            return message.refusal
+            return Reading(message, reason=message.refusal)
         try:
-            record = self._readers.get(message.topic, decode)(message.payload)
+            record = self._readers.get(message.topic, self._unmapped)(message.payload)
         except InputError as error:
-            return str(error)
+            return Reading(message, reason=str(error))
         if record is None:
-            return None
+            return Reading(message)
         if self._owned is None or record.line in self._owned:
-            return row_of(record)
+            return Reading(message, *self._admission.admit(record))
         if message.partition is None:
-            return f"line {record.line!r} is not among this monitor's `service.lines`"
+            return Reading(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")
         self._board.passed_over(record.line)
-        return None
-
-
-def _over_limit(record: Row, names: Names, admitted: set[tuple[object, ...]]) -> str | None:
-    """Registers the record's names with its line, unless there would be too many."""
-    key = (record.shape, record.codes, *record.measured)
-    if key in admitted:
-        return None
-    if record.line not in names.lines and len(names.lines) >= limits.MAX_LINES:
-        return f"line {record.line!r} would pass the limit of {limits.MAX_LINES:,} lines for one monitor"
-    used: list[tuple[Kind, Sequence[str], int]] = [
-        ("station", [record.station], limits.MAX_STATIONS_PER_LINE),
-        ("code", [code for code in record.codes if code != OK], limits.MAX_CODES_PER_LINE),
-        ("measure", list(record.measured), limits.MAX_MEASURES_PER_LINE),
-        ("value", record.shape.number_names + record.shape.text_names, limits.MAX_NAMES_PER_LINE),
-    ]
-    for kind, new, limit in used:
-        if names.count_with(record.line, kind, new) > limit:
-            return f"line {record.line!r} would pass the limit of {limit:,} {kind} names"
-    for kind, new, _ in used:
-        names.ids(record.line, kind, new)
-    admitted.add(key)
-    return None
+        return Reading(message)

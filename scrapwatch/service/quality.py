@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-from datetime import UTC, datetime
+from datetime import datetime
 
 import msgspec
+import numpy as np
 import pandas as pd
 
-from analysis.clock import CLOCK_SKEW
-from analysis.parts.assembly import Parts, assemble
+from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
 from scrapwatch.service.board import Board, Line
@@ -19,10 +19,11 @@ from scrapwatch.service.workers import Workers
 from scrapwatch.settings import Settings
 from storage import predictions, records
 from storage.database import Database
+from storage.dating import EARLIEST
 from storage.errors import StorageError
 from storage.findings import load_states, save_state
 from storage.predictions import Measurement, StoredPrediction
-from stream.histories import line_history
+from stream.histories import parts_of
 
 TRAINING_PARTS = 5000
 ARRIVALS_AT_ONCE = 20_000
@@ -54,10 +55,10 @@ class Quality:
             return
         schedule = self._settings.windows
         earliest, seconds = end - schedule.longest_lookback, schedule.timeout.total_seconds()
-        table = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
+        span = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
         try:
             result = await self._workers.run(
-                retrain_predictors, line.trained, table, end, self._settings.measures, seconds=seconds
+                retrain_predictors, line.trained, span, self._settings.measures, seconds=seconds
             )
         except Exception as error:
             line.window_failed("retraining", error)
@@ -95,7 +96,7 @@ class Quality:
     def _predict(self, line: Line) -> None:
         after = self._predicted_through[line.name]
         through = min(line.seq, after + ARRIVALS_AT_ONCE)
-        parts = assemble(line_history(records.read_arrivals(self._database, line.name, after, through)))
+        parts = parts_of(records.read_arrivals(self._database, line.name, after, through))
         with self._database.writing() as cursor:
             for name, trained in line.trained.items():
                 measure = self._settings.measures.get(name, Measure())
@@ -106,30 +107,33 @@ class Quality:
         self._refresh(line)
 
     def _refresh(self, line: Line) -> None:
-        # A part with an absurd date must not stay the newest for ever.
-        end = max(datetime.now(UTC), line.report.watch.end or records.EARLIEST) + CLOCK_SKEW
         live = {}
         for name in line.trained:
             source = (self._database, line.name, name)
-            checked = predictions.newest_predictions(*source, end, CHECKED_PARTS, measured=True)
-            unmeasured = predictions.count_predictions(*source, checked[0].time if checked else records.EARLIEST)
-            live[name] = LiveQuality(predictions.newest_predictions(*source, end, NEWEST_PARTS), checked, unmeasured)
+            checked = predictions.newest_predictions(*source, CHECKED_PARTS, measured=True)
+            unmeasured = predictions.count_predictions(*source, checked[0].time if checked else EARLIEST)
+            live[name] = LiveQuality(predictions.newest_predictions(*source, NEWEST_PARTS), checked, unmeasured)
         line.live = live
 
 
-def _predictions(parts: Parts, name: str, trained: Trained, measure: Measure) -> list[StoredPrediction]:
+def _predictions(
+    parts: Parts, name: str, trained: Trained, measure: Measure
+) -> list[tuple[StoredPrediction, datetime]]:
     """None for a part that the predictor learned from: it would flatter the live error."""
     kept = parts.features.filter(items=trained.predictor.features)
-    has_values = (kept if trained.predictor.features else parts.features).notna().any(axis=1)
-    rows = parts.ids.index[has_values & ~parts.ids.isin(trained.seen)]
+    rows = np.flatnonzero((kept if trained.predictor.features else parts.features).notna().any(axis=1))
+    rows = rows[~parts.keys(rows).isin(trained.seen)]
     columns = {feature: column[rows].tolist() for feature, column in kept.items()}
     inputs = [{f: values[i] for f, values in columns.items() if pd.notna(values[i])} for i in range(len(rows))]
-    return [
+    made = [
         StoredPrediction(part, name, time, p.value, p.low, p.high, measure.out_of_tolerance(p.value), p.unusual)
         for part, time, p in zip(parts.ids[rows], parts.time[rows], trained.predictor.predict(inputs), strict=True)
     ]
+    return list(zip(made, parts.last_seen[rows], strict=True))
 
 
-def _measurements(parts: Parts, name: str) -> list[Measurement]:
+def _measurements(parts: Parts, name: str) -> list[tuple[Measurement, datetime]]:
     values = parts.measured[name].dropna() if name in parts.measured else {}
-    return [Measurement(parts.ids[row], name, parts.time[row], value) for row, value in values.items()]
+    return [
+        (Measurement(parts.ids[row], name, parts.time[row], own), parts.last_seen[row]) for row, own in values.items()
+    ]

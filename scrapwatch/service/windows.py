@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 from msgspec.structs import replace
 
-from analysis.clock import CLOCK_SKEW, line_clock, window_ends
+from analysis.clock import line_clock, window_ends
 from analysis.findings import Event
 from analysis.incident import Mark
 from analysis.ranking.methods import COSTLY
@@ -20,6 +20,7 @@ from scrapwatch.service.workers import Workers
 from scrapwatch.settings import Settings
 from storage import findings, records
 from storage.database import Cursor, Database
+from storage.dating import EARLIEST
 
 STORED_RANKS = 20
 OLDER_HISTORY_PARTS = 100  # fewer are stragglers or wrong dates
@@ -48,16 +49,16 @@ class Windows:
     def clock(self, line: str) -> datetime | None:
         """Blocks."""
         known = self._progress.get(line, Report()).watch.end
-        return line_clock(records.hours(self._database, line, known or records.EARLIEST), known, datetime.now(UTC))
+        return line_clock(records.hours(self._database, line, known or EARLIEST), known)
 
     def misdated(self, line: Line) -> float:
         """Blocks."""
-        return records.misdated_share(self._database, line.name, line.seq, datetime.now(UTC) + CLOCK_SKEW)
+        return records.misdated_share(self._database, line.name, line.seq)
 
     async def catch_up(self, line: Line, clock: datetime, seq: int) -> None:
         """Brings the line's findings up to `clock`. A window that fails is reported, and the next one runs."""
         report, began, records_before = self._progress.get(line.name, Report()), time.monotonic(), line.records
-        hours = await asyncio.to_thread(records.hours, self._database, line.name, report.watch.end or records.EARLIEST)
+        hours = await asyncio.to_thread(records.hours, self._database, line.name, report.watch.end or EARLIEST)
         *steps, last = window_ends(hours, clock, self._schedule)
         line.catching_up |= bool(steps)
         for end in steps:
@@ -95,7 +96,7 @@ class Windows:
             before=line.report.start,
             arrived_after=max(arrived_after, self.analysed[line.name]),
         )
-        clock = line_clock(hours, None, datetime.now(UTC))
+        clock = line_clock(hours, None)
         if clock is None or sum(parts for _, parts in hours) < OLDER_HISTORY_PARTS:
             return report
         older, events = self._older.get(line.name, Report()), []
@@ -164,10 +165,10 @@ def read_job(
     schedule = settings.windows
     earliest = end - max(schedule.lookback, schedule.longest_lookback)
     start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
-    table = records.read_window(database, line, start, end, schedule.max_parts)
+    span = records.read_window(database, line, start, end, schedule.max_parts)
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
-    return start, Window(table, end, settings.options(line), schedule.every, ranking_age, marks, delays, limited)
+    return start, Window(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)
 
 
 def save_events(cursor: Cursor, line: str, events: list[Event]) -> None:

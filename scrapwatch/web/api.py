@@ -17,7 +17,6 @@ from scrapwatch.web.threads import in_thread
 from scrapwatch.web.uploads import take_body
 from storage.findings import list_events
 from storage.predictions import newest_predictions
-from storage.records import LATEST
 from storage.rejections import list_rejections
 
 MAX_RECORDS_PER_REQUEST = 500_000
@@ -85,7 +84,7 @@ async def status(request: web.Request) -> web.Response:
     return answer(
         {
             "version": version("scrapwatch"),
-            "records": sum(line.records for line in board.lines.values()),
+            "records": board.records,
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
             "measures": monitor.settings.measures,
@@ -140,9 +139,7 @@ async def predictions(request: web.Request) -> web.Response:
     limit, rows = whole_number(request, "limit", 100, MAX_LISTED), []
     for line in monitor.board.lines.values():
         for measure in line.trained if request.query.get("line", line.name) == line.name else ():
-            newest = await in_thread(
-                request, "page", newest_predictions, monitor.database, line.name, measure, LATEST, limit
-            )
+            newest = await in_thread(request, "page", newest_predictions, monitor.database, line.name, measure, limit)
             rows += [{"line": line.name, **row._asdict()} for row in newest]
     return answer({"predictions": rows})
 

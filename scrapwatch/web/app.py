@@ -13,7 +13,7 @@ from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
 from scrapwatch.web.threads import add_threads
 from scrapwatch.web.uploads import DISK_PLACES, LARGE_POSTS_ON_DISK
-from storage.errors import StorageError
+from storage.errors import ArchiveError, StorageError
 from stream.errors import DeliveryError
 
 LONGEST_FORM_BYTES = 2**16
@@ -38,5 +38,7 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
 async def _ask_to_retry(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
+    except ArchiveError as error:
+        raise web.HTTPConflict(text=f"{error}\n") from error
     except (DeliveryError, StorageError) as error:
         raise web.HTTPServiceUnavailable(text=f"{error}\n", headers={"Retry-After": "5"}) from error

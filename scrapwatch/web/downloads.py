@@ -3,7 +3,8 @@
 import asyncio
 import io
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from textwrap import shorten
 from typing import Any, get_args
 
 import msgspec
@@ -13,9 +14,10 @@ from scrapwatch.web.api import answer
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace, drop
 from scrapwatch.web.threads import Work, in_thread
-from storage.archive import Source, whole_history, write_parquet
+from storage.archive import Source, check_archives, whole_history, whole_parts, widened, write_parquet
 from storage.backup import write_backup
 from storage.findings import list_incidents
+from storage.records import line_names
 
 routes = web.RouteTableDef()
 
@@ -60,13 +62,14 @@ async def _download(
 @routes.post("/api/backup")
 async def backup(request: web.Request) -> web.StreamResponse:
     database, headers = request.app[MONITOR].database, attachment("scrapwatch.tar", "application/x-tar")
-    return await _download(request, "backup", headers, lambda file: write_backup(database, file))
+    skip = request.query.get("missing") == "skip"
+    return await _download(request, "backup", headers, lambda file: write_backup(database, file, skip_missing=skip))
 
 
 @routes.get("/api/incidents")
 async def incidents(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
-    lines, (start, end), found = _lines(request), _span(request), []
+    lines, (start, end), found = await _lines(request), _span(request), []
     for line, body in await in_thread(request, "page", list_incidents, monitor.database):
         incident = msgspec.json.decode(body)
         if line in lines and start <= datetime.fromisoformat(incident["opened"]) < end:
@@ -78,15 +81,26 @@ async def incidents(request: web.Request) -> web.Response:
 @routes.get(f"/api/export/{{source:{'|'.join(get_args(Source))}}}")
 async def export(request: web.Request) -> web.StreamResponse:
     source: Any = request.match_info["source"]
-    rows = whole_history(request.app[MONITOR].database, source, _lines(request), *_span(request))
-    headers = attachment(f"{source}.parquet", "application/vnd.apache.parquet")
-    return await _download(request, "export", headers, lambda file: write_parquet(file, rows))
+    database, lines, span = request.app[MONITOR].database, await _lines(request), _span(request)
+    skip, whole = request.query.get("missing") == "skip", source == "records" and request.query.get("parts") == "whole"
+    reach = request.app[MONITOR].settings.retention.archive_after if whole else timedelta()
+
+    def write(file: Any) -> None:
+        if not skip:
+            check_archives(database, source, lines, *widened(*span, reach))
+        if whole:
+            write_parquet(file, whole_parts(database, lines, *span, reach, skip_missing=skip))
+        else:
+            write_parquet(file, whole_history(database, source, lines, *span, skip_missing=skip))
+
+    return await _download(request, "export", attachment(f"{source}.parquet", "application/vnd.apache.parquet"), write)
 
 
-def _lines(request: web.Request) -> list[str]:
-    known = sorted(request.app[MONITOR].board.lines)
+async def _lines(request: web.Request) -> list[str]:
+    known = await in_thread(request, "page", line_names, request.app[MONITOR].database)
     if (line := request.query.get("line")) is not None and line not in known:
-        raise web.HTTPNotFound(text=f"There is no line {line!r}; the lines are: {', '.join(known) or 'none'}.\n")
+        listed = shorten(", ".join(known) or "none", 2000)
+        raise web.HTTPNotFound(text=f"There is no line {line!r}; the lines are: {listed}.\n")
     return known if line is None else [line]
 
 

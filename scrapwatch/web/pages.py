@@ -90,8 +90,7 @@ async def parts(request: web.Request) -> web.Response:
     start = incident.cause.since if incident.cause.since and "earlier" not in request.query else earliest
 
     def listed() -> bytes:
-        table = exposed_parts(monitor.database, line.name, incident.cause, (start, end), monitor.settings.measures)
-        return csv_bytes(table)
+        return csv_bytes(exposed_parts(monitor.database, line.name, incident.cause, (start, end), monitor.settings))
 
     headers = attachment(f"exposed-parts-{incident.id}.csv", "text/csv; charset=utf-8")
     return web.Response(body=await in_thread(request, "hold list", listed), headers=headers)

@@ -53,7 +53,7 @@ def widen(
     visit = places.groupby(["line", "part", "station"], sort=False).ngroup()
     readings = pd.DataFrame({"visit": visit, "name": names.cat.codes, "value": table.frame[value].loc[places.index]})
     said = pd.concat([readings, table.frame[judging].loc[places.index]], axis=1, ignore_index=True)
-    again = (said.assign(time=places["time"]) if timed else said).duplicated()
+    again = said.duplicated() & (not timed)  # with times, a repeat may put back what a correction changed
     attempt = _attempts(readings[~again], places["time"][~again])
     corrected = pd.DataFrame({"attempt": attempt, "name": readings["name"][~again]}).duplicated(keep="last")
     attempt = attempt[~corrected]

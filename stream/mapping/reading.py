@@ -11,6 +11,7 @@ from msgspec import structs
 
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK, History, Sheet
+from storage.archive import with_order
 from storage.record import DEFAULT_LINE, Record
 from stream.errors import InputError
 from stream.formats import json_lines
@@ -110,7 +111,7 @@ def _of_records(files: Iterable[Source], roles: Roles) -> Reading:
 def _archive(content: Path | bytes, name: str) -> pa.Table:
     with open_parquet(content, name) as file:
         try:
-            rows = file.read(ARCHIVE.names).cast(ARCHIVE)
+            rows = with_order(file.read()).select(ARCHIVE.names).cast(ARCHIVE)
             rows.validate(full=True)
         except MemoryError:
             raise

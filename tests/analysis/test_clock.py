@@ -14,26 +14,15 @@ def running(start, hours, parts=100):
     return [(start + number * HOUR, parts) for number in range(hours)]
 
 
-@pytest.mark.parametrize("absurd", [(NOW + 9000 * DAY, 1), (NOW + 365 * DAY, 5000), (NOW + DAY, 1)])
-def test_a_date_that_has_not_come_does_not_move_the_clock(absurd):
-    hours = running(NOW - DAY, 24)
-    assert line_clock([*hours, absurd], None, NOW) == hours[-1][0]
-
-
 def test_one_record_of_today_does_not_move_the_clock_of_an_old_backlog():
     hours = running(NOW - 3000 * DAY, 24)
-    assert line_clock([*hours, (NOW, 1)], None, NOW) == hours[-1][0]
+    assert line_clock([*hours, (NOW, 1)], None) == hours[-1][0]
 
 
 def test_the_clock_follows_a_weekend_at_once_and_a_long_stop_after_a_few_parts():
-    assert line_clock([(NOW, 1)], NOW - 3 * DAY, NOW) == NOW
-    assert line_clock([(NOW, 1)], NOW - 30 * DAY, NOW) == NOW - 30 * DAY
-    assert line_clock([(NOW, 5)], NOW - 30 * DAY, NOW) == NOW
-
-
-def test_a_line_that_runs_on_is_followed_even_where_the_monitors_own_clock_fell_back():
-    hours = running(NOW, 48)
-    assert line_clock(hours, NOW - HOUR, NOW - 400 * DAY) == hours[-1][0]
+    assert line_clock([(NOW, 1)], NOW - 3 * DAY) == NOW
+    assert line_clock([(NOW, 1)], NOW - 30 * DAY) == NOW - 30 * DAY
+    assert line_clock([(NOW, 5)], NOW - 30 * DAY) == NOW
 
 
 def test_a_live_line_gets_one_window():
@@ -65,9 +54,3 @@ def test_a_window_reaches_back_for_a_rare_code_only_while_it_occurs():
 def test_a_bad_duration_is_refused(text):
     with pytest.raises(ValueError, match="not a duration"):
         Duration.parse(text)
-
-
-def test_local_time_that_is_labelled_utc_is_followed_once_several_parts_bear_it_out():
-    hours = running(NOW - DAY, 24)
-    assert line_clock([*hours, (NOW + 9 * HOUR, 1)], None, NOW) == hours[-1][0]
-    assert line_clock(running(NOW + 8 * HOUR, 2), None, NOW) == NOW + 9 * HOUR

@@ -21,10 +21,10 @@ def test_records_of_one_moment_add_up_and_the_later_corrects():
     assert parts.verdicts["code"].tolist() == ["OK"]
 
 
-def test_a_duplicate_does_not_undo_a_correction():
+def test_the_latest_word_stands_even_if_it_was_said_before():
     first = record(0, force=1.0, result="A")
     parts = assembled(first, record(0, force=3.0, result="OK"), first)
-    assert (parts.features["force"][0], parts.verdicts["code"][0]) == (3.0, "OK")
+    assert (parts.features["force"][0], parts.verdicts["code"][0]) == (1.0, "A")
 
 
 def test_the_first_attempt_counts_whenever_it_arrives():

@@ -53,6 +53,10 @@ def test_exports_are_as_they_were(monitor, tmp_path, what):
     rows = json.loads(table.to_json(orient="records", date_format="iso"))
     if what in ("parts", "rankings"):
         rows, before = ([row for row in own if row["line"] != "stranded"] for own in (rows, before))
+    if what == "parts":  # the first release hid these behind the parts that had their serials a year earlier
+        hidden = [row for row in rows if row["line"] == "open" and row["first seen"] > "2024"]
+        assert len(hidden) == 900
+        before += hidden
     assert picked(rows, *before[0]) == picked(before, *before[0])
 
 

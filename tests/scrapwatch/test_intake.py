@@ -3,10 +3,9 @@ import json
 import pytest
 
 from scrapwatch.service.board import Board
-from scrapwatch.service.intake import HTTP, Intake, Message
+from scrapwatch.service.intake import HTTP, Intake, Message, Receipt
 from scrapwatch.settings import Service, Settings
 from storage.database import Database
-from stream.limits import MAX_CODES_PER_LINE, MAX_NAMES_PER_LINE
 from tests.scrapwatch.lines import message
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 
@@ -18,22 +17,12 @@ def take(tmp_path):
         yield lambda *payloads: intake.take(Message(HTTP, payload) for payload in payloads)
 
 
-def test_a_line_past_its_limit_of_codes_keeps_those_it_has(take):
-    receipt = take(*(message(f"P{n}", result=f"E{n}") for n in range(MAX_CODES_PER_LINE + 5)))
-    assert receipt.stored == MAX_CODES_PER_LINE
-    assert {refusal.reason for refusal in receipt.rejected} == {"line 'a' would pass the limit of 1,000 code names"}
-    assert take(message("Q", result="E1"), message("Q", line="b", result="new"), message("R", result="OK")).stored == 3
-
-
-def test_a_line_past_its_limit_of_names_refuses_new_ones(take):
-    wide = [message(f"P{n}", values={f"m{n}.{i}": 1 for i in range(10_000)}) for n in range(6)]
-    receipt = take(*wide)
-    assert receipt.stored == MAX_NAMES_PER_LINE // 10_000
-    assert "50,000 value names" in receipt.rejected[0].reason
-
-
 def test_over_http_another_monitors_line_is_refused(take):
     assert "not among this monitor's" in take(message("P", line="c")).rejected[0].reason
+
+
+def test_a_tombstone_is_skipped_on_a_topic_without_a_mapping(take):
+    assert take(b"") == Receipt()
 
 
 def test_rejected_messages_are_listed_and_stored_once_the_mapping_is_mended(tmp_path):

@@ -146,3 +146,17 @@ def test_logs_for_a_collector_are_one_json_object_a_line(tmp_path):
         assert monitor.stop() == 0
     entries = [json.loads(line) for line in monitor.log.read_text().splitlines()]
     assert [entry["level"] for entry in entries if "Rejected 1" in entry["message"]] == ["WARNING"]
+
+
+def test_an_export_or_backup_that_lacks_an_archive_names_it(monitor, tmp_path):
+    file = next(monitor.data.glob("archive/records/*/*.parquet"))
+    away = file.rename(tmp_path / "away")
+    try:
+        for words in (["export", "parts", tmp_path / "parts.csv"], ["backup", tmp_path / "backup.tar"]):
+            refused = scrapwatch(*words, "--url", monitor.url, check=False)
+            assert (refused.returncode, words[-1].exists()) == (1, False)
+            assert f"{file.name} is missing" in refused.stderr
+            scrapwatch(*words, "--url", monitor.url, "--skip-missing")
+        assert len(pd.read_csv(tmp_path / "parts.csv")) == 300
+    finally:
+        away.rename(file)

@@ -5,10 +5,10 @@ import pandas as pd
 from analysis.findings import Cause, Condition, Rate
 from analysis.quality.options import Measure
 from scrapwatch.part_lists import exposed_parts
+from scrapwatch.settings import Settings
 from storage.archive import archive_line
 from storage.database import Database
 from storage.record import Record
-from storage.records import LATEST
 from tests.scrapwatch.lines import START
 from tests.storage.appending import append
 
@@ -29,7 +29,13 @@ CAUSE = Cause(
 def part(name, *later, nest="K", hour=0):
     time = START + timedelta(hours=hour)
     first = Record(part=name, time=time, station="wind", values={"nest": nest, "lot": "L", "turns": 5.0})
-    return [first, *(Record(part=name, time=time + timedelta(days=n + 1), **own) for n, own in enumerate(later))]
+    return [
+        first,
+        *(
+            Record(part=name, time=time + timedelta(days=20 * (n + 1) if not hour else 1), **own)
+            for n, own in enumerate(later)
+        ),
+    ]
 
 
 def test_exposed_parts_are_listed_with_how_far_they_came_archived_or_not(tmp_path):
@@ -58,9 +64,15 @@ def test_exposed_parts_are_listed_with_how_far_they_came_archived_or_not(tmp_pat
     }
     with Database(tmp_path) as database:
         append(database, records)
-        question = (database, "line", CAUSE, (START, START + timedelta(hours=10)), {"Ra": Measure(upper=1)})
+        question = (
+            database,
+            "line",
+            CAUSE,
+            (START, START + timedelta(hours=10)),
+            Settings(measures={"Ra": Measure(upper=1)}),
+        )
         live = exposed_parts(*question)
-        archive_line(database, "line", (START + timedelta(hours=30), LATEST), len(records))
+        archive_line(database, "line", START + timedelta(days=30), len(records))
         pd.testing.assert_frame_equal(exposed_parts(*question), live)
         assert exposed_parts(database, "other", *question[2:]).empty
     assert dict(zip(live["part"], live["result"], strict=True)) == expected

@@ -55,7 +55,7 @@ def test_a_monitor_holds_the_files_parts_and_its_archive_gives_them_back(export,
 
     with Database(monitor.data) as database:
         future = datetime(2100, 1, 1, tzinfo=UTC)
-        archive_line(database, "coil-1", (future, future), through_seq=2**62)
+        archive_line(database, "coil-1", future, through_seq=2**62)
     Folder(monitor.data).write(b"PAR1\x15", "archive/rankings/coil-1/2026-03-13.parquet")
     archived = reading_of(monitor.data / "archive")
     assert_same_parts(parts_of(archived), parts_of(read))

@@ -121,7 +121,7 @@ def test_a_line_that_cannot_be_seen_rightly_says_so_and_one_handed_over_falls_si
         monitor.post(production(0, 1000, "K"))
         for n in range(0, 200, 100):
             numbers = range(n, n + 100)
-            monitor.post([message(f"P{n % 20}", START + n * CYCLE, line="reused", result="OK") for n in numbers])
+            monitor.post([message(f"P{n // 10}", START + n * CYCLE, line="reused", result="A") for n in numbers])
             monitor.post([message(f"P{n}", START + n * CYCLE, line="unset", station="wind") for n in numbers])
             monitor.post([message(f"P{n}", unset, line="unset", station="test", result="A") for n in numbers])
         monitor.wait_for_windows()

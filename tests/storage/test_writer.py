@@ -27,8 +27,9 @@ def test_equal_records_are_stored_once_and_corrections_beside_them(database):
     first, reordered = record("P", values={"a": 1.0, "b": "x"}), record("P", values={"b": "x", "a": 1.0})
     corrected = record("P", values={"a": 2.0, "b": "x"})
     assert append(database, [first, reordered]) == [first]
-    assert append(database, [corrected, first]) == [corrected]
-    assert count_records(database) == {"line": 2}
+    assert append(database, [first, corrected]) == [corrected]
+    assert append(database, [first, corrected]) == []
+    assert count_records(database) == 2
 
 
 def test_the_digest_of_a_record_never_changes(database):
@@ -44,7 +45,7 @@ def test_rows_and_offsets_commit_together_or_not_at_all(database):
     assert (database.rows("SELECT * FROM records"), list_rejections(database, 9)) == ([], [])
     for _ in range(2):
         append(database, [record("P")], rejections=[rejection], positions=[Position("t", 0, "id", 2)])
-    assert count_records(database) == {"line": 1}
+    assert count_records(database) == 1
     assert [row["reason"] for row in list_rejections(database, 9)] == ["bad"]
     assert load_positions(database) == [Position("t", 0, "id", 2)]
 
@@ -52,12 +53,14 @@ def test_rows_and_offsets_commit_together_or_not_at_all(database):
 def test_a_window_holds_its_own_lines_newest_parts_whole(database):
     records = [record("old", 1), record("P", 2), record("P", 8), record("P", 12), record("Q", 6), record("R", 7)]
     append(database, [*records, record("other", 8, line="b")])
-    table = read_window(database, "line", START + timedelta(minutes=5), START + timedelta(minutes=10), max_parts=2)
+    table = read_window(
+        database, "line", START + timedelta(minutes=5), START + timedelta(minutes=10), max_parts=2
+    ).records
     assert sorted((row["part"], row["time"].minute) for row in table.to_pylist()) == [("P", 2), ("P", 8), ("R", 7)]
 
 
 def test_a_value_keeps_its_type_when_that_changes_from_record_to_record(database):
     sent = [{"a": 1.0, "b": "x"}, {"a": "1.0", "b": "x"}, {"a": 1.0, "b": 2.0}, {"a": 1.0, "b": "x"}, {"a": "y"}, {}]
     append(database, [record(f"P{n}", values=values) for n, values in enumerate(sent)])
-    rows = read_window(database, "line", START - timedelta(minutes=1), START, max_parts=9).to_pylist()
+    rows = read_window(database, "line", START - timedelta(minutes=1), START, max_parts=9).records.to_pylist()
     assert [dict(row["numbers"] + row["texts"]) for row in rows] == sent

@@ -49,7 +49,7 @@ def test_stored_records_give_the_parts_that_were_sent(tmp_path):
     with Database(tmp_path) as database:
         for batch in np.array_split(rng.permutation(len(records)), 3):
             append(database, [records[i] for i in batch])
-        table = read_window(database, "line", START - timedelta(1), START + timedelta(1), 10_000)
+        table = read_window(database, "line", START - timedelta(1), START + timedelta(1), 10_000).records
     stored, sent = assemble(line_history(table)), assemble(history_of(records)["line"])
     for name in ("features", "measured", "verdicts", "visits"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(sent, name))

@@ -43,7 +43,7 @@ def records():
 def test_the_first_attempt_counts_as_last_corrected(folder, form):
     text, roles = form()
     reading = folder.read(text, **COLUMNS, **roles)
-    assert verdicts_of(reading) == ["A", "OK", "OK", None]
+    assert verdicts_of(reading) == ["A", "A", "OK", None]
     assert features_of(reading) == {"force": [1.5, 2.5, 3.5, 4.5], "nest": ["K"] * 4}
     assert says(reading, "the first attempt counts")
 
