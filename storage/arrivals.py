@@ -17,10 +17,10 @@ def busy_slots(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In slots since 1970, in order: when records arrived, the newest of each arrival, and when records were made."""
     slot_ms = slot // timedelta(milliseconds=1)
-    arrival, made = (f"epoch_ms({column}) // {slot_ms}" for column in ("arrived", "time"))
+    arrival, made = (f"epoch_ms({column}) // {slot_ms}" for column in ("arrived", "dated"))
     with database.reading() as cursor:
         query = f"SELECT {arrival}, max({made}) FROM records WHERE line = ? AND arrived BETWEEN ? AND ? GROUP BY 1"
         arrivals, newest = cursor.execute(f"{query} ORDER BY 1", [line, start, end]).fetchnumpy().values()
-        query = f"SELECT DISTINCT {made} FROM records WHERE line = ? AND time BETWEEN ? AND ?"
+        query = f"SELECT DISTINCT {made} FROM records WHERE line = ? AND dated BETWEEN ? AND ?"
         [times] = cursor.execute(f"{query} ORDER BY 1", [line, start, end]).fetchnumpy().values()
     return np.asarray(arrivals), np.asarray(newest), np.asarray(times)

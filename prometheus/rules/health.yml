@@ -118,7 +118,7 @@ groups:
         for: 30m
         labels: *warning
         annotations:
-          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the newest records have a time that cannot be right."
+          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the newest records have a wrong time. Set the station's clock."
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchmisdated
 
@@ -127,7 +127,7 @@ groups:
         for: 30m
         labels: *warning
         annotations:
-          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the verdicts are retests, which do not count."
+          summary: "{{ $labels.line }}: {{ humanizePercentage $value }} of the verdicts are retests. Does each part have its own serial?"
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchserialsrepeat
 

@@ -183,7 +183,7 @@ tests:
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchsignalswaiting
 
-  - name: many wrong dates or repeated serials are raised, and a few are not
+  - name: many wrong dates or retests are raised, and a few are not
     interval: 1m
     input_series:
       - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x60}
@@ -198,7 +198,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: m1, line: odd}
             exp_annotations:
-              summary: "odd: 25% of the newest records have a time that cannot be right."
+              summary: "odd: 25% of the newest records have a wrong time. Set the station's clock."
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchmisdated
       - {eval_time: 20m, alertname: ScrapwatchSerialsRepeat}
@@ -207,7 +207,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: m1, line: odd}
             exp_annotations:
-              summary: "odd: 90% of the verdicts are retests, which do not count."
+              summary: "odd: 90% of the verdicts are retests. Does each part have its own serial?"
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchserialsrepeat
 

@@ -43,6 +43,7 @@ def test_a_dead_gateway_is_told_through_restarts_until_it_sends_and_lines_that_s
         monitor.kill()
         with Database(monitor.data) as database, database.writing() as cursor:  # in place of nine days of waiting
             cursor.execute("UPDATE records SET arrived = CASE line WHEN 'past' THEN ? ELSE time END", [end])
+            cursor.execute("UPDATE records SET time = '1970-01-01' WHERE line = 'dead'")  # its clock was never set
 
         monitor.start()
         ages = monitor.metric("scrapwatch_last_record_age_seconds")
