@@ -95,10 +95,12 @@ class Stack(ExitStack):
         self.edit("prometheus/alertmanager.yml", hasten)
         return self.start("alertmanager")
 
-    def start(self, name, *more):
-        """Returns once the service's own health check passes. `more` are further arguments."""
+    def start(self, name, options=None):
+        """Returns once the service's own health check passes. `options` get other values than the file's."""
         service = self.services[name]
-        words = [*service["command"], *more]
+        words = [*service["command"]]
+        for option, value in (options or {}).items():
+            words[words.index(option) + 1] = value
         if name == "prometheus":
             program = [prometheus_program("prometheus")]
         elif name == "alertmanager":

@@ -52,7 +52,7 @@ class Story:
 
         stack.edit("prometheus/prometheus.yml", hasten)
         self.prometheus = stack.start("prometheus").port
-        self.plant = stack.start("demo", "--fault-after", "0")
+        self.plant = stack.start("demo", {"--fault-after": "0"})
         self.services = [stack.start("summariser"), self.plant]
 
     def play(self):
