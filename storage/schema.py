@@ -71,6 +71,11 @@ MIGRATIONS: tuple[Step, ...] = (
     """,
     """
     ALTER TABLE offsets ADD COLUMN leader_epoch INTEGER;
+    -- The offsets as they stood whenever the monitor's lines changed, and its lines until then. NULL is every line.
+    CREATE TABLE bookmarks (
+        topic VARCHAR NOT NULL, partition INTEGER NOT NULL, topic_id VARCHAR NOT NULL, next_offset BIGINT NOT NULL,
+        leader_epoch INTEGER, lines VARCHAR[]
+    );
     -- The time that a record counts at. It differs from `time` where the station's clock cannot be right.
     ALTER TABLE records ADD COLUMN dated TIMESTAMPTZ;
     ALTER TABLE records ALTER dated TYPE TIMESTAMPTZ USING time;

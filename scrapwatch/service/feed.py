@@ -7,16 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-import msgspec
-
 from scrapwatch.service.board import Board
-from scrapwatch.service.intake import Intake, Message
+from scrapwatch.service.intake import Intake, Message, Reading
+from scrapwatch.service.takeover import Bookmarks, note_owned_lines
 from scrapwatch.service.topic_faults import note_fault
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.errors import StorageError
-from storage.findings import load_states, save_state
-from storage.offsets import forget_positions, load_positions
+from storage.offsets import load_positions
 from stream.errors import DeliveryError, InputError
 from stream.kafka.connection import Connection
 from stream.kafka.consumer import REJECTED_HEADER, Gap, Reader
@@ -37,7 +35,8 @@ class Feed:
         self._database, self._intake, self._board = database, intake, board
         self._kafka = settings.kafka
         self._topics = sorted({*settings.kafka.parts_topics, settings.kafka.summaries_topic})
-        _rewind_for_new_lines(database, settings.service.lines)
+        note_owned_lines(database, settings.service.lines)
+        self._bookmarks = Bookmarks(database)
 
     def run(self, stop: threading.Event) -> None:
         """Blocks until `stop`. Every failure is answered the same way: start again from the stored offsets."""
@@ -57,20 +56,30 @@ class Feed:
     def _read(self, stop: threading.Event) -> None:
         """Ends early while a topic is unread: starting again creates it, signs in anew and tries the rights again."""
         ensure_topics(self._kafka, self._topics)
-        reader = Reader(self._kafka, self._topics, load_positions(self._database), self._gap)
+        reader = Reader(self._kafka, self._topics, load_positions(self._database), self._gap, self._bookmarks.latest)
         renewal = time.monotonic() + RENEW_SECONDS
         with closing(reader), ThreadPoolExecutor(1) as writer:
             storing: Future[object] | None = None
             while not (stop.is_set() or (reader.faults() and time.monotonic() > renewal)):
                 messages, positions = reader.read()
-                outcomes = self._intake.read(map(_message, messages))
+                readings = self._unstored(reader, messages)
                 # One batch is written while the next is read. None may pass one that failed: it holds later offsets.
                 if storing:
                     storing.result()
-                storing = writer.submit(self._intake.store, outcomes, positions) if messages or positions else None
+                storing = writer.submit(self._intake.store, readings, positions) if messages or positions else None
                 self._show(reader)
             if storing:
                 storing.result()
+
+    def _unstored(self, reader: Reader, messages: list[Any]) -> list[Reading]:
+        readings = self._intake.read(map(_message, messages))
+        if not self._bookmarks:
+            return readings
+        return [
+            reading
+            for message, reading in zip(messages, readings, strict=True)
+            if not (reading.row and self._bookmarks.cover(message, reader.topic_id(message), reading.row.line))
+        ]
 
     def _show(self, reader: Reader) -> None:
         faults, topics = reader.faults(), reader.topics_being_read()
@@ -104,13 +113,3 @@ def _message(message: Any) -> Message:
     refusal = dict(message.headers).get(REJECTED_HEADER)
     reason = refusal.decode(errors="replace") if refusal else None
     return Message(message.topic, message.value or b"", message.partition, message.offset, message.key, reason)
-
-
-def _rewind_for_new_lines(database: Database, lines: tuple[str, ...] | None) -> None:
-    """A line that this monitor takes over gets what Kafka still holds of it. The rest are duplicates."""
-    _, stored = load_states(database, "owned").get("", (0, "null"))
-    before = msgspec.json.decode(stored)
-    with database.writing() as cursor:
-        if before is not None and (lines is None or set(lines) - set(before)):
-            forget_positions(cursor)
-        save_state(cursor, "", "owned", 0, msgspec.json.encode(lines).decode())

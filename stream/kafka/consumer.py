@@ -32,6 +32,9 @@ class Reader:
     with others. So a partition pauses at the first sign of a new leader, until a survey has checked its position.
 
     `on_gap` hears of each place where messages may be lost for good. Reading goes on from what is left.
+
+    A partition with no `stored` position is read from its start. Where it has an `earlier` one, that is first checked
+    for gaps.
     """
 
     def __init__(
@@ -40,9 +43,14 @@ class Reader:
         topics: Sequence[str],
         stored: Iterable[Position],
         on_gap: Callable[[str, Gap], None],
+        earlier: Iterable[Position] = (),
     ) -> None:
         self._connection, self._topics, self._on_gap = connection, list(topics), on_gap
         self._positions = {TopicPartition(p.topic, p.partition): p for p in stored}
+        self._rewinding = {
+            at: p for p in earlier if (at := TopicPartition(p.topic, p.partition)) not in self._positions
+        }
+        self._positions |= self._rewinding
         self._survey, self._survey_due = Survey(), 0.0
         self._reading: set[TopicPartition] = set()
         self._refused: set[str] = set()  # topics without the Read right, which only a new reader tries again
@@ -59,6 +67,10 @@ class Reader:
                 self._take_survey()
             messages = self._poll()
         return messages, [position for at, position in self._positions.items() if position != before.get(at)]
+
+    def topic_id(self, message: Any) -> str:
+        """Of a message from the last `read`."""
+        return self._positions[TopicPartition(message.topic, message.partition)].topic_id
 
     def topics_being_read(self) -> set[str]:
         """Wholly or in part."""
@@ -166,6 +178,8 @@ class Reader:
             self._rewind(partition, held.first)
         if (dropped := held.first - self._positions[partition].next_offset) > 0:
             self._gap(partition, "dropped", f"Kafka dropped {dropped:,} messages that were never read", held.first)
+        if self._rewinding.pop(partition, None):
+            self._move(partition, held.first)
         position = self._positions[partition] = start._replace(next_offset=self._positions[partition].next_offset)
         if partition.topic not in self._refused and (position != was or partition not in self._reading):
             self._consumer.seek(partition, position.next_offset)

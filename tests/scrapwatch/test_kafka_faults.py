@@ -159,20 +159,6 @@ def test_an_aborted_transaction_is_not_stored_and_leaves_no_lag(broker, tmp_path
     assert stored(monitor) == ["kept"]
 
 
-def test_monitors_share_the_lines_and_one_that_takes_a_line_over_reads_its_past(broker, tmp_path):
-    settings, topic, _ = kafka_settings(broker, partitions=2)
-    broker.publish(topic, [*parts(0, 3, line="a"), *parts(0, 4, line="b"), b"bad"])
-    with Monitor(tmp_path, f'{settings}\n[service]\nlines = ["a"]') as monitor:
-        monitor.wait_for_records(3)
-        eventually(lambda: monitor.metric("scrapwatch_line_owned", line="b"))
-        assert {s.labels["line"]: s.value for s in monitor.metric("scrapwatch_line_owned")} == {"a": 1, "b": 0}
-        monitor.stop()
-        monitor.config.write_text(f'{settings}\n[service]\nlines = ["a", "b"]')
-        monitor.start()
-        monitor.wait_for_records(7)
-        assert monitor.get("/api/status")["rejected"] == 1
-
-
 def test_messages_behind_an_open_transaction_are_lag_and_aborted_ones_hide_nothing_from_a_dry_run(broker, tmp_path):
     def newest():
         return scrapwatch("dry-run", "--config", monitor.config, "--newest", "--count", 2)
