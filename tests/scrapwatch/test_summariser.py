@@ -3,12 +3,14 @@
 import subprocess
 import sys
 from base64 import b64encode
+from contextlib import suppress
 
 import duckdb
 import numpy as np
 import pytest
 from kafka import KafkaProducer
 
+from stream.errors import DeliveryError
 from stream.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE
 from stream.kafka.consumer import REJECTED_HEADER
 from stream.kafka.signal_queue import SignalQueue
@@ -168,8 +170,9 @@ def test_the_monitor_notices_signals_that_no_worker_takes(cell, tmp_path):
 def test_an_aborted_signal_is_not_summarised_and_a_marker_is_no_waiting_signal(cell):
     def waiting():
         queue = SignalQueue(cell.connection)
-        queue.stalled_seconds()
-        return queue.stalled_seconds() > 0
+        with suppress(DeliveryError):  # a new broker sets up its groups when it is first asked for one
+            queue.stalled_seconds()
+            return queue.stalled_seconds() > 0
 
     with KafkaProducer(bootstrap_servers=cell.broker.address, transactional_id=cell.signals) as producer:
 
@@ -185,9 +188,9 @@ def test_an_aborted_signal_is_not_summarised_and_a_marker_is_no_waiting_signal(c
         cell.worker()
         cell.wait_for_parts(["kept"])
         eventually(lambda: cell.committed() == 3)
-        assert not waiting()
+        assert waiting() is False
         send("aborted too", producer.abort_transaction)
-        assert not waiting()
+        assert waiting() is False
 
 
 def test_a_worker_runs_and_stops_where_the_event_loop_takes_no_signal_handlers(cell):
