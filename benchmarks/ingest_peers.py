@@ -11,7 +11,7 @@ import msgspec
 import pyarrow as pa
 
 from storage.database import CONFIG
-from stream.kafka.consumer import BATCH_RECORDS
+from stream.sources.kafka.consumer import BATCH_RECORDS
 
 
 class WideTable:

@@ -7,9 +7,9 @@ from scrapwatch.client import Client
 from storage.record import Record
 from stream.decode import encode
 from stream.errors import InputError
-from stream.kafka.connection import Connection
-from stream.kafka.producer import Publisher
-from stream.kafka.topics import ensure_topics
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.producer import Publisher
+from stream.sources.kafka.topics import ensure_topics
 
 REQUEST_BYTES = 4 * 2**20
 

@@ -14,8 +14,8 @@ from analysis.ranking.methods import METHODS
 from analysis.schedule import Duration, Schedule
 from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.errors import UsageError
-from stream.kafka.connection import Connection
 from stream.mapping.fields import FieldMapping
+from stream.sources.kafka.connection import Connection
 
 
 class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -18,9 +18,9 @@ from scrapwatch.service.serving import serve
 from scrapwatch.settings import Service, Settings
 from storage.record import Record
 from stream.decode import encode
-from stream.kafka.connection import Connection
-from stream.kafka.producer import Publisher
-from stream.kafka.topics import ensure_topics
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.producer import Publisher
+from stream.sources.kafka.topics import ensure_topics
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,10 +11,10 @@ from scrapwatch.errors import UsageError
 from scrapwatch.logs import start_logging
 from storage.record import OK, Record
 from stream.errors import InputError
-from stream.kafka.peek import peek
 from stream.mapping.fields import FieldMapping
 from stream.mapping.reader import MappedReader, message_reader
 from stream.mapping.unused import unused_settings
+from stream.sources.kafka.peek import peek
 
 DEFAULT_COUNT = 5
 SHOWN_BYTES = 300

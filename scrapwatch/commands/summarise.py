@@ -19,12 +19,12 @@ from storage.record import Record
 from stream.decode import encode
 from stream.errors import InputError
 from stream.formats.layout import Layout
-from stream.kafka.connection import Connection
-from stream.kafka.producer import Publisher
-from stream.kafka.topics import ensure_topics
 from stream.mapping.recordings import Given, Recording, naming, read_recordings
 from stream.signals import encode_signal, summary_of
 from stream.sources.files import files_of
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.producer import Publisher
+from stream.sources.kafka.topics import ensure_topics
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")  # tool 07 is a name
 DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
@@ -80,7 +80,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _work(settings: Settings) -> None:
-    from stream.kafka.summariser import run_summariser  # Faust is slow to import, and files have no use for it
+    # Faust is slow to import, and files have no use for it.
+    from stream.sources.kafka.summariser import run_summariser
 
     start_logging(settings.service.log_format)
     run_summariser(settings.kafka)

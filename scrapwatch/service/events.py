@@ -11,9 +11,9 @@ from storage.database import Database
 from storage.errors import StorageError
 from storage.findings import StoredEvent, mark_published, unpublished_events
 from stream.errors import DeliveryError, InputError
-from stream.kafka.connection import Connection
-from stream.kafka.producer import Publisher
-from stream.kafka.topics import ensure_topics
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.producer import Publisher
+from stream.sources.kafka.topics import ensure_topics
 
 RETRY_SECONDS = 5
 

@@ -16,11 +16,11 @@ from storage.database import Database
 from storage.errors import StorageError
 from storage.offsets import load_positions
 from stream.errors import DeliveryError, InputError
-from stream.kafka.connection import Connection
-from stream.kafka.consumer import REJECTED_HEADER, Gap, Reader
-from stream.kafka.signal_queue import SignalQueue
-from stream.kafka.survey import ClusterChanged
-from stream.kafka.topics import ensure_topics
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.consumer import REJECTED_HEADER, Gap, Reader
+from stream.sources.kafka.signal_queue import SignalQueue
+from stream.sources.kafka.survey import ClusterChanged
+from stream.sources.kafka.topics import ensure_topics
 
 RETRY_SECONDS = 2
 BEHIND_RECORDS = 1000

@@ -8,7 +8,7 @@ from scrapwatch.service.board import Board
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 from storage.database import Database
-from stream.kafka.connection import Connection
+from stream.sources.kafka.connection import Connection
 from tests.scrapwatch.lines import message
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.process import eventually

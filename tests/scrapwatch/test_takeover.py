@@ -16,7 +16,7 @@ from tests.servers.process import eventually
 
 STUCK_AFTER_TWO_MESSAGES = """if __name__ == "__main__":
     import runpy, time
-    from stream.kafka import consumer
+    from stream.sources.kafka import consumer
     def read(reader, real=consumer.Reader.read, seen=[]):
         if len(seen) == 2:
             time.sleep(0.1)

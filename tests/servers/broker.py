@@ -6,8 +6,8 @@ from contextlib import ExitStack
 
 from kafka import KafkaProducer
 
-from stream.kafka.clients import admin_client
-from stream.kafka.connection import Connection
+from stream.sources.kafka.clients import admin_client
+from stream.sources.kafka.connection import Connection
 from tests.servers.process import Server, eventually, free_port
 from tests.servers.programs import kafka_jars
 

@@ -2,21 +2,20 @@
 
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
 from stream.errors import DeliveryError
-from stream.kafka import clients
-from stream.kafka.connection import CLIENT_SECRET_VARIABLE, Connection
-from stream.kafka.topics import ensure_topics
-from tests.scrapwatch.cell import Cell
+from stream.sources.kafka import clients
+from stream.sources.kafka.connection import CLIENT_SECRET_VARIABLE, Connection
+from stream.sources.kafka.topics import ensure_topics
 from tests.scrapwatch.lines import message
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.broker import Broker
 from tests.servers.identity_provider import IdentityProvider
 from tests.servers.process import free_port
-from tests.servers.programs import kafka_jars, on_path
+from tests.servers.programs import POM, kafka_jars, on_path
+from tests.stream.sources.kafka.cell import Cell
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +26,7 @@ TOKEN_SECONDS = 6
 @pytest.fixture(scope="module")
 def hosted(tmp_path_factory):
     folder, port = tmp_path_factory.mktemp("hosted"), free_port()
-    policy = Path(__file__).parents[1] / "servers/CappedMessages.java"
+    policy = POM.with_name("CappedMessages.java")
     subprocess.run([on_path("javac"), "-proc:none", "-cp", f"{kafka_jars()}/*", "-d", folder, policy], check=True)
     properties = {
         "create.topic.policy.class.name": policy.stem,

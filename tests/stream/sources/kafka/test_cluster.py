@@ -10,15 +10,15 @@ import pytest
 from kafka import KafkaProducer
 from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
 
-from stream.kafka.connection import PASSWORD_VARIABLE, Connection
-from stream.kafka.peek import peek
-from stream.kafka.signal_queue import GROUP_PREFIX
-from tests.scrapwatch.cell import Cell
+from stream.sources.kafka.connection import PASSWORD_VARIABLE, Connection
+from stream.sources.kafka.peek import peek
+from stream.sources.kafka.signal_queue import GROUP_PREFIX
 from tests.scrapwatch.cuts import signal as cut
 from tests.scrapwatch.lines import message, production
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.broker import Cluster
 from tests.servers.process import eventually
+from tests.stream.sources.kafka.cell import Cell
 
 pytestmark = pytest.mark.slow
 

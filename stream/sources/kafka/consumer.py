@@ -10,9 +10,9 @@ from kafka import TopicPartition
 from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError, TopicAuthorizationFailedError
 
 from storage.offsets import Position
-from stream.kafka.clients import admin_client, consumer_client, reaching
-from stream.kafka.connection import Connection
-from stream.kafka.survey import ClusterChanged, Log, Survey, epoch_end, survey
+from stream.sources.kafka.clients import admin_client, consumer_client, reaching
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.survey import ClusterChanged, Log, Survey, epoch_end, survey
 
 REJECTED_HEADER = "scrapwatch-rejected"  # the summariser's reason for passing a signal on unread
 SURVEY_SECONDS = 5

@@ -15,8 +15,8 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from stream.errors import DeliveryError
-from stream.kafka import clients
-from stream.kafka.connection import Connection
+from stream.sources.kafka import clients
+from stream.sources.kafka.connection import Connection
 from tests.scrapwatch.lines import message, production
 from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.broker import Broker

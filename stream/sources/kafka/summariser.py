@@ -23,12 +23,12 @@ from faust.types.auth import CredentialsT
 
 from stream.decode import encode
 from stream.errors import DeliveryError, InputError
-from stream.kafka.connection import MAX_BATCH_BYTES, Connection
-from stream.kafka.consumer import REJECTED_HEADER
-from stream.kafka.oauth import Tokens
-from stream.kafka.signal_queue import GROUP_PREFIX
-from stream.kafka.topics import ensure_topics
 from stream.signals import summarise_message
+from stream.sources.kafka.connection import MAX_BATCH_BYTES, Connection
+from stream.sources.kafka.consumer import REJECTED_HEADER
+from stream.sources.kafka.oauth import Tokens
+from stream.sources.kafka.signal_queue import GROUP_PREFIX
+from stream.sources.kafka.topics import ensure_topics
 
 SESSION_SECONDS = 10  # how long a dead worker's partitions lie idle
 WRITE_SECONDS = 30

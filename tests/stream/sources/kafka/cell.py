@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 from kafka.admin import ConfigResource
 
-from stream.kafka.connection import Connection
-from stream.kafka.peek import peek
-from stream.kafka.signal_queue import GROUP_PREFIX
-from stream.kafka.topics import ensure_topics
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.peek import peek
+from stream.sources.kafka.signal_queue import GROUP_PREFIX
+from stream.sources.kafka.topics import ensure_topics
 from tests.scrapwatch.cuts import signal
 from tests.scrapwatch.monitor import SCRAPWATCH
 from tests.servers.process import Server, eventually

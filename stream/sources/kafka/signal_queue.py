@@ -4,10 +4,10 @@ import time
 
 from kafka import TopicPartition
 
-from stream.kafka.clients import admin_client, consumer_client, reaching
-from stream.kafka.connection import Connection
-from stream.kafka.peek import read_span
-from stream.kafka.survey import survey
+from stream.sources.kafka.clients import admin_client, consumer_client, reaching
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.peek import read_span
+from stream.sources.kafka.survey import survey
 
 GROUP_PREFIX = "scrapwatch-summariser."
 

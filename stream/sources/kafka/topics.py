@@ -16,8 +16,8 @@ from kafka.errors import (
     TopicAlreadyExistsError,
 )
 
-from stream.kafka.clients import admin_client, reaching
-from stream.kafka.connection import MAX_BATCH_BYTES, Connection
+from stream.sources.kafka.clients import admin_client, reaching
+from stream.sources.kafka.connection import MAX_BATCH_BYTES, Connection
 
 PARTITIONS = 6  # so that several summarisers can share the signals
 MOST_REPLICAS = 3

@@ -11,9 +11,9 @@ from typing import Any
 from kafka import KafkaConsumer, TopicPartition
 
 from stream.errors import DeliveryError, InputError
-from stream.kafka.clients import FETCH_WAIT_MS, admin_client, consumer_client, reaching
-from stream.kafka.connection import Connection
-from stream.kafka.survey import NO_DESCRIBE_RIGHT, Log, survey
+from stream.sources.kafka.clients import FETCH_WAIT_MS, admin_client, consumer_client, reaching
+from stream.sources.kafka.connection import Connection
+from stream.sources.kafka.survey import NO_DESCRIBE_RIGHT, Log, survey
 
 READ_SECONDS = 15
 

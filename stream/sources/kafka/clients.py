@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, KafkaConsumer
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from stream.errors import DeliveryError, InputError
-from stream.kafka.connection import Connection
+from stream.sources.kafka.connection import Connection
 
 CONNECT_TIMEOUT_MS = 15_000
 BROKERS_TRIED = 3

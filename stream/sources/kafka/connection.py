@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from stream.errors import InputError
 
 if TYPE_CHECKING:
-    from stream.kafka.oauth import Tokens
+    from stream.sources.kafka.oauth import Tokens
 
 PASSWORD_VARIABLE = "SCRAPWATCH_KAFKA_PASSWORD"
 CLIENT_SECRET_VARIABLE = "SCRAPWATCH_KAFKA_CLIENT_SECRET"
@@ -57,7 +57,8 @@ class Connection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
         """One source for all clients, since an identity provider may limit or charge for each token."""
         if not (self.token_url and self.client_id):
             return None
-        from stream.kafka.oauth import Tokens  # commands on files read these settings too, and need no Kafka client
+        # Commands on files read these settings too, and need no Kafka client.
+        from stream.sources.kafka.oauth import Tokens
 
         secret = _secret(CLIENT_SECRET_VARIABLE, "client secret")
         return Tokens(self.token_url, self.client_id, secret, self.scope, self.sasl_extensions, self.ca_file)

@@ -11,15 +11,15 @@ import pytest
 from kafka import KafkaProducer
 
 from stream.errors import DeliveryError
-from stream.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE
-from stream.kafka.consumer import REJECTED_HEADER
-from stream.kafka.signal_queue import SignalQueue
-from tests.scrapwatch.cell import Cell
+from stream.sources.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE
+from stream.sources.kafka.consumer import REJECTED_HEADER
+from stream.sources.kafka.signal_queue import SignalQueue
 from tests.scrapwatch.cuts import TIME, dynoware, expected_summary, forces, signal
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.broker import Broker
 from tests.servers.process import eventually, free_port
 from tests.servers.programs import on_path
+from tests.stream.sources.kafka.cell import Cell
 
 pytestmark = pytest.mark.slow
 

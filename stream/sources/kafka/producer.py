@@ -6,8 +6,8 @@ from typing import Any, Self
 
 from kafka import KafkaProducer
 
-from stream.kafka.clients import CONNECT_TIMEOUT_MS, open_client, reaching
-from stream.kafka.connection import MAX_BATCH_BYTES, Connection
+from stream.sources.kafka.clients import CONNECT_TIMEOUT_MS, open_client, reaching
+from stream.sources.kafka.connection import MAX_BATCH_BYTES, Connection
 
 IN_FLIGHT_BYTES = 16 * 2**20  # the client's own queue has no bound
 
