@@ -25,15 +25,14 @@ from analysis.columns import some
 from analysis.compare.folds import Fold
 from analysis.compare.quality import Judge, quality, sizes_for
 from analysis.options import Options
-from analysis.parts.assembly import assemble
 from analysis.parts.dataset import Dataset, codes, dataset
 from analysis.ranking import drop_column, plain_drop_column
 from analysis.ranking.encoding import encode
 from analysis.ranking.leads import rank_leads
 from analysis.ranking.sample import Sample, sample_of, sample_rows
 from analysis.twins import twin_groups
-from scrapwatch.commands.file_options import add_file_options, layout, roles
-from stream.mapping.reading import read
+from scrapwatch.commands.file_options import add_file_options, file_mapping
+from stream.mapping.files import read
 
 PARTS = 726_004
 SMALL_PARTS = 30_000  # where the plain recipe finishes
@@ -79,8 +78,7 @@ def datasets(path: Path) -> list[Dataset]:
     parser = argparse.ArgumentParser()
     add_file_options(parser)
     args = parser.parse_args([str(path), *COLUMNS])
-    (history,) = read(args.files, roles(args), layout(args)).histories.values()
-    parts = assemble(history)
+    (parts,) = read(args.files, file_mapping(args)).parts.values()
     return [dataset(parts, code, Options()) for code in codes(parts)]
 
 

@@ -14,7 +14,7 @@ from analysis.ranking.methods import METHODS
 from analysis.schedule import Duration, Schedule
 from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.errors import UsageError
-from stream.mapping.fields import FieldMapping
+from stream.mapping.mapping import FILES, FOR_FILES, RECORDINGS, Mapping
 from stream.sources.kafka.connection import Connection
 
 
@@ -50,15 +50,24 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     analysis: Options = Options()
     line: dict[str, Options] = {}  # a line's own [analysis] keys
     measures: dict[str, Measure] = {}
-    mapping: dict[str, FieldMapping] = {}  # by topic, or "http"
+    mapping: dict[str, Mapping] = {}  # by topic, or "http", "files" or "recordings"
 
     def __post_init__(self) -> None:
         if self.retention.archive_after < max(self.windows.lookback, self.windows.longest_lookback):
             raise ValueError("`retention.archive_after` is shorter than `windows.lookback` or `longest_lookback`")
         if self.retention.delete_after and self.retention.delete_after < self.retention.archive_after:
             raise ValueError("`retention.delete_after` is shorter than `retention.archive_after`")
-        if unread := set(self.mapping) - {*self.kafka.parts_topics, self.kafka.summaries_topic, "http"}:
+        if unread := set(self.mapping) - {
+            *self.kafka.parts_topics,
+            self.kafka.summaries_topic,
+            "http",
+            FILES,
+            RECORDINGS,
+        }:
             raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among `kafka.parts_topics`')
+        for name, key in ((name, key) for name in self.mapping if name not in (FILES, RECORDINGS) for key in FOR_FILES):
+            if getattr(self.mapping[name], key) not in (None, ()):
+                raise ValueError(f'`mapping."{name}".{key}` is for files only')
         for key, own in {"analysis": self.analysis, **{f'line."{n}"': own for n, own in self.line.items()}}.items():
             if own.shifts and own.timezone is None:
                 raise ValueError(f"`{key}.shifts` needs a `timezone`, such as Europe/Berlin or UTC")
@@ -77,7 +86,7 @@ def load(path: Path | str | None) -> Settings:
     shared = tables.get("analysis", {})
     _convert(shared, Options, path, "analysis")
     # msgspec leaves the key of a dictionary out of its errors, so each named table is tried alone first.
-    for section, kind in (("line", Options), ("measures", Measure), ("mapping", FieldMapping)):
+    for section, kind in (("line", Options), ("measures", Measure), ("mapping", Mapping)):
         for name, table in tables[section].items() if isinstance(tables.get(section), dict) else ():
             _convert(table, kind, path, f'{section}."{name}"')
             if section == "line":

@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 import msgspec
 
+from analysis.vocabulary import GOOD, PENDING, plain
 from storage.name_cache import NameCache
 from storage.record import DEFAULT_LINE, OK, Record
 from stream.errors import InputError
@@ -114,7 +115,7 @@ def _result(result: str | list[str] | None) -> str | tuple[str, ...] | None:
     if result is None or result == OK:
         return result
     names = (_name(code, "result") for code in ([result] if isinstance(result, str) else result))
-    codes = sorted({OK if normalize("NFKC", name).upper().rstrip(".") == OK else name for name in names if name})
+    codes = sorted({OK if word in GOOD else name for name in names if (word := plain(name)) not in PENDING})
     if len(codes) > 1 and OK in codes:
         raise InputError("`result` holds both OK and an error code")
     return tuple(codes) if len(codes) > 1 else next(iter(codes), None)

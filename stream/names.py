@@ -2,22 +2,22 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
-
-import pandas as pd
 
 from stream.errors import InputError
 
 INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff\u00ad]")
 BLANKS = re.compile(r"[\s\x00-\x1f\x7f]+")
-WORD = re.compile(r"[^\W\d_]+")
 NAMES_SHOWN = 6
+SHOWN_LENGTH = 60
 
 
 def clean(name: str) -> str:
     """On one line, with single spaces."""
+    if name.isascii() and name.isprintable() and " " not in name:
+        return name
     return BLANKS.sub(" ", INVISIBLE.sub("", unicodedata.normalize("NFC", name))).strip()
 
 
@@ -26,14 +26,9 @@ def key(name: str) -> str:
     return clean(name).casefold().replace(" ", "").replace("_", "")
 
 
-def words(name: str) -> set[str]:
-    """`PassOrFail_2` holds pass, or and fail."""
-    return set(WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-
-
-def column(frame: pd.DataFrame, name: str, option: str) -> str:
+def column(known_names: Iterable[str], name: str, option: str) -> str:
     """The column that `name` means, whatever its case and spaces. Raises InputError with the nearest names."""
-    names = list(frame.columns)
+    names = list(known_names)
     found = _same(names, name)
     if len(found) == 1:
         return found[0]
@@ -47,16 +42,16 @@ def column(frame: pd.DataFrame, name: str, option: str) -> str:
 
 
 def columns(
-    frame: pd.DataFrame, patterns: Iterable[str], option: str, headings: Mapping[str, str] | None = None
+    names: Iterable[str], patterns: Iterable[str], option: str, headings: Mapping[str, str] | None = None
 ) -> list[str]:
     """Like `column`, for several names, each of which may be a glob or the heading above some columns."""
     found: list[str] = []
     for pattern in patterns:
-        found += matching(list(frame.columns), pattern, headings) or [column(frame, pattern, option)]
+        found += matching(names, pattern, headings) or [column(names, pattern, option)]
     return list(dict.fromkeys(found))
 
 
-def matching(names: Sequence[str], pattern: str, headings: Mapping[str, str] | None = None) -> list[str]:
+def matching(names: Iterable[str], pattern: str, headings: Mapping[str, str] | None = None) -> list[str]:
     if same := _same(names, pattern):
         return same if len(same) == 1 else []
     glob = clean(pattern).casefold().replace("[", "[[]")  # brackets hold units
@@ -81,5 +76,13 @@ def counted(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
-def _same(names: Sequence[str], name: str) -> list[str]:
+def shown(value: object) -> str:
+    """For a reason, which must stay short whatever the message holds."""
+    if isinstance(value, dict | list | bytes):
+        return "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else "binary data"
+    text = repr(value) if isinstance(value, str) else "null" if value is None else str(value)
+    return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}…"
+
+
+def _same(names: Iterable[str], name: str) -> list[str]:
     return [name] if name in names else [known for known in names if key(known) == key(name)]

@@ -12,6 +12,7 @@ from analysis.parts.identity import part_numbers
 
 NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
 UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)
+MANY_READINGS = 20  # different ones, which show a sensor and not a setting
 FAR = 2  # times the range of the readings
 
 
@@ -129,25 +130,27 @@ def as_labels(column: pd.Series) -> pd.Series:
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         absurd = np.abs(column.to_numpy()) >= NO_READING
-        return _without_fillers(column.mask(absurd) if absurd.any() else column)
+        column = column.mask(absurd) if absurd.any() else column
+        return column.mask(column.isin(unread)) if (unread := fillers(column.to_numpy())) else column
     codes = column.cat.codes.to_numpy()
     used = np.bincount(codes + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
     return column.cat.set_categories(column.cat.categories[used].sort_values())
 
 
-def _without_fillers(column: pd.Series) -> pd.Series:
+def fillers(values: np.ndarray) -> list[float]:
     """A controller's -999 is no reading, where it lies far from all that are."""
-    values = column.to_numpy()
-    if not len(values) or not np.isin([np.fmin.reduce(values), np.fmax.reduce(values)], UNREAD).any():
-        return column
-    suspect = np.isin(values, UNREAD)
-    readings = np.unique(values[~suspect & ~np.isnan(values)])
-    if not len(readings):
-        return column
+    low, high = (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) else (0, 0)
+    own_sign = low < 0 and low % 1 == 0 and (values == low).sum() == (values < 0).sum() > 1  # any such number will do
+    if not (own_sign or low in UNREAD or high in UNREAD):
+        return []
+    distinct = np.unique(values[~np.isnan(values)])
+    suspect = np.isin(distinct, UNREAD) | (distinct < 0) & own_sign & (len(distinct) > MANY_READINGS)
+    if not len(readings := distinct[~suspect]):
+        return []
     reach = FAR * (readings[-1] - readings[0])
     # Beside a single other value, 65535 may be a signal's "on".
-    far = (values < readings[0] - reach) | ((values > readings[-1] + reach) & (len(readings) > 1))
-    return column.mask(suspect & far)
+    far = (distinct < readings[0] - reach) | ((distinct > readings[-1] + reach) & (len(readings) > 1))
+    return distinct[suspect & far].tolist()
 
 
 def _verdicts(records: pd.DataFrame, rows: np.ndarray, station: str) -> pd.DataFrame:

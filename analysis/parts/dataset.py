@@ -125,7 +125,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
             reasons[name] = "the same in every part"
         elif reason := gives_away(own, failed, never_failed):
             reasons[name] = reason
-        elif not vouched and is_identifier(own):
+        elif not vouched and is_identifier(name, own):
             reasons[name] = "names or counts the parts"
         else:
             usable[name] = own

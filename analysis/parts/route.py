@@ -17,6 +17,8 @@ from analysis.parts.verdicts import Verdicts
 VISIT_SAMPLE = 2000
 # "Max. force", "Temp.1" and "Gap [0.1 mm]" name no station.
 PREFIX = re.compile(r"([^.\[(]+)\.(?!\s|\d+$|$)")
+# "Station5_mp_89", "OP 20 force" and "L3_S29_F3348" do. "S1_temp" may be a sensor.
+NUMBERED = re.compile(r"((?:station|stn?|op|l\d+_s)[ _-]?\d+)[ _-]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,11 +62,11 @@ def natural(name: str) -> list[str | int]:
 
 def _stations(recorded: Mapping[str, str], named: set[str]) -> dict[str, str]:
     loose = [name for name, station in recorded.items() if station == WHOLE_PART]
-    prefixes = {name: match[1] for name in loose if (match := PREFIX.match(name))}
+    prefixes = {name: match[1] for name in loose if (match := NUMBERED.match(name) or PREFIX.match(name))}
     if 2 * len(prefixes) < len(loose) or len({*prefixes.values(), *named}) < 2:
         prefixes = {}  # a few dots among plain names are abbreviations
     for station in sorted(named, key=len):
-        prefixes |= {name: station for name in loose if name.startswith(f"{station}.")}
+        prefixes |= {name: station for name in loose if name.startswith((f"{station}.", f"{station}_"))}
     return {name: prefixes.get(name, station) for name, station in recorded.items()}
 
 

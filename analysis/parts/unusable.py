@@ -8,12 +8,12 @@ import pandas as pd
 
 from analysis.columns import is_category
 from analysis.parts.assembly import as_labels
+from analysis.parts.serials import is_counter, is_serial
+from analysis.vocabulary import BAD, plain
 
 GLANCE = 64  # the first values, which for most columns settle the question
-FEWEST_SERIALS = 20
 MOST_CATEGORIES = 100  # so many are always accepted
 PARTS_PER_CATEGORY = 5  # beyond that, a label shared by fewer parts names a shot or a tray
-VERDICT_WORDS = {"bad", "defect", "fail", "failed", "ng", "nio", "nok", "not ok", "reject", "rejected", "scrap"}
 VERDICT_NAME = re.compile(r"(result|verdict|outcome|error|defect|reason|fehler)[^.]*$", re.IGNORECASE)
 
 
@@ -25,24 +25,17 @@ def is_constant(column: pd.Series) -> bool:
     return not any(len(part) and np.fmax.reduce(part) > np.fmin.reduce(part) for part in (values[:GLANCE], values))
 
 
-def is_identifier(column: pd.Series) -> bool:
-    """A label that nearly every part has to itself, or a whole number that only counts up."""
-    if is_category(column):
-        if len(column.cat.categories) < FEWEST_SERIALS:
-            return False
-        counts = np.bincount(column.array.codes + 1)[1:]
-        distinct, parts = np.count_nonzero(counts), counts.sum()
-    else:
-        values = column.to_numpy()
-        if (values[:GLANCE] % 1 > 0).any() or np.count_nonzero(np.diff(values[:GLANCE]) < 0) > GLANCE // 16:
-            return False
-        values = values[~np.isnan(values)]
-        steps = np.diff(values)
-        if (values % 1).any() or (steps < 0).any():
-            return False
-        distinct, parts = np.count_nonzero(steps) + 1, len(values)
-    own = distinct >= FEWEST_SERIALS and distinct > 0.9 * parts
-    return bool(own or distinct > max(MOST_CATEGORIES, parts / PARTS_PER_CATEGORY))
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """A serial or a counter, or a name for every few parts."""
+    if is_serial(name, column) or is_counter(column):
+        return True
+    if not is_category(column) and not (_rises(column.iloc[:GLANCE]) and _rises(column)):
+        return False
+    return bool(column.nunique() > max(MOST_CATEGORIES, column.count() / PARTS_PER_CATEGORY))
+
+
+def _rises(column: pd.Series) -> bool:
+    return column.dropna().is_monotonic_increasing and not (column % 1 > 0).any()
 
 
 def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, codes: Collection[str]) -> bool:
@@ -55,8 +48,8 @@ def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, 
         return False
     if (values[good] != values[good[0]]).any() or (values[scrapped] == values[good[0]]).any():
         return False
-    words = {word.casefold() for word in as_labels(column.iloc[scrapped].dropna().drop_duplicates())}
+    words = {plain(word) for word in as_labels(column.iloc[scrapped].dropna().drop_duplicates())}
     if not words:
         return False
-    worded = words <= VERDICT_WORDS.union(code.casefold() for code in codes)
+    worded = words <= BAD.union(map(plain, codes))
     return worded or bool(VERDICT_NAME.search(str(column.name))) or (len(codes) > 1 and len(words) <= len(codes))

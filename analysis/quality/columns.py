@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.findings import LeftOut
+from analysis.parts.serials import is_counter, is_serial
 from analysis.quality.inputs import Category, Input, Number
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|serial([\W_]?(no|nr|number))?))$|[a-z]I[Dd]$")
@@ -50,12 +51,13 @@ def _flaw(column: pd.Series) -> str | None:
 
 def _suspicion(name: str, column: pd.Series, readings: set[str], repeated: np.ndarray) -> str | None:
     present = column.dropna()
-    if ID_NAME.search(name):
+    if ID_NAME.search(name) or is_serial(name, column):
         return "an id"
     if name in readings:
         return "measured together with the target"
     if column.dtype == np.float64:
-        return "a counter" if _counts(present.to_numpy(), repeated[column.notna().to_numpy()]) else None
+        counts = _numbers_readings(present.to_numpy(), repeated[column.notna().to_numpy()])
+        return "a counter" if counts or is_counter(column, MANY_VALUES) else None
     counts = present.value_counts()
     common = counts[counts >= MIN_LEVEL_PARTS].head(MAX_LEVELS)
     return "an id" if common.sum() <= len(present) / 2 else None
@@ -73,7 +75,8 @@ def _is_roughness(name: str) -> bool:
     return ROUGHNESS_NAME.fullmatch(name) is not None and re.search(r"[_.](?![uµμ]m$)", name) is None
 
 
-def _counts(values: np.ndarray, repeated: np.ndarray) -> bool:
+def _numbers_readings(values: np.ndarray, repeated: np.ndarray) -> bool:
+    """Counts the readings of one part, or starts again too seldom to learn from."""
     if np.any(values != np.round(values)):
         return False
     steps = np.diff(values)
@@ -83,13 +86,10 @@ def _counts(values: np.ndarray, repeated: np.ndarray) -> bool:
     if distinct < MANY_VALUES:
         # 1, 2, 3, 1, 2, 3 may be a cavity or a setting. It numbers readings if the sensors' values stay the same.
         return bool(np.mean(steps == 1) >= 0.5 and repeated[1:][steps == 1].mean() >= MOSTLY)
-    if by_one >= MOSTLY:
-        # One that starts again and again is a tool's age, and may be the best predictor of all.
-        return bool(min(np.sum(moves < 0), np.sum(moves > 0)) < MIN_RESETS or distinct == len(values))
-    # A setting that a trial raises step by step rests on each level.
-    one_way = (np.all(moves > 0) or np.all(moves < 0)) and distinct > len(values) / 2
-    shuffled_serials = distinct == len(values) and np.ptp(values) < 2 * distinct
-    return bool(one_way or shuffled_serials)
+    # One that starts again and again is a tool's age, and may be the best predictor of all.
+    return bool(
+        by_one >= MOSTLY and (min(np.sum(moves < 0), np.sum(moves > 0)) < MIN_RESETS or distinct == len(values))
+    )
 
 
 def _repeats_previous_row(features: pd.DataFrame) -> np.ndarray:

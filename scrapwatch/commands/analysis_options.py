@@ -9,6 +9,7 @@ import msgspec
 
 from analysis.options import Options
 from analysis.ranking.methods import METHODS, why_unavailable
+from scrapwatch.commands.file_options import file_mapping
 from scrapwatch.errors import UsageError
 
 DEFAULTS = Options()
@@ -77,14 +78,14 @@ def analysis_options(args: argparse.Namespace) -> Options:
         checks=checks,
         defining=defining,
         # These two are among the file options, where a command has those.
-        upstream=(*args.upstream, *getattr(args, "keep", ())),
+        upstream=(*args.upstream, *(file_mapping(args).keep if "keep" in args else ())),
         categories=tuple(getattr(args, "categories", ())),
     )
 
 
 def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:
     """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
-    prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter == "."}
+    prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter in "._"}
     unnamed = prefixes.difference(options.stations)
     for flag, kind, given, known in (
         # A station may record nothing, but one that is nearly another's name is a slip.

@@ -7,10 +7,10 @@ import msgspec
 
 from analysis.causes.report import find_causes
 from analysis.options import Options
-from analysis.parts.assembly import Parts, assemble
+from analysis.parts.assembly import Parts
 from analysis.parts.dataset import codes
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
-from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
 from scrapwatch.wording.causes import causes_report
@@ -22,9 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_analysis_options(parser, several_methods=True)
     add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument("--print-mapping", action="store_true", help="only print how the files are read, for --config")
 
 
 def run(args: argparse.Namespace) -> None:
+    if args.print_mapping:
+        print(as_toml(read_files(args, for_machines=True).mapping), end="")
+        return
     options = analysis_options(args)
     check_html(args)
     lines, notes = read_lines(args)
@@ -43,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
 def read_lines(args: argparse.Namespace) -> tuple[dict[str, Parts], tuple[str, ...]]:
     """Each line's parts, and how the files were understood. The tables as read are let go, since they are large."""
     reading = read_files(args)
-    return {line: assemble(history) for line, history in reading.histories.items()}, reading.notes
+    return reading.parts, reading.notes
 
 
 def check_lines(lines: Mapping[str, Parts], options: Options) -> None:

@@ -11,9 +11,9 @@ from scrapwatch.errors import UsageError
 from scrapwatch.logs import start_logging
 from storage.record import OK, Record
 from stream.errors import InputError
-from stream.mapping.fields import FieldMapping
-from stream.mapping.reader import MappedReader, message_reader
-from stream.mapping.unused import unused_settings
+from stream.mapping.mapping import Mapping
+from stream.mapping.messages import MappedReader, message_reader
+from stream.mapping.values import unused_settings
 from stream.sources.kafka.peek import peek
 
 DEFAULT_COUNT = 5
@@ -46,23 +46,21 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{rejected} of the messages would be rejected")
 
 
-def _show_topic(topic: str, messages: list[Any], mapping: FieldMapping | None) -> int:
+def _show_topic(topic: str, messages: list[Any], mapping: Mapping | None) -> int:
     """Returns how many would be rejected."""
-    read = message_reader(mapping)
+    outcomes = message_reader(mapping)([message.value or b"" for message in messages])
     accepted: list[tuple[bytes, Record]] = []
     rejected = 0
-    for message in messages:
+    for message, (record, reason) in zip(messages, outcomes, strict=True):
         print(f"{topic}, partition {message.partition}, offset {message.offset}")
         _row("message", _excerpt(message.value))
-        try:
-            record = read(message.value or b"")
-        except InputError as error:
-            _row("REJECTED", str(error))
+        for label, text in _described(record) if record or not reason else ():
+            _row(label, text)
+        if reason:
+            _row("REJECTED", reason)
             rejected += 1
-        else:
-            for label, text in _described(record):
-                _row(label, text)
-            accepted += [(message.value, record)] if record else []
+        elif record:
+            accepted.append((message.value, record))
         print()
     skipped = len(messages) - len(accepted) - rejected
     counts = f"{len(accepted)} read, {skipped} skipped, {rejected} rejected" if messages else "no messages yet"
@@ -93,14 +91,15 @@ def _described(record: Record | None) -> Iterator[tuple[str, str]]:
             yield label, ", ".join(values[:SHOWN_VALUES]) + more
 
 
-def _notes(mapping: FieldMapping, accepted: list[tuple[bytes, Record]]) -> Iterator[str]:
+def _notes(mapping: Mapping, accepted: list[tuple[bytes, Record]]) -> Iterator[str]:
     reader = MappedReader(mapping)
-    messages = [reader.fields(payload) or {} for payload, _ in accepted]
-    paths = [path for fields in messages for path in fields]
-    for name, reason in {name: why for fields in messages for name, why in reader.set_aside(fields).items()}.items():
+    reader.values.set_aside = {}
+    list(reader([payload for payload, _ in accepted]))
+    paths = {path for payload, _ in accepted for path in reader.fields(payload) or ()}
+    for name, reason in reader.values.set_aside.items():
         yield f"{_quoted(name)} is set aside as {reason}"
     records = [record for _, record in accepted]
-    for key, name in unused_settings(mapping, paths, records):
+    for key, name in unused_settings(mapping, paths):
         yield f"`{key}` names {_quoted(name)}, which none of these messages has"
     for name in dict.fromkeys(name for record in records for name in record.values) if mapping.envelope else ():
         if all(UNPADDED_BASE64.fullmatch(str(record.values[name])) for record in records if name in record.values):

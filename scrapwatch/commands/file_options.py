@@ -1,28 +1,36 @@
 """The options of every command that reads files, and the short account of how the files were understood."""
 
+import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+import tomli_w
 
 from scrapwatch.errors import UsageError
-from stream.formats.layout import Layout
-from stream.mapping.roles import Roles
+from scrapwatch.settings import load
+from stream.mapping.mapping import FILES, Constant, Mapping
 
 if TYPE_CHECKING:
-    from stream.mapping.reading import Reading
+    from stream.mapping.files import Reading
 
+SAME_NAME: tuple[str, ...] = ("encoding", "sheet", "delimiter", "header_row", "date_order", "time_format", "timezone")
+SAME_NAME += ("join", "limits", "name_column", "value_column", "lower_column", "upper_column", "nominal_column")
+ADDED_UP = ("ignore", "keep", "categories", "measured")  # options add to the saved ones, and replace all others
 DECIMALS: dict[str, Literal[".", ","]] = {"point": ".", ".": ".", "comma": ",", ",": ","}
 DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def add_layout_options(parser: ArgumentParser) -> None:
-    """FILE..., and the options that `layout` reads."""
+    """FILE..., --config, and how the files are written."""
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="CSV, xlsx, Parquet, JSON Lines or AQDEF, or a folder"
     )
+    if "--config" not in parser._option_string_actions:
+        parser.add_argument("--config", metavar="FILE", help=f"settings whose [mapping.{FILES}] says how to read them")
     add = parser.add_argument_group("how the files are written, where they leave it open").add_argument
     add("--encoding", help="for text that is not Unicode or Western European, such as cp1250 or cp949")
     add("--sheet", metavar="NAME", help="of a workbook (default: the fullest)")
@@ -30,6 +38,7 @@ def add_layout_options(parser: ArgumentParser) -> None:
     add("--header-row", type=_row, metavar="N", help="the row that holds the names, or 0 for none")
     add("--decimal", choices=DECIMALS, metavar="point|comma", help="the decimal mark, which settles 1.234")
     add_date_order(add)
+    add("--time-format", metavar="FORMAT", help="of the --time column, such as '%%d.%%m.%%Y %%H:%%M'")
     add("--timezone", metavar="ZONE", help="of times that name none, such as Europe/Berlin (default: UTC)")
     add("--join", action="append", default=[], metavar="COL", help="put the files side by side on this column")
 
@@ -59,36 +68,71 @@ def add_file_options(parser: ArgumentParser) -> None:
     group.add_argument("--line", metavar="NAME", help="the line that the parts are from")
     group.add_argument("--line-column", metavar="COL", help="each row's line")
     group.add_argument("--station-column", metavar="COL", help="each row's station, where a part has a row for each")
-    group.add_argument("--name-column", metavar="COL", help="in a long table, what was measured")
+    many("--name-column", "in a long table, what was measured")
     group.add_argument("--value-column", metavar="COL", help="in a long table, the value")
     group.add_argument("--lower-column", metavar="COL", help="in a long table, the value's lower limit")
     group.add_argument("--upper-column", metavar="COL", help="in a long table, the value's upper limit")
+    group.add_argument("--nominal-column", metavar="COL", help="in a long table, what those limits count from")
     add_layout_options(parser)
 
 
-def layout(args: Namespace) -> Layout:
-    given = {field.name: getattr(args, field.name) for field in fields(Layout)}
-    given.update(decimal=DECIMALS.get(args.decimal), join=tuple(args.join))
-    return Layout(**given)
+def saved_mapping(args: Namespace) -> Mapping:
+    return load(args.config).mapping.get(FILES, Mapping())
 
 
-def roles(args: Namespace) -> Roles:
+def written_as(args: Namespace) -> dict[str, Any]:
+    """The keys that a command's options give under their own names."""
+    return {key: getattr(args, key, None) for key in SAME_NAME} | {"decimal": DECIMALS.get(args.decimal)}
+
+
+def mapping_with(saved: Mapping, given: dict[str, Any]) -> Mapping:
+    """Raises UsageError."""
+    keys = {key: tuple(own) if isinstance(own, list) else own for key, own in given.items() if own not in (None, [])}
+    if "keep" in keys:
+        saved = msgspec.structs.replace(saved, ignore=tuple(name for name in saved.ignore if name not in keys["keep"]))
+    keys |= {key: (*getattr(saved, key), *keys[key]) for key in ADDED_UP if key in keys}
+    try:
+        return msgspec.structs.replace(saved, **keys)
+    except ValueError as error:
+        as_option = re.sub(
+            r"`(\w+)`",
+            lambda key: f"--{key[1].replace('_', '-')}" if key[1] in (*SAME_NAME, "time") else key[0],
+            str(error),
+        )
+        raise UsageError(as_option) from error
+
+
+def file_mapping(args: Namespace) -> Mapping:
+    saved = saved_mapping(args)
     if args.line and args.line_column:
         raise UsageError("give --line or --line-column, not both")
-    if (args.ok or args.counts) and not args.outcome:
+    if (args.ok or args.counts) and not (args.outcome or saved.result):
         raise UsageError("--ok and --counts need --outcome, to name the column that they speak of")
-    given = {field.name: getattr(args, field.name) for field in fields(Roles)}
-    given.update({name: tuple(value) for name, value in given.items() if isinstance(value, list)})
-    return Roles(**given)
+    given = written_as(args) | {key: getattr(args, key) for key in ("time", *ADDED_UP)}
+    given |= {"part": args.id, "line": Constant(args.line) if args.line else args.line_column}
+    given |= {"station": args.station_column, "result": args.outcome, "good": args.ok}
+    return mapping_with(saved, given | {"flags": (args.outcome or saved.result) if args.counts else None})
 
 
 def read_files(args: Namespace, *, for_machines: bool = False) -> "Reading":
     """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines."""
-    from stream.mapping.reading import read  # pandas would slow --help down
+    from stream.mapping.files import read  # pandas would slow --help down
 
-    reading = read(args.files, roles(args), layout(args))
+    saved = saved_mapping(args)
+    optional = {name for key in (*ADDED_UP, "flags") for name in getattr(saved, key)}
+    reading = read(args.files, file_mapping(args), optional=optional)
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))
     return reading
+
+
+def as_toml(mapping: Mapping) -> str:
+    keys = msgspec.to_builtins(mapping)
+    for key, value in list(keys.items()):
+        if value in ((), {}) and key != "values":
+            del keys[key]
+        elif key in ("part", "time", "result", "name_column") and isinstance(value, tuple) and len(value) == 1:
+            keys[key] = value[0]
+    return tomli_w.dumps({"mapping": {FILES: keys}})
 
 
 def show_notes(notes: Sequence[str], *, for_machines: bool = False) -> None:

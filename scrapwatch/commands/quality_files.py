@@ -1,21 +1,24 @@
 """Reads the files of `scrapwatch quality`: the measured parts, and the parts to predict."""
 
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from analysis.parts.assembly import as_labels
 from analysis.quality.columns import ID_NAME
 from analysis.quality.folds import joint_groups
 from analysis.quality.predictor import Predictor
-from scrapwatch.commands.file_options import layout
+from scrapwatch.commands.file_options import mapping_with, saved_mapping, written_as
 from scrapwatch.errors import UsageError
 from stream.errors import InputError
-from stream.mapping.file_times import time_columns, utc_times
-from stream.mapping.table import Table, column, columns, read_table
-from stream.names import counted, listed, matching
+from stream.mapping.guess.times import utc_times
+from stream.mapping.mapping import Mapping, several
+from stream.mapping.table import Table
+from stream.mapping.tables import read_table
+from stream.names import column, columns, counted, listed, matching
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,21 @@ class NewParts:
 
 
 def read_training(args: Namespace) -> Training:
-    table = read_table(args.files, layout(args))
+    saved = saved_mapping(args)
+    table = read_table(args.files, _mapping(args, saved))
     frame = table.frame
+
+    def also(*names: str) -> list[str]:
+        """A saved mapping serves many files, and may name columns that these lack."""
+        return [found for name in names for found in matching(frame, name, table.headings)]
+
     targets = columns(frame, args.target, "--target", table.headings)
     grouping = list(dict.fromkeys(column(frame, name, "--group") for name in args.group))
-    times = time_columns(table, args.time or table.roles.get("time", []))
+    times = [column(frame, name, "--time") for name in several(table.mapping.time or table.roles.get("time"))]
     ignored = columns(frame, args.ignore, "--ignore", table.headings)
-    keep = columns(frame, args.keep, "--keep", table.headings)
-    categories = columns(frame, args.category, "--category", table.headings)
+    ignored += also(*saved.ignore, *several(saved.part), *several(saved.result), *several(saved.code), *saved.measured)
+    keep = columns(frame, args.keep, "--keep", table.headings) + also(*saved.keep)
+    categories = columns(frame, args.category, "--category", table.headings) + also(*saved.categories)
     for name in targets:
         _check_numbers(table, name, "--target")
         if name in (*grouping, *times):
@@ -80,7 +90,7 @@ def read_training(args: Namespace) -> Training:
 
 
 def read_new_parts(args: Namespace, training: Training) -> NewParts:
-    table = read_table([args.predict], replace(layout(args), join=()))
+    table = read_table([args.predict], replace(_mapping(args, saved_mapping(args)), join=()))
     features = {}
     for name, kind in training.features.dtypes.items():
         if own := matching(list(table.frame), name):
@@ -95,6 +105,14 @@ def read_new_parts(args: Namespace, training: Training) -> NewParts:
     naming = [name for name in table.frame if name == table.roles.get("id") or ID_NAME.search(name)]
     ids = {name: as_labels(table.frame[name]).astype(object).fillna("").tolist() for name in naming}
     return NewParts(str(args.predict), pd.DataFrame(features), ids, [table.summary(), *table.notes])
+
+
+def _mapping(args: Namespace, saved: Mapping) -> Mapping:
+    """A predictor learns from the columns as they stand, whatever the mapping makes of them for records."""
+    if saved.name_column:
+        raise UsageError(f"{args.config} is for a long table, and `quality` needs a column for each value")
+    plain = replace(saved, result=(), code=None, categories=(), labels={})
+    return mapping_with(plain, written_as(args) | {"time": args.time})
 
 
 def _check_numbers(table: Table, name: str, option: str) -> None:

@@ -4,14 +4,14 @@ import argparse
 
 from tqdm import tqdm
 
+from analysis.vocabulary import is_verdict_word
 from scrapwatch.client import TOKEN_VARIABLE, Client
-from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.commands.file_options import add_file_options, file_mapping, read_files
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
-from stream.mapping.outcomes import is_verdict_word
-from stream.mapping.reading import Reading
+from stream.mapping.files import Reading
 from stream.mapping.records import record_count, records
 from stream.names import matching
 
@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> None:
         raise UsageError("give either --kafka HOST:PORT or --url URL")
     topic = None if args.url else _topic(args.topic, settings)
     reading = read_files(args)
-    if not (args.outcome or args.limits or reading.given):
-        _refuse_unnamed_outcome(reading, [*args.keep, *args.categories])
+    if not ((given := file_mapping(args)).result or given.limits or reading.given):
+        _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
     with tqdm(
         records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
     ) as sending:

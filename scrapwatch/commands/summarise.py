@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from scrapwatch.client import TOKEN_VARIABLE, Client
-from scrapwatch.commands.file_options import DECIMALS, add_date_order
+from scrapwatch.commands.file_options import DECIMALS, add_date_order, mapping_with, written_as
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.errors import UsageError
 from scrapwatch.logs import start_logging
-from scrapwatch.settings import Settings
+from scrapwatch.settings import Settings, load
 from storage.record import Record
 from stream.decode import encode
 from stream.errors import InputError
-from stream.formats.layout import Layout
+from stream.mapping.mapping import RECORDINGS, Mapping
 from stream.mapping.recordings import Given, Recording, naming, read_recordings
 from stream.signals import encode_signal, summary_of
 from stream.sources.files import files_of
@@ -36,7 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "With files alone it prints a record for each cut. With --kafka, --config or --url it sends them as signals. "
         "With --kafka or --config and no files it summarises the signals topic until it is stopped."
     )
-    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="DynoWare exports, tables or signals")
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="DynoWare or LabVIEW files, tables, signals"
+    )
     add_kafka_options(parser)
     parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
     cut = parser.add_argument_group("the cut")
@@ -55,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     files.add_argument("--header-row", type=int, metavar="N", help="the row with the names; 0 if there is none")
     files.add_argument("--sheet", help="of a workbook")
     add_date_order(files.add_argument)
+    files.add_argument("--time-format", metavar="FORMAT", help="of an export's date and time, with a space between")
     files.add_argument("--timezone", metavar="ZONE", help="of an export's time, such as Europe/Berlin (default: UTC)")
 
 
@@ -62,12 +65,12 @@ def run(args: argparse.Namespace) -> None:
     settings = read_settings(args)
     if args.url and args.kafka:
         raise UsageError("give either --kafka HOST:PORT or --url URL")
-    if args.config and not (args.url or settings.kafka.brokers):
+    if args.config and not (args.url or settings.kafka.brokers or RECORDINGS in settings.mapping):
         raise UsageError(f"{args.config} has no `kafka.brokers`: add them, or give --kafka or --url")
     if not args.files:
         if args.url or not settings.kafka.brokers:
             raise UsageError("name the recordings, or give --kafka HOST:PORT to summarise the signals on a topic")
-        if _given(args) != Given():
+        if _given(args, Mapping()) != Given():
             raise UsageError("options for the cut and the files need files: signals on a topic say all that themselves")
         _work(settings)
     elif args.url:
@@ -111,7 +114,7 @@ def _payload(recording: Recording) -> bytes:
 
 def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
     """Signals to be sent are summarised too, so that a bad one is refused here and not later by a worker."""
-    given = _given(args)
+    given = _given(args, load(args.config).mapping.get(RECORDINGS, Mapping()))
     origins: dict[tuple[str, str, str], Path] = {}
     noted: set[str] = set()
     for path in dict.fromkeys(files_of(args.files)):
@@ -127,15 +130,13 @@ def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
             yield recording, summary
 
 
-def _given(args: argparse.Namespace) -> Given:
-    written = {name: getattr(args, name) for name in ("encoding", "header_row", "sheet", "date_order", "timezone")}
+def _given(args: argparse.Namespace, saved: Mapping) -> Given:
     return Given(
         cut={name: getattr(args, name) for name in CUT_OPTIONS if getattr(args, name) is not None},
         values=_each_once("--set", args.set),
         measured=_each_once("--measured", args.measured),
         rate_hz=args.rate,
-        ignore=tuple(args.ignore),
-        layout=Layout(**written, decimal=DECIMALS.get(args.decimal)),
+        mapping=mapping_with(saved, written_as(args) | {"ignore": args.ignore}),
     )
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -22,8 +23,7 @@ from storage.records import latest_real_time
 from storage.rejections import count_rejections, kept_batches
 from storage.row import Row
 from storage.writer import Batch, Writer
-from stream.errors import InputError
-from stream.mapping.reader import message_reader
+from stream.mapping.messages import Reader, message_reader, one_by_one
 from stream.signals import summarise_message
 
 HTTP, HTTP_SIGNALS = "http", "http:signals"  # in place of a topic; no real one has a colon
@@ -66,7 +66,7 @@ class Intake:
     def __init__(self, database: Database, settings: Settings, board: Board) -> None:
         self._database, self._board = database, board
         self._owned = None if settings.service.lines is None else set(settings.service.lines)
-        self._readers: dict[str, Callable[[bytes], Record | None]] = {HTTP_SIGNALS: summarise_message}
+        self._readers: dict[str, Reader] = {HTTP_SIGNALS: one_by_one(summarise_message)}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
         self._unmapped = message_reader(None)
         self._admission = Admission(database)
@@ -88,7 +88,17 @@ class Intake:
             self._board.storage_healthy = True
 
     def read(self, messages: Iterable[Message]) -> list[Reading]:
-        return [self._read(message) for message in messages]
+        messages, payloads = list(messages), defaultdict(list)
+        for message in messages:
+            if message.refusal is None:
+                payloads[message.topic].append(message.payload)
+        outcomes = {topic: self._readers.get(topic, self._unmapped)(own) for topic, own in payloads.items()}
+        return [
+            self._admit(
+                message, *(next(outcomes[message.topic]) if message.refusal is None else (None, message.refusal))
+            )
+            for message in messages
+        ]
 
     def store(self, readings: list[Reading], positions: Sequence[Position]) -> Receipt:
         batch = Batch(positions=positions)
@@ -136,17 +146,12 @@ class Intake:
         refusals = [Refusal(message.offset, reason) for message, _, reason in readings if reason is not None]
         return Receipt(len(fresh), duplicates, refusals)
 
-    def _read(self, message: Message) -> Reading:
-        if message.refusal is not None:
-            return Reading(message, reason=message.refusal)
-        try:
-            record = self._readers.get(message.topic, self._unmapped)(message.payload)
-        except InputError as error:
-            return Reading(message, reason=str(error))
+    def _admit(self, message: Message, record: Record | None, reason: str | None) -> Reading:
         if record is None:
-            return Reading(message)
+            return Reading(message, reason=reason)
         if self._owned is None or record.line in self._owned:
-            return Reading(message, *self._admission.admit(record))
+            row, over_limit = self._admission.admit(record)
+            return Reading(message, row, reason or over_limit)
         if message.partition is None:
             return Reading(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")
         self._board.passed_over(record.line)

@@ -3,14 +3,17 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+from dateutil import parser
 
-from analysis.parts.history import CODE_SEPARATOR, OK
 from stream.errors import InputError
-from stream.formats.cells import Cells, Column, distinct_names
+from stream.formats.cells import ITEM_SEPARATOR, Cells, distinct_names
+from stream.memory import check_room
 from stream.names import clean, counted
 
 KEY_LINE = re.compile(r"K(\d{4})((?:/\d{1,9})*)(?:[ \t](.*))?", re.DOTALL)
@@ -30,12 +33,17 @@ COUNTED_FIELDS = (SUBGROUP_SIZE, DEFECTS, 0, *AFTER_VALUE)
 CARRIED_ON = (DATE, BATCH, NEST, OPERATOR, MACHINE, GAUGE)  # a value line may leave out what has not changed
 COUNTED_KINDS = {"1", "5", "6"}  # attributes, and error logs
 NATURAL_LIMIT = "2"  # such as a roundness of 0, which no part can fail
-EMPTY_CELL, FILLER = "255", "256"
+GAPS = ("255", "256")  # an empty cell, and a filler
+SIZE_FACTOR = 1_000  # the format stores a subgroup's size multiplied by this
+CELL_BYTES = 300
+NO_LIMITS = (-math.inf, math.inf)
 LABELS = {BATCH: "batch", NEST: "nest", OPERATOR: "operator", MACHINE: "machine", GAUGE: "gauge", ORDER: "order"}
+LABELS |= {key: f"K{key:04}" for key in (EVENTS, PARAMETER, 15, 16, 17, *range(54, 64))}  # each plant has its own use
 ROLES = {"id": "serial", "time": "time", "outcome": "verdict"}
 PART_TYPE = "part type"
 
 Fields = dict[int, str]
+Row = dict[str, str | float]
 
 
 @dataclass
@@ -64,7 +72,10 @@ class _File:
         self.parts: dict[int, Fields] = defaultdict(dict)
         self.characteristics: dict[int, _Characteristic] = {}
         self.shared: Fields = {}  # said of characteristic 0, which is all of them
-        self.notes: list[str] = []
+        self.fresh: dict[int, _Characteristic] = {}  # those that a value's field with the index 0 speaks of
+        self.told_all = False
+        self.inspected = 0
+        self.left_out: Counter[str] = Counter()
 
     def read(self, line: int, content: str) -> None:
         if not content.startswith("K"):
@@ -91,16 +102,27 @@ class _File:
         return self.characteristics[index]
 
     def _value_key(self, line: int, key: int, index: int, position: int, text: str) -> None:
-        current = [c for c in self.characteristics.values() if c.part == self.part] if not index else []
-        for characteristic in current if not index else [self._characteristic(line, index)]:
+        if index:
+            addressed = {index: self._characteristic(line, index)}
+        elif position or key in (VALUE, SUBGROUP_SIZE, DEFECTS):
+            addressed = {at: own for at, own in self.characteristics.items() if own.part == self.part}
+        else:
+            addressed = self.fresh
+        for at, characteristic in list(addressed.items()):
             values = characteristic.values
             starts = key in (VALUE, SUBGROUP_SIZE, DEFECTS) and (key == VALUE or not values or key in values[-1][1])
             if position == len(values) + 1 or (starts and not position):
-                values.append((line, {}))
-            if position > len(values) or (index and not values):
+                self._add(at, line, {})
+            if position > len(values) or not values:
                 raise InputError(f"{self.name} line {line}: K{key:04} belongs to a value that has not come yet")
-            if values:
-                values[position - 1][1][key] = text
+            values[position - 1][1][key] = text
+        self.told_all |= addressed is self.fresh
+
+    def _add(self, index: int, line: int, fields: Fields) -> None:
+        if self.told_all:
+            self.fresh, self.told_all = {}, False
+        self.fresh[index] = self.characteristics[index]
+        self.characteristics[index].values.append((line, fields))
 
     def _value_line(self, line: int, content: str) -> None:
         cells = content.rstrip(NEXT_CHARACTERISTIC).split(NEXT_CHARACTERISTIC)
@@ -113,10 +135,10 @@ class _File:
             given = zip(COUNTED_FIELDS if is_count else MEASURED_FIELDS, cell.split(NEXT_FIELD), strict=False)
             before = characteristic.values[-1][1] if characteristic.values else {}
             fields = {key: before[key] for key in CARRIED_ON if key in before}
-            characteristic.values.append((line, fields | {key: text.strip() for key, text in given if text.strip()}))
+            self._add(index, line, fields | {key: text.strip() for key, text in given if text.strip()})
 
     def cells(self) -> Cells:
-        rows: list[dict[str, str | float]] = []
+        rows: list[Row] = []
         lines: list[int] = []
         units: dict[str, str] = {}
         for part in dict.fromkeys(c.part for c in self.characteristics.values()):
@@ -129,48 +151,57 @@ class _File:
             for line, row in self._rows(dict(zip(names, own, strict=True))):
                 lines.append(line)
                 rows.append({PART_TYPE: title} | row)
-        columns: dict[str, Column] = {}
-        for name in dict.fromkeys(name for row in rows for name in row):
-            columns[name] = pa.array([row.get(name) for row in rows])
+        columns = {name: pa.array([row.get(name) for row in rows]) for name in {n: 0 for row in rows for n in row}}
         return Cells(
             columns=columns,
             lines=np.array(lines, dtype=np.int64),
-            typed=True,
+            labels=set(columns),
             usual_decimal=".",
             units=units,
             roles={role: name for role, name in ROLES.items() if name in columns},
-            notes=self.notes,
+            notes=[f"left out {counted(n, 'value')} that K0002 marks as {why}" for why, n in self.left_out.items()],
         )
 
-    def _rows(self, characteristics: dict[str, _Characteristic]) -> list[tuple[int, dict[str, str | float]]]:
-        """The nth value of each characteristic belongs to the nth part, unless every value names its part."""
-        named = all(fields.get(PART_ID) for c in characteristics.values() for _, fields in c.values)
-        rows: dict[tuple[str, int], tuple[int, dict[str, str | float]]] = {}
-        failed: dict[tuple[str, int], list[str]] = {}
-        invalid = 0
-        for name, characteristic in characteristics.items():
-            low, high = self._limits(name, characteristic.fields)
-            seen: dict[str, int] = defaultdict(int)
-            for line, fields in characteristic.values:
-                serial = fields[PART_ID] if named else ""
-                seen[serial] += 1
-                attribute = fields.get(ATTRIBUTE) or "0"
-                text = fields.get(DEFECTS) or fields.get(VALUE)
-                if not text or attribute != "0":
-                    invalid += bool(text) and attribute not in (EMPTY_CELL, FILLER)
+    def _rows(self, characteristics: dict[str, _Characteristic]) -> Iterator[tuple[int, Row]]:
+        groups: dict[tuple[str, int], list[tuple[int, str, Fields]]] = defaultdict(list)
+        values = [[fields for _, fields in own.values] for own in characteristics.values()]
+        named = all(fields.get(PART_ID) for own in values for fields in own)
+        for (name, characteristic), own in zip(characteristics.items(), values, strict=True):
+            marks = _by_serial(own) if named else _by_time(own, max(values, key=len))
+            for mark, (line, fields) in zip(marks, characteristic.values, strict=True):
+                if not (fields.get(DEFECTS) or fields.get(VALUE)):
                     continue
-                part = (serial, seen[serial])
-                row = rows.setdefault(part, (line, {}))[1]
-                for label, value in _labels(fields).items():
-                    row.setdefault(label, value)
-                row[name] = number = self._number(text, f"line {line}")
-                if (low, high) != (-math.inf, math.inf):
-                    failed.setdefault(part, []).extend([] if low <= number <= high else [name])
-        for part, codes in failed.items():
-            rows[part][1][ROLES["outcome"]] = CODE_SEPARATOR.join(codes) or OK
-        if invalid:
-            self.notes.append(f"left out {counted(invalid, 'value')} that the file marks as not valid (K0002)")
-        return [rows[part] for part in (rows if named else sorted(rows))]
+                if (attribute := fields.get(ATTRIBUTE) or "0") == "0":
+                    groups[mark].append((line, name, fields))
+                else:
+                    self.left_out["empty or a filler" if attribute in GAPS else "not valid"] += 1
+        limits = {name: self._limits(name, own.fields) for name, own in characteristics.items()}
+        for group in groups if named else sorted(groups):
+            for row in self._subgroup(groups[group]):
+                judged = [name for name in row if limits.get(name, NO_LIMITS) != NO_LIMITS]
+                outside = [name for name in judged if not limits[name][0] <= float(row[name]) <= limits[name][1]]
+                verdict = {ROLES["outcome"]: ITEM_SEPARATOR.join(outside) or "OK"} if judged else {}
+                yield groups[group][0][0], row | verdict
+
+    def _subgroup(self, values: list[tuple[int, str, Fields]]) -> list[Row]:
+        """One row, or as many as were inspected for defects. Which of those had the defects is not known."""
+        labels = {label: text for _, _, fields in reversed(values) for label, text in _labels(fields).items()}
+        rows: list[Row] = [dict(labels)]
+        taken = 0
+        for line, name, fields in values:
+            number = self._number(fields.get(DEFECTS) or fields[VALUE], f"line {line}")
+            size = int(self._number(fields.get(SUBGROUP_SIZE) or "1", f"line {line}"))
+            size = size if size % SIZE_FACTOR else size // SIZE_FACTOR
+            if size <= 1 or DEFECTS not in fields or ROLES["id"] in labels:
+                rows[0][name] = number
+                continue
+            self.inspected += size
+            check_room(self.name, self.inspected * CELL_BYTES)
+            rows += [dict(labels) for _ in range(size - len(rows))]
+            for at in range(size):
+                rows[(taken + at) % size][name] = float(at < number)
+            taken += int(number)
+        return rows
 
     def _limits(self, name: str, fields: Fields) -> tuple[float, float]:
         if fields.get(KIND) in COUNTED_KINDS:
@@ -192,7 +223,7 @@ class _File:
         )
         if low > high:
             raise InputError(f"{self.name}: the lower limit of {name}, {low:g}, is above its upper limit, {high:g}")
-        return (low, high) if low < high else (-math.inf, math.inf)  # some gauges write 0 and 0 for no limits
+        return (low, high) if low < high else NO_LIMITS  # some gauges write 0 and 0 for no limits
 
     def _number(self, text: str, where: str) -> float:
         try:
@@ -202,6 +233,35 @@ class _File:
         if not math.isfinite(number):
             raise InputError(f"{self.name} {where}: {text[:40]!r} is no number")
         return number
+
+
+def _by_serial(values: list[Fields]) -> Iterator[tuple[str, int]]:
+    seen: Counter[str] = Counter()
+    for fields in values:
+        seen[fields[PART_ID]] += 1
+        yield fields[PART_ID], seen[fields[PART_ID]]
+
+
+def _by_time(values: list[Fields], fullest: list[Fields]) -> Iterator[tuple[str, int]]:
+    """The nth value is of the nth row. Where only some rows were measured, it is of the nearest one in time."""
+    try:
+        times = [[_moment(fields[DATE]) for fields in own] for own in (values, fullest) if len(values) < len(fullest)]
+    except (KeyError, ValueError, OverflowError):
+        times = []
+    if not times:
+        yield from (("", at) for at in range(len(values)))
+        return
+    rows, taken = np.array(times[1]), set()
+    for time in times[0]:
+        apart = np.abs(rows - time)
+        row = next((int(at) for at in np.flatnonzero(apart == apart.min()) if at not in taken), None)
+        taken.add(row)
+        yield ("", row) if row is not None else (str(time), 0)
+
+
+@lru_cache(2**16)
+def _moment(text: str) -> np.datetime64:
+    return np.datetime64(parser.parse(text, dayfirst="." in text, ignoretz=True))
 
 
 def _names(characteristics: list[_Characteristic]) -> list[str]:

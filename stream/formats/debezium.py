@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from stream.errors import InputError
-from stream.formats.paths import shown
+from stream.names import shown
 
 WRITES = ("c", "u", "r")  # create, update, and read in a snapshot
 NO_ROW = ("d", "t", "m")  # delete, truncate and message: purging a table does not unmake its parts

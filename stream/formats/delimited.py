@@ -20,6 +20,8 @@ from stream.names import counted
 DELIMITERS = "\t;|,"
 SAMPLE_ROWS, SAMPLE_LENGTH = 60, 100_000
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)')
+# A spreadsheet that opened the file with the wrong delimiter saves each row as one cell. "1,5" is no such row.
+WRAPPED = re.compile(r'(?m)^"(?![-+]?[\d.]+,\d+")((?:[^"\n,;\t]|"")*+[,;\t](?:[^"\n]|"")*+)"$')
 LINE = re.compile(r".*\n|.+")
 BLOCK_BYTES = 2**24
 
@@ -28,6 +30,8 @@ def read_delimited(text: str, name: str, layout: Layout) -> Cells:
     delimiter = layout.delimiter
     if hint := EXCEL_HINT.match(text):
         delimiter, text = delimiter or hint[1], text[hint.end() :]
+    if WRAPPED.search(text, 0, SAMPLE_LENGTH):
+        text = WRAPPED.sub(lambda row: row[1].replace('""', '"'), text)
     delimiter = delimiter or _delimiter(text)
     head = list(islice(_rows(text, delimiter, name), HEAD_ROWS))
     header = find_header([row for _, row in head], name, layout.header_row)
@@ -39,7 +43,7 @@ def read_delimited(text: str, name: str, layout: Layout) -> Cells:
     body = head[header.body :]
     quick = _even_rows(text, delimiter, body[0][0], written) if body else None
     columns, lines = quick or _any_rows(text, delimiter, name, header.body, named, written, notes)
-    cells = cells_below(header, columns, lines)
+    cells = cells_below(header, columns, lines, name)
     cells.notes += notes
     cells.usual_decimal = "." if delimiter in ", " else None
     return cells

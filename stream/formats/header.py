@@ -1,4 +1,4 @@
-"""Finds the names among a table's title, heading and units rows, and its parts among blank and summary rows."""
+"""Finds the names among a table's title, heading and units rows, and its body among blank and summary rows."""
 
 import re
 from collections.abc import Sequence
@@ -7,16 +7,18 @@ from functools import reduce
 from statistics import median_low
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.vocabulary import NO_VALUE
 from stream.errors import InputError
-from stream.formats.cells import Cells, Column, distinct_names
+from stream.formats.cells import Cells, Column, distinct_names, fits, flags, trimmed
 from stream.limits import MAX_NAMES_PER_LINE
-from stream.mapping.numbers import NO_VALUE, trimmed
 from stream.names import clean, counted, listed
 
 HEAD_ROWS = 200
 FOOT_ROWS = 12
+GLANCE = 8  # columns
 VALUE = re.compile(r"[+−-]?[.,]?\d[\d.,:/ '’T+-]*(?:[eE][+-]?\d+|Z| ?[AP]M|%)?")  # a number, date or time
 SUMMARY = re.compile(
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|mittelwert|min(?:imum)?|max(?:imum)?|median|count"
@@ -65,15 +67,14 @@ def find_header(head: Sequence[Row], name: str, header_row: int | None = None) -
     return Header(names, headings, units, body, skipped=sum(i < at for i in rows) - any(headings))
 
 
-def cells_below(header: Header, columns: Sequence[Column], lines: np.ndarray) -> Cells:
-    """The named columns of a table's body, without the rows that are no parts."""
+def cells_below(header: Header, columns: Sequence[Column], lines: np.ndarray, name: str) -> Cells:
+    """The named columns of a table's body, without blank rows, totals and remarks."""
     given = _full_names(header)
     columns = [trimmed(cells) for cells in columns]
     notes = []
     if any(given) and not all(given):
-        named = reduce(pc.or_, (cells.is_valid() for name, cells in zip(given, columns, strict=True) if name))
-        beside = reduce(pc.or_, (cells.is_valid() for cells in columns)).to_numpy(zero_copy_only=False)
-        named = named.to_numpy(zero_copy_only=False)
+        named = flags(reduce(pc.or_, (cells.is_valid() for own, cells in zip(given, columns, strict=True) if own)))
+        beside = flags(reduce(pc.or_, (cells.is_valid() for cells in columns)))
         if (stray := beside & ~named).any() and stray.sum() < named.sum():
             where = listed(map(str, lines[stray]))
             notes.append(f"skipped {counted(stray.sum(), 'row')} with nothing under any name: row {where}")
@@ -93,9 +94,11 @@ def cells_below(header: Header, columns: Sequence[Column], lines: np.ndarray) ->
     if any(header.headings):
         notes.append(f"the row above the names holds headings: {listed(dict.fromkeys(filter(None, header.headings)))}")
 
-    keep = _parts_rows([columns[i] for i in used], [header.names[i] for i in used], lines, notes)
+    written = [header.names[i] for i in used]
+    body, names_again = _under_first_names([columns[i] for i in used], written, lines, name)
+    keep = _table_rows(body, names_again, lines, notes)
     return Cells(
-        columns={names[i]: columns[i] if keep.all() else columns[i].filter(keep) for i in used},
+        columns={names[i]: cells if keep.all() else cells.filter(keep) for i, cells in zip(used, body, strict=True)},
         lines=lines[keep],
         headings={names[i]: header.headings[i] for i in used if header.headings[i]},
         units={names[i]: header.units[i] for i in used if header.units[i]},
@@ -179,25 +182,43 @@ def _full_names(header: Header) -> list[str]:
     ]
 
 
-def _parts_rows(columns: list[Column], names: Row, lines: np.ndarray, notes: list[str]) -> np.ndarray:
-    filled = np.zeros(len(lines), dtype=np.int32)
-    for cells in columns:
-        filled += cells.is_valid().to_numpy(zero_copy_only=False)
+def _under_first_names(
+    columns: list[Column], names: Row, lines: np.ndarray, file: str
+) -> tuple[list[Column], np.ndarray]:
+    """Exports that were pasted together name their columns again, perhaps in another order. Also gives those rows."""
+    known = pa.array(list(filter(None, names)), pa.string())
+    named = [flags(pc.is_in(cells, known)) for cells, name in zip(columns[:GLANCE], names, strict=False) if name]
+    again = 2 * sum(named, np.zeros(len(lines))) > len(named)
+    rows, pieces = np.flatnonzero(again), [(0, list(range(len(columns))))]
+    for row in rows:
+        here = [clean(cells[row].as_py() or "").removeprefix("# ") for cells in columns]
+        if any(cell and not _is_word(cell) and cell not in names for cell in here):
+            again[row] = False  # values that happen to equal the names
+        elif sorted(here) != sorted(names) or (here != names and len(set(names)) < len(names)):
+            raise InputError(f"{file} line {lines[row]} holds other names than the first row of names: split it there")
+        elif (order := pieces[0][1] if here == names else [here.index(name) for name in names]) != pieces[-1][1]:
+            pieces.append((int(row), order))
+    if len(pieces) == 1:
+        return columns, again
+    spans = list(zip(pieces, [*(start for start, _ in pieces[1:]), len(lines)], strict=True))
+    whole = [pa.chunked_array(cells).combine_chunks() for cells in columns]
+    moved = [[whole[order[c]][start:end] for (start, order), end in spans] for c in range(len(columns))]
+    return list(map(pa.concat_arrays, moved)), again
+
+
+def _table_rows(columns: list[Column], other: np.ndarray, lines: np.ndarray, notes: list[str]) -> np.ndarray:
+    filled = sum((flags(cells.is_valid()) for cells in columns), np.zeros(len(lines), dtype=np.int32))
     if not filled.any():
         return filled > 0
-
-    def flags(test: Column) -> np.ndarray:
-        return test.fill_null(False).to_numpy(zero_copy_only=False)
-
-    repeats = [flags(pc.equal(cells, name)) for cells, name in zip(columns[:4], names, strict=False) if name]
-    other = reduce(np.logical_and, repeats).copy() if repeats else np.zeros(len(lines), dtype=bool)
-    if np.median(filled[filled > 0]) > 2:
-        other |= (filled == 1) & flags(pc.match_substring_regex(columns[0], r"^(#|//|[-=*]{3})|\pL.* "))
-    other |= flags(pc.starts_with(columns[0], "# "))
+    usual = np.median(filled[filled > 0])
+    if usual > 2:
+        other |= (filled == 1) & fits(columns[0], r"^(#|//|[-=*]{3})|\pL.* ")
+    other |= fits(columns[0], "^# ")
     for row in np.flatnonzero((filled > 0) & ~other)[::-1][:FOOT_ROWS]:
         first, *rest = (cells for cells in columns if cells[row].is_valid)
         label = first[row].as_py()
-        if not SUMMARY.fullmatch(label) or pc.sum(pc.equal(first, label)).as_py() > 1:
+        closing = filled[row] <= min(2, usual / 2) and _is_word(label) and not re.search(r"\d", label)  # such as END
+        if not (closing or SUMMARY.fullmatch(label)) or pc.sum(pc.equal(first, label)).as_py() > 1:
             break
         if any(_is_word(cells[row].as_py()) and pc.sum(pc.equal(cells, cells[row])).as_py() > 1 for cells in rest):
             break  # it has a verdict or a nest, as parts do

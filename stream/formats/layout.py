@@ -1,18 +1,12 @@
-"""What a user can say about how files are written, where the files themselves leave it open."""
+"""What a user can say about how a file is written, where the file itself leaves it open."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated
 
-DateOrder = Literal["day", "month", "year"]
+from msgspec import Meta, Struct
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout:
+class Layout(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     encoding: str | None = None
     sheet: str | None = None
-    delimiter: str | None = None
-    header_row: int | None = None  # the line that holds the names, from 1; 0 where there is none
-    decimal: Literal[".", ","] | None = None
-    date_order: DateOrder | None = None  # what comes first in 03/04/05
-    timezone: str | None = None  # of times that name none; UTC by default
-    join: tuple[str, ...] = ()  # files are put side by side on these columns, not end to end
+    delimiter: Annotated[str, Meta(pattern=r'^[^"\r\n]\Z')] | None = None
+    header_row: Annotated[int, Meta(ge=0)] | None = None  # the line that holds the names, from 1; 0 where there is none

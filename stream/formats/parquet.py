@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from analysis.parts.history import CODE_SEPARATOR
 from stream.errors import InputError
-from stream.formats.cells import Cells, Column, distinct_names
-from stream.mapping.numbers import as_text, finite, trimmed
+from stream.formats.cells import Cells, Column, distinct_names, spelt, trimmed
 from stream.memory import check_room
 
 MAGIC = b"PAR1"
@@ -48,15 +45,7 @@ def read_parquet(source: Path | bytes, name: str) -> Cells:
         rows = file.metadata.num_rows
     names = distinct_names(field for field, _ in found)
     columns = dict(zip(names, (cells for _, cells in found), strict=True))
-    return Cells(columns=columns, lines=np.arange(1, rows + 1), line_word="row", typed=True, usual_decimal=".")
-
-
-def series(cells: Column) -> pd.Series:
-    """A column from `read_parquet` as float64, str or datetime."""
-    if pa.types.is_timestamp(cells.type):
-        times = cells.cast(pa.timestamp("us", cells.type.tz), safe=False).to_pandas()
-        return times.dt.tz_convert("UTC") if cells.type.tz else times
-    return finite(cells) if pa.types.is_floating(cells.type) else as_text(cells)
+    return Cells(columns=columns, lines=np.arange(1, rows + 1), line_word="row", labels=set(names), usual_decimal=".")
 
 
 def _flat(table: pa.Table) -> Iterator[tuple[str, Column]]:
@@ -72,7 +61,7 @@ def _plain(cells: pa.ChunkedArray) -> Column:
     if pa.types.is_dictionary(kind):
         return _plain(cells.cast(kind.value_type))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return cells.cast(pa.timestamp("us")) if pa.types.is_date(kind) else cells
+        return cells.cast(pa.timestamp("us", "UTC" if getattr(kind, "tz", None) else None), safe=False)
     if pa.types.is_duration(kind):
         return pa.array(cells.to_pandas().dt.total_seconds())
     if pa.types.is_integer(kind) and any(abs(end or 0) > EXACT_INTEGERS for end in pc.min_max(cells).as_py().values()):
@@ -81,10 +70,5 @@ def _plain(cells: pa.ChunkedArray) -> Column:
         # NaN in place of null now, so that pandas can later take the memory as it is.
         return pa.array(cells.cast(pa.float64()).to_numpy())
     if pa.types.is_nested(kind):
-        return pa.array([_joined(cell) for cell in cells.to_pylist()], pa.large_string())
+        return pa.array([spelt(cell) for cell in cells.to_pylist()], pa.large_string())
     return trimmed(cells.cast(pa.large_string()))
-
-
-def _joined(cell: list[object] | None) -> str | None:
-    """A list of error codes keeps its meaning."""
-    return CODE_SEPARATOR.join(map(str, cell)) if cell else None

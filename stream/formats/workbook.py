@@ -1,18 +1,18 @@
 """Spreadsheets: xlsx, xls, xlsb and ods."""
 
 import io
-from datetime import date, time
+from datetime import time
 from typing import Any
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from analysis.vocabulary import words
 from stream.errors import InputError
-from stream.formats.cells import Cells, text_columns
+from stream.formats.cells import Cells, spelt, text_columns
 from stream.formats.header import HEAD_ROWS, cells_below, find_header
 from stream.formats.layout import Layout
-from stream.mapping.numbers import EITHER_WAY
-from stream.names import key, listed, words
+from stream.names import key, listed
 
 DATE_WORDS = {"date", "dato", "datum", "fecha"}
 
@@ -21,7 +21,7 @@ def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
     sheets = _sheets(data, name, layout.sheet)
     chosen = max(sheets, key=lambda sheet: sum(len(row) - row.count("") for row in sheets[sheet].values()))
     numbers, values = np.array(list(sheets[chosen])), list(sheets[chosen].values())
-    rows = [[_spelt(cell) for cell in row] for row in values]
+    rows = [[spelt(cell) or "" for cell in row] for row in values]
     header = find_header(rows[:HEAD_ROWS], name, layout.header_row)
     notes = []
     if len(sheets) > 1:
@@ -35,7 +35,7 @@ def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
             for i in mistaken:
                 rows[header.body + i][c] = rows[header.body + i][c].replace(":", ".")
     body = rows[header.body :]
-    cells = cells_below(header, text_columns(body, len(header.names)), numbers[header.body :])
+    cells = cells_below(header, text_columns(body, len(header.names)), numbers[header.body :], name)
     cells.notes += notes
     cells.line_word = "row"
     return cells
@@ -65,16 +65,6 @@ def _rows(sheet: CalamineSheet) -> dict[int, list[Any]]:
     margin = [""] * sheet.start[1]
     rows = enumerate(sheet.iter_rows(), start=1)
     return {number: margin + row for number, row in rows if number <= HEAD_ROWS or row.count("") < len(row)}
-
-
-def _spelt(cell: Any) -> str:
-    """Sheets mix real numbers with numbers as text, so all go the way of text, spelt beyond doubt."""
-    if isinstance(cell, float):
-        text = repr(cell).removesuffix(".0")
-        return f"{text}0" if EITHER_WAY.fullmatch(text) else text
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return cell.isoformat() if isinstance(cell, date | time) else str(cell)
 
 
 def _dates_taken_for_times(rows: list[list[Any]], c: int) -> list[int]:

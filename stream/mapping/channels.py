@@ -1,7 +1,6 @@
 """The channels in a table of samples, and the sampling rate that its time column shows."""
 
 import re
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -20,11 +19,9 @@ TIME_TOLERANCE = 0.01  # of the cut's length, as times are rounded when they are
 RATE_DIGITS = 6
 
 
-def read_channels(
-    table: Table, rate_hz: float | None, ignore: Sequence[str], notes: list[str]
-) -> tuple[float, dict[str, np.ndarray]]:
+def read_channels(table: Table, rate_hz: float | None, notes: list[str]) -> tuple[float, dict[str, np.ndarray]]:
     """The rate, from the time column where none is given, and the samples by channel. Raises InputError."""
-    ignored = {name for pattern in ignore for name in matching(list(table.frame), pattern)}
+    ignored = {name for pattern in table.mapping.ignore for name in matching(table.frame, pattern)}
     names, columns, seconds = [], [], None
     for written, cells in table.frame.items():
         named = UNIT_IN_NAME.fullmatch(written)

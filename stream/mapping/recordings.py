@@ -1,4 +1,4 @@
-"""Recordings on disk as signals: DynoWare exports, tables with a column for each channel, and signals in JSON."""
+"""Recordings on disk as signals: recorders' exports, tables with a column for each channel, and signals in JSON."""
 
 import re
 from collections.abc import Iterator
@@ -8,14 +8,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from msgspec import DecodeError, Raw, json, structs
 
 from stream.decode import record_of
 from stream.errors import InputError
-from stream.formats.layout import Layout
+from stream.formats.recorders import read_header
 from stream.mapping.channels import read_channels
-from stream.mapping.dynoware import read_export
-from stream.mapping.table import table_of
+from stream.mapping.guess.times import utc_times
+from stream.mapping.mapping import Mapping
+from stream.mapping.numbers import readings
+from stream.mapping.table import Origin, Table
+from stream.mapping.tables import table_of
 from stream.names import matching
 from stream.signals import Signal, decode_signal
 from stream.sources.files import Source, sources
@@ -32,8 +37,7 @@ class Given:
     values: dict[str, float | str] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)
     rate_hz: float | None = None
-    ignore: tuple[str, ...] = ()
-    layout: Layout = field(default_factory=Layout)
+    mapping: Mapping = field(default_factory=Mapping)  # how the files are written, and what to ignore
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def read_recordings(path: Path, given: Given) -> Iterator[Recording]:
     """One for each cut in the file. Raises InputError."""
     if path.is_dir():
         raise InputError(f"{path} is a folder: name its files, as in {path / '*.csv'}")
-    (source,) = sources(path, given.layout)
+    (source,) = sources(path, given.mapping)
     if isinstance(source.content, str) and source.kind == "json" and '"channels"' in source.content:
         yield from _signals(source.name, source.content, given)
     else:
@@ -75,7 +79,7 @@ def _signals(name: str, text: str, given: Given) -> Iterator[Recording]:
         place = f"{name}, signal {number}" if len(payloads) > 1 else name
         with naming(place):
             signal = decode_signal(bytes(payload))
-            ignored = {name for pattern in given.ignore for name in matching(list(signal.channels), pattern)}
+            ignored = {name for pattern in given.mapping.ignore for name in matching(list(signal.channels), pattern)}
             if not (channels := {name: samples for name, samples in signal.channels.items() if name not in ignored}):
                 raise InputError("--ignore leaves no channel")
             cut = record_of(_overridden(structs.asdict(signal.cut), given))
@@ -84,18 +88,34 @@ def _signals(name: str, text: str, given: Given) -> Iterator[Recording]:
 
 
 def _sampled(path: Path, source: Source, given: Given) -> Recording:
-    export = read_export(source, given.layout)
-    table = export.table if export else table_of([source], given.layout)
-    notes = [] if export else list(table.notes)
-    rate_hz = given.rate_hz or (export.rate_hz() if export else None)
-    rate_hz, channels = read_channels(table, rate_hz, given.ignore, notes)
-    time = given.cut.get("time") or (export and export.recorded(notes))
+    header = read_header(source.content, source.name) if isinstance(source.content, str) else None
+    table = table_of([replace(source, content=header.samples) if header else source], given.mapping)
+    notes = [] if header else list(table.notes)
+    rate_hz = given.rate_hz
+    if header and not rate_hz and (written := header.rate_hz or header.step_s):
+        point, comma, _ = readings(written)
+        if not (rate_hz := float(np.nan_to_num(comma if table.decimal == "," or np.isnan(point) else point))):
+            raise InputError(f"the sampling rate is {written!r}: give --rate")
+        rate_hz = rate_hz if header.rate_hz else 1 / rate_hz
+    rate_hz, channels = read_channels(table, rate_hz, notes)
+    time = given.cut.get("time") or (header and header.time and _recorded(header.time, table, notes))
     if not time:
         time = datetime.fromtimestamp(int(path.stat().st_mtime), UTC)
         notes.append("the time of the cut is taken to be when the file was last changed (--time gives another)")
     part = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).stem
     cut = record_of(_overridden({"part": part, "time": time, "values": {}, "measured": {}}, given))
     return Recording(source.name, Signal(cut, rate_hz, channels), notes)
+
+
+def _recorded(written: str, samples: Table, notes: list[str]) -> datetime:
+    origin = Origin(samples.origins[0].name, "", np.array(["header"]), "in its", np.ones(1))
+    try:
+        time = utc_times(Table(pd.DataFrame({"Date": [written]}), [origin], samples.mapping, notes), ["Date"])[0]
+    except InputError as error:
+        raise InputError(f"{error}; or give --time") from error
+    if not samples.mapping.timezone:
+        notes.append("the header's time is taken as UTC (--timezone names the plant's zone)")
+    return time.to_pydatetime()
 
 
 def _overridden(cut: dict[str, Any], given: Given) -> dict[str, Any]:

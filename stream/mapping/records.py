@@ -11,7 +11,7 @@ import pandas as pd
 
 from analysis.parts.history import CODE_SEPARATOR, Sheet
 from storage.record import Record
-from stream.mapping.reading import Reading
+from stream.mapping.files import Reading
 
 UNTIMED_START = datetime(2000, 1, 1, tzinfo=UTC)  # a monitor takes 1970 for a clock that was never set
 BATCH_CELLS = 200_000

@@ -10,7 +10,7 @@ from typing import Literal
 import xxhash
 
 from stream.errors import InputError
-from stream.formats import aqdef, json_lines, parquet
+from stream.formats import aqdef, objects, parquet
 from stream.formats.cells import Cells
 from stream.formats.delimited import read_delimited
 from stream.formats.layout import Layout
@@ -32,7 +32,7 @@ class Source:
     name: str
     kind: Literal["parquet", "workbook", "json", "aqdef", "delimited"]
     content: Path | bytes | str
-    encoding: str | None = None
+    assumed_encoding: str | None = None  # a code page that nobody named
 
     def digest(self) -> str:
         """Names the content, wherever the file lies."""
@@ -44,20 +44,17 @@ class Source:
                 digest.update(block)
         return digest.hexdigest()
 
-    def cells(self, layout: Layout) -> Cells:
+    def cells(self, layout: Layout, fields: objects.Fields = objects.flatten) -> Cells:
+        """`fields` makes a row of a JSON object."""
         if not isinstance(self.content, str):
             if self.kind == "workbook" and isinstance(self.content, bytes):
                 return read_workbook(self.content, self.name, layout)
             return parquet.read_parquet(self.content, self.name)
         if self.kind == "json":
-            cells = json_lines.read_json(self.content, self.name)
-        elif self.kind == "aqdef":
-            cells = aqdef.read_aqdef(self.content, self.name)
-        else:
-            cells = read_delimited(self.content, self.name, layout)
-        if self.encoding and not layout.encoding and not self.content.isascii() and "utf" not in self.encoding.lower():
-            cells.notes.insert(0, f"text read as {self.encoding} (--encoding names another)")
-        return cells
+            return objects.read_json(self.content, self.name, fields)
+        if self.kind == "aqdef":
+            return aqdef.read_aqdef(self.content, self.name)
+        return read_delimited(self.content, self.name, layout)
 
 
 def sources(paths: Paths, layout: Layout) -> Iterator[Source]:
@@ -117,8 +114,9 @@ def _source(path: Path, name: str, layout: Layout) -> Source:
     if data.startswith((ZIP, OLD_EXCEL)):
         return Source(name, "workbook", data)
     text, encoding = decoded(data, name, layout.encoding)
+    assumed = None if layout.encoding or text.isascii() or "utf" in encoding.lower() else encoding
     if text[:1000].lstrip().lower().startswith(("<?xml", "<html", "<!doctype", "<table")):
         raise InputError(f"{name} is XML or a web page: open it in a spreadsheet, and save it as xlsx or CSV")
-    if json_lines.is_json(text) or (text.strip() and JSON_SUFFIXES.intersection(path.suffixes)):
-        return Source(name, "json", text, encoding)
-    return Source(name, "aqdef" if aqdef.is_aqdef(text) else "delimited", text, encoding)
+    if objects.is_json(text) or (text.strip() and JSON_SUFFIXES.intersection(path.suffixes)):
+        return Source(name, "json", text, assumed)
+    return Source(name, "aqdef" if aqdef.is_aqdef(text) else "delimited", text, assumed)

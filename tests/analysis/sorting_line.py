@@ -39,7 +39,7 @@ def sort_out(frame, filler=np.nan, stations=STATIONS):
 
 
 def unprefixed(frame):
-    return frame.rename(columns=lambda name: name.replace(".", "_"))
+    return frame.rename(columns=lambda name: name.replace(".", ""))
 
 
 def records(frame, stations=STATIONS):

@@ -51,21 +51,21 @@ def test_later_values_are_left_out_where_names_show_no_station(filler):
 def test_a_controller_that_holds_its_last_value_leaks_nothing():
     data = data_of(unprefixed(sort_out(table()).ffill()), "A")
     assert {name[:3] for name in data.features} == {"st1", "st2"}
-    assert "repeat" in reasons(data)["st3_x"]
+    assert "repeat" in reasons(data)["st3x"]
 
 
 @pytest.mark.parametrize("word", ["0", "-", "N/A"])
 def test_a_filler_in_a_later_category_is_no_perfect_cause(word):
     frame = sort_out(table(), 0)
     frame["st3.nest"] = np.where(frame["result"] == "A", word, np.resize(list("KLMN"), PARTS))
-    assert "filler" in reasons(data_of(unprefixed(frame), "A"))["st3_nest"]
+    assert "filler" in reasons(data_of(unprefixed(frame), "A"))["st3nest"]
 
 
 def test_a_later_flag_filled_with_zero_is_left_out():
     frame = table()
     frame["st3.side"] = np.arange(PARTS) % 2
     frame["st3.slot"] = np.arange(PARTS) % 24
-    assert {"st3_side", "st3_slot"} <= set(reasons(data_of(unprefixed(sort_out(frame, 0)), "A")))
+    assert {"st3side", "st3slot"} <= set(reasons(data_of(unprefixed(sort_out(frame, 0)), "A")))
 
 
 @pytest.mark.parametrize("bad", [0, 17, 47])
@@ -188,3 +188,13 @@ def test_with_one_code_a_restated_verdict_is_told_from_a_perfect_cause(name, goo
     failed = frame["result"] == "C"
     data = data_of(frame.assign(result=np.where(failed, "C", "OK"), **{name: np.where(failed, bad, good)}), "C")
     assert (name not in data.features) == restates
+
+
+@pytest.mark.parametrize(
+    ("pattern", "stations"),
+    [("Station{}", ()), ("L3_S{}", ()), ("OP{}0", ()), ("cell{}", ("cell1", "cell2", "cell3", "cell4"))],
+)
+def test_a_station_before_an_underscore_is_known_by_its_number_or_from_the_settings(pattern, stations):
+    frame = sort_out(table())
+    renamed = frame.rename(columns=lambda name: f"{pattern.format(name[2])}_{name[4:]}" if "." in name else name)
+    assert data_of(renamed, "A", stations=stations).station == pattern.format(data_of(frame, "A").station[2])

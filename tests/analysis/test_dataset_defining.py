@@ -17,7 +17,7 @@ def judged(frame, failed):
 def test_two_measurements_with_limits_define_the_code(form, seed):
     frame = table(seed)
     data = data_of(form(judged(frame, (frame["st3.x"] > 24.5) | ((frame["st3.y"] - 20).abs() > 5))), "B")
-    assert [name.replace("_", ".") for name in data.defining] == ["st3.x", "st3.y"]
+    assert [name.replace(".", "") for name in data.defining] == ["st3x", "st3y"]
     assert not set(data.defining) & set(data.features)
 
 
@@ -34,7 +34,7 @@ def test_a_column_from_an_earlier_station_that_separates_is_a_cause(form):
     frame = table()
     data = data_of(form(judged(frame, frame["st1.x"] > 24)), "B")
     assert data.defining == ()
-    assert {"st1.x", "st1_x"} & set(data.features)
+    assert {"st1.x", "st1x"} & set(data.features)
 
 
 @pytest.mark.parametrize("kind", [str, float])
@@ -79,6 +79,6 @@ def test_settings_say_which_is_which():
 
 def test_a_code_named_after_a_measurement_is_defined_by_it_from_the_first_failure():
     frame = table().drop(columns="result").pipe(unprefixed)
-    worst = frame["st3_x"] == frame["st3_x"].max()
-    assert data_of(frame.assign(result=np.where(worst, "st3_x", "OK")), "st3_x").defining == ("st3_x",)
-    assert data_of(frame.assign(result=np.where(worst, "st1_x", "OK")), "st1_x").defining == ()
+    worst = frame["st3x"] == frame["st3x"].max()
+    assert data_of(frame.assign(result=np.where(worst, "st3x", "OK")), "st3x").defining == ("st3x",)
+    assert data_of(frame.assign(result=np.where(worst, "st1x", "OK")), "st1x").defining == ()

@@ -36,6 +36,19 @@ def dynoware(channels, date=" ", time=" ", rate=RATE_HZ):
     return "\n".join([*lines, *(",".join(map(str, [f"{2 + at / RATE_HZ:g}", *row])) for at, row in rows), ""])
 
 
+def labview(channels, timed=True):
+    def row(key, value):
+        return "\t".join([key, *[str(value)] * len(channels), ""])
+
+    lines = ["LabVIEW Measurement\t", "Writer_Version\t2", "Separator\tTab", "***End_of_Header***\t", "\t"]
+    lines += [row("Date", "2026/03/02"), row("Time", "06:00:00.0000000000000000000"), row("X_Dimension", "Time")]
+    lines += [row("Delta_X", 1 if timed else 1 / RATE_HZ), "***End_of_Header***"]
+    lines.append("\t".join(["X_Value", *channels, "Comment"]))
+    for at, samples in enumerate(zip(*channels.values(), strict=True)):
+        lines.append("\t".join([f"{at / RATE_HZ:.6f}" * timed, *map(str, samples), *["1st cut"] * (at == 0)]))
+    return "\r\n".join([*lines, ""])
+
+
 def signal(part, line="mill-1", **fields):
     cut = {"line": line, "part": part, "time": TIME, "rate_hz": RATE_HZ, "channels": {"fz": [1, 2, 3]}}
     return json.dumps(cut | fields).encode()

@@ -11,9 +11,9 @@ from storage.database import Database
 from storage.dating import EARLIEST
 from storage.records import LATEST, read_window
 from stream.histories import parts_of
-from stream.mapping.fields import FieldMapping
+from stream.mapping.mapping import Mapping
 
-MENDED = Settings(mapping={HTTP: FieldMapping(part="serial")})
+MENDED = Settings(mapping={HTTP: Mapping(part="serial")})
 
 
 def unreadable(payload):

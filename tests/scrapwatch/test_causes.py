@@ -95,4 +95,4 @@ def test_records_judged_by_limits_join_their_late_measurements(tmp_path, capsys)
     (defect,) = json.loads(output.out)["defects"]
     assert (defect["line"], defect["defining"]) == ("mill", ["measured.Ra"])
     assert [cause["features"] for cause in defect["causes"]] == [["values.feed"]]
-    assert "500 without one" in output.err
+    assert "500 without a verdict" in output.err

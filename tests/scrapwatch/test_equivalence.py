@@ -8,8 +8,7 @@ import pytest
 
 from scrapwatch.cli import main
 from stream.decode import encode
-from stream.mapping.reader import message_reader
-from tests.stream.mapping.messages import mapping_of
+from tests.stream.mapping.messages import mapping_of, reader_of
 
 PARTS = 3_000
 COLUMNS = ["--outcome", "result", "--time", "time", "--id", "part"]
@@ -74,7 +73,7 @@ def test_a_wide_file_a_long_file_and_shuffled_station_messages_give_the_same_cau
     messages = list(station_messages(line))
     messages += messages[::7]
     np.random.default_rng(1).shuffle(messages)
-    reader = message_reader(mapping_of(MAPPING))
+    reader = reader_of(mapping_of(MAPPING))
     (tmp_path / "stream.jsonl").write_bytes(b"\n".join(encode(reader(json.dumps(one).encode())) for one in messages))
 
     options = [*COLUMNS, "--category", "st1.carrier"]

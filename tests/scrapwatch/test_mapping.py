@@ -27,14 +27,14 @@ def test_rejected_messages_are_stored_once_the_mapping_is_mended(broker, tmp_pat
     # A station's update turns its numbers into text with decimal commas.
     before, after = (
         message("P1", "28.03.2026 12:00", "IO", 1.5, 17),
-        message("P2", "29.03.2026 12:00", "E4", "2,5", "17"),
+        message("P2", "29.03.2026 12:00", "E4", "2,500", "17"),
     )
     broker.publish(topic, [before, after, b"{not JSON"])
 
     with Monitor(tmp_path, settings) as monitor:
         eventually(lambda: monitor.get("/api/status")["rejected"] == 2, what="the rejections")
-        assert monitor.get("/api/status")["records"] == 1
-        assert "'force' is '2,5', which is no number" in scrapwatch("rejected", "--url", monitor.url).stdout
+        assert monitor.get("/api/status")["records"] == 2  # the verdict counts already
+        assert "'force': '2,500' may have a decimal mark" in scrapwatch("rejected", "--url", monitor.url).stdout
         monitor.stop()
 
     with Monitor(tmp_path, settings + 'decimal = ","') as monitor:

@@ -86,3 +86,14 @@ def test_a_mistake_is_named(quality, capsys, reason):
     with pytest.raises(SystemExit):
         quality(*options, **files)
     assert re.search(reason, capsys.readouterr().err)
+
+
+def test_a_saved_mapping_says_how_the_file_is_written_and_which_columns_are_no_features(tmp_path):
+    (tmp_path / "parts.csv").write_text("sn;day;nest;x;Ra;state\n1;02/04/26;1;1,500;2;OK\n2;03/03/26;2;2,500;3;OK\n")
+    keys = (
+        'part = "sn"\ntime = "day"\ndate_order = "day"\nresult = "state"\ncategories = ["nest", "lot"]\ndecimal = ","'
+    )
+    (tmp_path / "plant.toml").write_text(f"[mapping.files]\n{keys}")
+    configure(parser := ArgumentParser())
+    args = parser.parse_args([str(tmp_path / "parts.csv"), "--target", "Ra", "--config", str(tmp_path / "plant.toml")])
+    assert read_training(args).features.to_dict("list") == {"nest": ["2", "1"], "x": [2.5, 1.5]}

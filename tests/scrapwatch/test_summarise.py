@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from scrapwatch.cli import main
-from tests.scrapwatch.cuts import RATE_HZ, TIME, dynoware, expected_summary, forces, signal
+from tests.scrapwatch.cuts import RATE_HZ, TIME, dynoware, expected_summary, forces, labview, signal
 
 FORCES = forces()
 EXPORT = dynoware(FORCES)
@@ -35,6 +35,9 @@ SPELLINGS = {
     "DynoWare in German Windows": EXPORT.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode("cp1252"),
     "DynoWare with tabs in UTF-16": EXPORT.replace(",", "\t").encode("utf-16"),
     "DynoWare saved by a spreadsheet": re.sub(r"(?m)^([^,\n]*),([^,\n]*)$", r'"\1","\2",,', EXPORT),
+    "LabVIEW": labview(FORCES),
+    "LabVIEW with decimal commas": labview(FORCES).replace(".", ","),
+    "LabVIEW without times": labview(FORCES, timed=False),
     "DynoWare compressed": gzip.compress(EXPORT.encode()),
     "times in seconds": TABLE.assign(time_s=SECONDS).to_csv(index=False),
     "with remarks": TABLE.assign(time_s=SECONDS, remarks="dry, pass 2").to_csv(index=False),
@@ -112,3 +115,15 @@ def test_two_files_cannot_be_the_same_cut(summarise, tmp_path, capsys):
     with pytest.raises(SystemExit):
         summarise(EXPORT, tmp_path / "other.csv", "--part", "P1")
     assert "are both part P1" in capsys.readouterr().err
+
+
+def test_a_saved_mapping_says_how_recordings_are_written(summarise, tmp_path):
+    config = tmp_path / "plant.toml"
+    config.write_text('[mapping.recordings]\ndate_order = "day"\ntimezone = "Europe/Berlin"\nignore = ["Fz"]')
+    (record,) = summarise(dynoware(FORCES, "02/03/2026", "07:00:00"), "--config", config)
+    assert record["time"] == TIME
+    assert {name[:2] for name in record["values"]} == {"fx", "fy", "fa"}
+
+
+def test_a_labview_file_gives_its_own_time(summarise):
+    assert summarise(labview(FORCES), name="cut.lvm")[0]["time"] == TIME

@@ -4,13 +4,14 @@ import pandas as pd
 import pytest
 from openpyxl import Workbook
 
-from analysis.parts.assembly import assemble
 from stream.errors import InputError
-from stream.formats.layout import Layout
-from stream.mapping.file_times import utc_times
-from stream.mapping.reading import read
-from stream.mapping.roles import Roles
-from stream.mapping.table import read_table
+from stream.mapping.files import read
+from stream.mapping.guess.times import utc_times
+from stream.mapping.mapping import Constant, Mapping
+from stream.mapping.tables import read_table
+
+KEYS = {"outcome": "result", "ok": "good", "id": "part", "line_column": "line", "station_column": "station"}
+LISTS = ("good", "limits", "ignore", "keep", "categories", "measured", "join", "flags")
 
 
 class Folder:
@@ -34,7 +35,7 @@ class Folder:
         return self.path / "parts.xlsx"
 
     def table(self, content, **layout):
-        return read_table(self.write(content), Layout(**layout))
+        return read_table(self.write(content), Mapping(**layout))
 
     def column(self, cells, **layout):
         rows = "".join(f"P{row};{cell}\n" for row, cell in enumerate(cells))
@@ -42,24 +43,27 @@ class Folder:
 
     def times(self, cells, **layout):
         rows = "".join(f"P{row};{cell}\n" for row, cell in enumerate(cells))
-        times = utc_times(self.table(f"part;x\n{rows}", **layout), "x")
+        times = utc_times(self.table(f"part;x\n{rows}", **layout), ["x"])
         return [time.isoformat(" ").removesuffix("+00:00") for time in times]
 
     def read(self, content, **roles):
         return reading_of(self.write(content), **roles)
 
 
-def reading_of(paths, **roles):
-    single = {field for field in roles if field.endswith("_column") or field in ("line", "counts")}
-    given = {
-        field: (value,) if isinstance(value, str) and field not in single else value for field, value in roles.items()
-    }
-    return read(paths, Roles(**given))
+def reading_of(paths, line=None, **options):
+    """By the names of the options, or of a mapping's keys."""
+    keys = {KEYS.get(option, option): value for option, value in options.items()}
+    keys |= {key: (keys[key],) for key in LISTS if isinstance(keys.get(key), str)}
+    return read(paths, Mapping(**keys, **({"line": Constant(line)} if line else {})))
+
+
+def table_of(paths, **keys):
+    return read_table(paths, Mapping(**keys))
 
 
 def parts_of(reading):
-    (history,) = reading.histories.values()
-    return assemble(history)
+    (parts,) = reading.parts.values()
+    return parts
 
 
 def verdicts_of(reading):

@@ -73,3 +73,38 @@ def test_each_part_type_has_its_own_limits(folder):
 def test_faults_are_refused_with_their_place(folder, values, reason):
     with refused(reason):
         folder.read(HEAD + values)
+
+
+def test_a_characteristic_that_only_some_parts_have_is_joined_by_time(folder):
+    values = ""
+    for minute in range(6):
+        values += f"K0001/1 10.0{minute}\nK0004/1 17.06.1996/5:{minute}:6\n"
+        values += f"K0001/2 0.0{2 * minute}\nK0004/2 17.06.1996/5:{minute}:9\n" * (minute in (2, 4))
+    reading = folder.read(HEAD + values)
+    assert features_of(reading)["roundness"] == [None, None, 0.04, None, 0.08, None]
+    assert verdicts_of(reading) == ["OK", "OK", "OK", "OK", "roundness", "OK"]
+    assert str(parts_of(reading).time[3]) == "1996-06-17 05:03:06+00:00"
+
+
+def test_a_field_for_all_reaches_the_values_before_it_whatever_their_part_type(folder):
+    head = "K1001/1 A\nK2002/1 bore\nK1001/2 B\nK2002/2 depth\n"
+    values = (
+        f"K0001/{n} {at}.5\nK0004/0 13.03.2026/06:0{at}:00\nK0055/0 tool-{at}\n" for at, n in enumerate((1, 2, 1))
+    )
+    reading = folder.read(head + "".join(values))
+    assert parts_of(reading).time.dt.minute.tolist() == [0, 1, 2]
+    assert features_of(reading)["part type"] == ["A", "B", "A"]
+    assert features_of(reading)["K0055"] == ["tool-0", "tool-1", "tool-2"]
+
+
+def test_a_subgroup_counts_every_part_that_was_inspected(folder):
+    head = "K2002/1 burr\nK2004/1 1\nK2002/2 dent\nK2004/2 1\n"
+    values = "K0020/1 100000\nK0021/1 1\nK0020/2 100000\nK0021/2 2\n50000\x140\x0f50000\x140\n"
+    verdicts = verdicts_of(folder.read(head + values))
+    assert [verdicts.count(verdict) for verdict in ("OK", "burr", "dent")] == [147, 1, 2]
+
+
+def test_fillers_are_counted(folder):
+    reading = folder.read(HEAD + "K0001/1 0\nK0002/1 256\nK0001/2 0.01\n")
+    assert verdicts_of(reading) == ["OK"]
+    assert says(reading, "left out 1 value that K0002 marks as empty or a filler")

@@ -13,9 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
-from stream.formats.layout import Layout
-from stream.mapping.table import read_table
-from tests.stream.files.exports import features_of, parts_of, plain, reading_of, refused, says, verdicts_of
+from tests.stream.files.exports import features_of, parts_of, plain, reading_of, refused, says, table_of, verdicts_of
 
 CLEAN = """part,time,nest,Maß,force,result
 P1,2026-03-13 06:00:00,Düse,1.25,1200,OK
@@ -70,6 +68,13 @@ SAVED = {
     "names again": CLEAN.replace("P3", f"{NAMES}\nP3"),
     "n/a": CLEAN.replace(",,", ",n/a,"),
     "question mark": CLEAN.replace(",,", ",?,"),
+    "names again in another order": CLEAN.replace(
+        "P3,2026-03-13 06:01:00,B,,1105", "part,time,nest,force,Maß,result\nP3,2026-03-13 06:01:00,B,1105,"
+    ).replace("2.125,1010", "1010,2.125"),
+    "a closing word": CLEAN + "END\n",
+    "a closing count": CLEAN + '"$RT_COUNT$",5,,,,\n',
+    "rows wrapped in quotes": "".join(f'"{row}"\n' for row in GERMAN.replace("Crack", '""Crack""').splitlines()),
+    "one row wrapped in quotes": CLEAN.replace("P2,", '"P2,').replace("Crack", '""Crack"""'),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -88,12 +93,12 @@ def test_a_file_as_people_save_it_gives_the_clean_table(folder, way):
 
 def test_the_fullest_sheet_is_read_unless_another_is_named(folder):
     file = folder.workbook(About=[["a", "b"], [1, 2]], Parts=[["Line 3"], [], *ROWS])
-    table = read_table(file)
+    table = table_of(file)
     assert cells(table) == EXPECTED
     assert says(table, "the fullest sheet, Parts, and not About")
-    assert cells(read_table(file, Layout(sheet="about"))) == {"a": [1], "b": [2]}
+    assert cells(table_of(file, sheet="about")) == {"a": [1], "b": [2]}
     with refused("has the sheets About and Parts"):
-        read_table(file, Layout(sheet="Data"))
+        table_of(file, sheet="Data")
 
 
 def test_a_machines_text_named_xls_and_the_workbook_made_from_it_give_the_same_parts(folder):
@@ -152,7 +157,7 @@ def test_a_folder_is_read_in_natural_order_whatever_the_case_of_its_names(folder
     folder.write("force,result\n1.5,OK\n2.5,OK\n", "week9.csv")
     folder.write("force,result\n1.5,OK\n2.5,OK\n", "week9a copy.csv")
     folder.write(b"\0", "~$week9.xlsx")
-    table = read_table(folder.path)
+    table = table_of(folder.path)
     assert cells(table) == {"force": [1.5, 2.5, 3.5], "result": ["OK", "OK", "Crack"]}
     assert says(table, "is a copy of week9.csv")
 
@@ -168,16 +173,23 @@ def test_rows_that_two_exports_share_count_once_but_twins_in_one_export_stay(fol
 
 def test_files_are_joined_side_by_side(folder):
     files = [folder.write("run,x\n1,10\n2,20\n3,30\n", "a.csv"), folder.write("Run,y\n3,0.3\n1,0.1\n", "b.csv")]
-    assert cells(read_table(files, Layout(join=("run",)))) == {
+    assert cells(table_of(files, join=("run",))) == {
         "run": [1, 2, 3],
         "x": [10, 20, 30],
         "y": [0.1, None, 0.3],
     }
 
 
+def test_after_a_join_an_error_names_the_file_that_holds_the_cell(folder):
+    first = folder.write("run,x\n1,10\n2,20\n3,30\n", "a.csv")
+    second = folder.write("run,time\n3,soon\n1,2026-03-02 06:00\n", "b.csv")
+    with refused("time, b.csv line 2: 'soon' is no time"):
+        reading_of([first, second], join="run", time="time")
+
+
 def test_files_in_different_units_are_not_mixed(folder):
     with refused("x is in N and kN in different files"):
-        read_table([folder.write(f"part,x\n,{unit}\nP1,1\nP2,2\n", f"{n}.csv") for n, unit in enumerate(["N", "kN"])])
+        table_of([folder.write(f"part,x\n,{unit}\nP1,1\nP2,2\n", f"{n}.csv") for n, unit in enumerate(["N", "kN"])])
 
 
 BROKEN = {
@@ -190,12 +202,13 @@ BROKEN = {
     "give its --encoding": CLEAN.encode("utf-16-le"),
     "XML or a web page": "<html><table></table></html>",
     "line 3 has 7 cells under 6 names": CLEAN.replace("-0.5", "-0,5"),
+    "line 4 holds other names": CLEAN.replace("P3", NAMES.replace("force", "heat") + "\nP3"),
     "line 3 opens a quote": CLEAN.replace("Crack", '"Crack'),
-    "line 2 is not JSON": '{"a": 1}\n{"a": \n',
+    "line 2: not JSON": '{"a": 1}\n{"a": \n',
     "50,001 columns; the limit is 50,000": ",".join(["x"] * 50_001) + "\n" + ",".join(["1"] * 50_001),
     "over the limit of 256 characters": "x" * 257 + ",y\n1,2\n",
-    "nested more than 32 deep": '{"a":' * 33 + "1" + "}" * 33,
-    "line 1 is not JSON": '{"a":' * 100_000,
+    "nested more than 32 levels deep": '{"a":' * 33 + "1" + "}" * 33,
+    "line 1: nested": '{"a":' * 100_000,
     "more than 50,000 different names": "{" + ",".join(f'"x{n}":1' for n in range(50_001)) + "}",
 }
 
@@ -210,7 +223,7 @@ def test_a_file_over_the_size_limit_is_refused_unread(folder):
     with (folder.path / "huge.csv").open("wb") as file:
         file.truncate(2**31)
     with refused("more than 2 GB"):
-        read_table(folder.path / "huge.csv")
+        table_of(folder.path / "huge.csv")
 
 
 @pytest.mark.slow
@@ -219,6 +232,6 @@ def test_a_stray_cell_in_a_workbooks_last_row_is_no_part(folder):
     book = load_workbook(file)
     book.active["Z1048576"] = "x"
     book.save(file)
-    table = read_table(file)
+    table = table_of(file)
     assert table.frame.to_dict("list") == {"force": [1.5, 2.5], "result": ["OK", "LEAK"]}
     assert says(table, "nothing under any name: row 1048576")

@@ -25,7 +25,8 @@ def test_numbers_are_read_as_they_are_meant(folder, cells, numbers):
 
 
 @pytest.mark.parametrize(
-    "cells", [["007", "012"], ["1", "2", "X"], ["1A", "2A"], ["12345678901234567", "12345678901234568"]]
+    "cells",
+    [["007", "012"], ["1", "2", "X"], ["1A", "2A"], ["24E1", "22E3"], ["12345678901234567", "12345678901234568"]],
 )
 def test_names_made_of_figures_stay_names(folder, cells):
     assert folder.column(cells) == cells

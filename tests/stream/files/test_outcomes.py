@@ -65,7 +65,7 @@ def test_limits_judge_a_measurement(folder):
     text = table("bore", [9.98, 10.02, 10.021, 9.9, ""])
     assert verdicts_of(folder.read(text, limits="bore=9.98..10.02")) == ["OK", "OK", "bore", "bore", None]
     assert verdicts_of(folder.read(text, limits="bore=..10,02")) == ["OK", "OK", "bore", "OK", None]
-    with refused("write COL=LOW..HIGH"):
+    with pytest.raises(ValueError, match=r"write COL=LOW\.\.HIGH"):
         folder.read(text, limits="bore=10..9")
 
 
@@ -103,3 +103,27 @@ def test_what_cannot_be_a_cause_is_set_aside_and_a_perfect_cause_is_not(folder):
     assert says(reading, "set aside as counters: cycle")
     assert says(reading, "set aside as restating the outcome: PassOrFail, judgement and remark")
     assert "cycle" in features_of(folder.read(text, outcome="result", keep="cycle"))
+
+
+def test_a_star_is_no_verdict(folder):
+    assert verdicts_of(folder.read(table("y", [0, 1, "*"]), outcome="y", ok="0")) == ["OK", "y", None]
+
+
+def test_a_code_beside_a_good_verdict_is_a_warning(folder):
+    text = table("result,code", ["OK,"] * 3 + ["NOK,E1"] * 5 + ["OK,W7"])
+    assert verdicts_of(folder.read(text, outcome=("result", "code"))) == ["OK"] * 3 + ["E1"] * 5 + ["OK"]
+
+
+def test_a_controllers_filler_fails_no_limit_but_a_real_reading_below_zero_does(folder):
+    leaks = [round(0.1 * n, 1) for n in range(1, 42)]
+    reading = folder.read(table("leak", [*leaks, -250, -250]), limits="leak=0..4")
+    assert verdicts_of(reading)[-4:] == ["OK", "leak", None, None]
+    assert features_of(reading)["leak"][-1] is None
+    assert says(reading, "-250 stands for no reading, so it gives no verdict in 2 rows")
+    assert verdicts_of(folder.read(table("leak", [*leaks, -1, -1]), limits="leak=0..4"))[-1] == "leak"
+
+
+def test_a_category_in_two_cases_is_one_unless_it_is_kept(folder):
+    text = table("ink", ["MATT", "matt", "MATT", "Gloss"])
+    assert features_of(folder.read(text))["ink"] == ["MATT", "MATT", "MATT", "Gloss"]
+    assert features_of(folder.read(text, keep="ink"))["ink"][1] == "matt"

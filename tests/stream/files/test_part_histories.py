@@ -68,7 +68,7 @@ def test_unread_serials_are_parts_of_their_own_and_rounded_ones_are_refused(fold
 def test_a_row_for_each_station_and_line(folder):
     text = "line,part,station,force,result\na,P1,press,1,OK\na,P1,weld,2,B\na,P2,Press,3,OK\nb,P1,press,4,OK\n"
     reading = folder.read(text, outcome="result", id="part", station_column="station", line_column="line")
-    del reading.histories["b"]
+    del reading.parts["b"]
     assert features_of(reading) == {"press.force": [1, 3], "weld.force": [2, None]}
     assert parts_of(reading).verdicts["station"].tolist() == ["press", "weld", "press"]
 
@@ -109,3 +109,47 @@ def test_a_long_table_is_not_taken_for_corrections(folder):
         folder.read(text, id="part", outcome="result")
     assert list(features_of(folder.read(text, id="part", outcome="result", **LONG))) == ["force", "heat"]
     assert len(parts_of(folder.read(text, id="part", outcome="result", keep=("name", "value")))) == 60
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_with_only_a_date_a_parts_later_row_is_a_retest(folder, step):
+    rows = ["P1,2026-03-02,1.5,A\n", "P1,2026-03-02,2.5,OK\n", "P2,2026-03-03,3.5,OK\n"]
+    reading = folder.read("part,time,x,result\n" + "".join(rows[::step]), **COLUMNS)
+    assert (verdicts_of(reading), features_of(reading)) == (["A", "OK"], {"x": [1.5, 3.5]})
+    assert says(reading, "2 parts with 1 feature; 1 good, 1 failed (A: 1)")
+    assert says(reading, "1 repeated verdict")
+
+
+def made(serials):
+    times = pd.date_range("2026-03-02 06:00", periods=len(serials), freq="min")
+    rows = (f"{serial},{times[at]},{at * 7 % 101}.5,{'OK' if at % 10 else 'A'}\n" for at, serial in enumerate(serials))
+    return "part,time,x,result\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    "serials", [[f"S{at % 50}" for at in range(200)], [f"S{at}" if at % 5 else "UNKNOWN_DUT" for at in range(200)]]
+)
+def test_serials_that_start_again_or_stand_in_hide_no_part(folder, serials):
+    reading = folder.read(made(serials), **COLUMNS)
+    assert says(reading, "200 parts with 1 feature; 180 good, 20 failed (A: 20)")
+    assert says(reading, "each counted by itself")
+
+
+def test_records_are_read_whatever_their_number_of_codes(folder):
+    fields = ({"part": f"P{n}", "time": "2026-03-02T06:00:00Z", "result": f"E{n}"} for n in range(1_200))
+    assert says(folder.read("\n".join(map(json.dumps, fields))), "0 good, 1,200 failed")
+
+
+def test_two_tests_with_one_name_are_told_apart_by_their_numbers(folder):
+    tests = [(10, "leak"), (20, "gap"), (30, "leak")]
+    rows = (f"P{part},2026-03-02 06:0{part},{no},{name},{no + part}.5\n" for part in range(2) for no, name in tests)
+    reading = folder.read("part,time,step,name,value\n" + "".join(rows), id="part", **LONG)
+    assert features_of(reading) == {"gap 20": [20.5, 21.5], "leak 10": [10.5, 11.5], "leak 30": [30.5, 31.5]}
+
+
+@pytest.mark.parametrize(("low", "high"), [(-0.1, 0.1), (11.9, 12.1)], ids=["from the nominal", "absolute"])
+def test_limits_may_count_from_the_nominal(folder, low, high):
+    rows = (f"P{part},bore,{value},12,{low},{high}\n" for part, value in enumerate((12.1, 11.95, 12.11)))
+    text = "part,name,value,Nominal,low,high\n" + "".join(rows)
+    reading = folder.read(text, id="part", lower_column="low", upper_column="high", **LONG)
+    assert verdicts_of(reading) == ["OK", "OK", "bore"]

@@ -11,13 +11,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from analysis.parts.assembly import assemble
 from stream.decode import decode, encode
 from stream.errors import InputError
-from stream.formats.layout import Layout
-from stream.mapping.reading import read
+from stream.mapping.files import read
+from stream.mapping.mapping import Mapping
 from stream.mapping.records import records
-from stream.mapping.roles import Roles
 from tests.stream.files.exports import plain
 
 seeded = settings(
@@ -29,13 +27,13 @@ seeded = settings(
 )
 
 ROLES = [
-    Roles(),
-    Roles(outcome=("result",), time=("time",), id=("part",)),
-    Roles(outcome=("x", "result"), ok=("",), categories=("value",)),
-    Roles(limits=("x=0..1",), time=("time", "name"), measured=("value",)),
-    Roles(outcome=("result",), id=("part",), station_column="name", line_column="x"),
-    Roles(outcome=("result",), id=("part",), name_column="name", value_column="value"),
-    Roles(id=("part",), time=("time",), name_column="name", value_column="value", upper_column="x"),
+    {},
+    {"result": "result", "time": "time", "part": "part"},
+    {"result": ("x", "result"), "good": ("",), "categories": ("value",)},
+    {"limits": ("x=0..1",), "time": ("time", "name"), "measured": ("value",)},
+    {"result": "result", "part": "part", "station": "name", "line": "x"},
+    {"result": "result", "part": "part", "name_column": "name", "value_column": "value"},
+    {"part": "part", "time": "time", "name_column": "name", "value_column": "value", "upper_column": "x"},
 ]
 NAMES = ["part", "time", "name", "value", "x", "result"]
 USUAL = [
@@ -67,7 +65,7 @@ ODD = [
 ]
 ODD += ["0001-01-01 00:00", "9999-12-31 23:59", "2026-03-02T06:00+99:99", "31 Feb 2026", "1/2/3", "24:00", "1772431200"]
 odd = st.sampled_from(ODD) | st.text("0123456789.,:-/ eTZ+", max_size=12) | st.text(max_size=4)
-options = st.tuples(st.sampled_from(ROLES), st.sampled_from([Layout(), Layout(timezone="Europe/Berlin")]))
+options = st.sampled_from([keys | {"timezone": zone} for keys in ROLES for zone in (None, "Europe/Berlin")])
 
 
 @st.composite
@@ -82,11 +80,11 @@ def tables(draw, cells=odd):
 
 def check(file, options):
     try:
-        reading = read(file, *options)
+        reading = read(file, Mapping(**dict(options)))
     except InputError as error:
         reason = str(error)
     else:
-        assert all(len(assemble(history)) for history in reading.histories.values())
+        assert all(map(len, reading.parts.values()))
         assert all(decode(encode(record)).part == record.part for record in records(reading))
         return
     assert reason.encode(errors="replace")

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from stream.mapping.file_times import utc_times
+from stream.mapping.guess.times import utc_times
 from tests.stream.files.exports import features_of, parts_of, refused, says
 
 
@@ -20,7 +20,10 @@ from tests.stream.files.exports import features_of, parts_of, refused, says
         "13. März 2026 18:05",
         "13.03.2026 13:05 UTC-05:00",
         "20260313180500",
+        "13.03.2026/18:5:0",
+        "Friday, 13 March 2026 18:05",
         "1773425100",
+        "3856269900",  # since 1904
         "1773425100000",
         "1773425100000000000",
         "46094.7534722222",
@@ -56,7 +59,7 @@ def test_day_and_month_that_a_spreadsheet_swapped_are_put_back_and_reported(fold
     true = pd.date_range(first, last, freq="7h")
     written = [f"{time:%Y-%d-%m %X}" if time.day <= 12 else str(time) for time in true]
     table = folder.table("x,time\n" + "".join(f"1.5,{time}\n" for time in written))
-    assert utc_times(table, "time").tolist() == true.tz_localize("UTC").tolist()
+    assert utc_times(table, ["time"]).tolist() == true.tz_localize("UTC").tolist()
     assert says(table, "shows day and month swapped")
     assert folder.times(written, date_order="year") == written
 
@@ -74,11 +77,26 @@ def test_the_hour_that_comes_twice_is_told_apart_by_the_order_of_the_rows(folder
     assert folder.times(local[::-1], timezone="Europe/Berlin") == expected[::-1]
 
 
-def test_a_wrong_zone_is_refused(folder):
-    with refused("clocks in Europe/Berlin skipped 2026-03-29 02:30"):
-        folder.times(["2026-03-29 02:30"], timezone="Europe/Berlin")
-    with refused("no such zone"):
-        folder.times(["2026-03-29 02:30"], timezone="Berlin")
+def test_a_time_that_the_clocks_skipped_is_kept_and_pointed_out(folder):
+    reading = folder.read("time,x\n2026-03-29 01:59,1\n2026-03-29 02:30,2\n", timezone="Europe/Berlin")
+    assert str(parts_of(reading).time[1]) == "2026-03-29 01:30:00+00:00"
+    assert says(reading, "clocks in Europe/Berlin skipped the time of 1 row, first parts.csv line 3")
+
+
+def test_a_zones_name_counts_where_it_is_the_given_zones(folder):
+    cells = ["2026-11-01 01:30:00.000000 EDT", "2026-11-01 01:30:00.000000 EST"]
+    assert folder.times(cells, timezone="America/New_York") == ["2026-11-01 05:30:00", "2026-11-01 06:30:00"]
+    for zone in (None, "Europe/Berlin"):
+        with refused("line 2: .* is in EDT: set --timezone"):
+            folder.times(cells, timezone=zone)
+
+
+def test_any_other_spelling_is_read_by_its_format(folder):
+    with refused("line 2: '2026 072 18h05' is no time .* set --time-format"):
+        folder.times(["2026 072 18h05"])
+    assert folder.times(["2026 072 18h05"], time="x", time_format="%Y %j %Hh%M") == ["2026-03-13 18:05:00"]
+    reading = folder.read("d,t,x\n260313,0605,1\n", time=("d", "t"), time_format="%y%m%d %H%M")
+    assert str(parts_of(reading).time[0]) == "2026-03-13 06:05:00+00:00"
 
 
 @pytest.mark.parametrize("time", [(), ("Date", "Time"), ("time", "date")])

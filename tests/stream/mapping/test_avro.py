@@ -15,9 +15,8 @@ from hypothesis import strategies as st
 from storage.record import Record
 from stream.errors import DeliveryError, InputError
 from stream.formats.registry import PASSWORD_VARIABLE, USERNAME_VARIABLE
-from stream.mapping.reader import message_reader
 from tests.servers.process import free_port
-from tests.stream.mapping.messages import mapping_of
+from tests.stream.mapping.messages import mapping_of, reader_of
 
 SIX = datetime(2026, 3, 2, 6, tzinfo=UTC)
 
@@ -80,7 +79,7 @@ class Registry(HTTPServer):
 
 
 def reader(port, more=""):
-    return message_reader(mapping_of(f'format = "avro"\nregistry_url = "http://127.0.0.1:{port}/"\n{more}'))
+    return reader_of(mapping_of(f'format = "avro"\nregistry_url = "http://127.0.0.1:{port}/"\n{more}'))
 
 
 @pytest.fixture

@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from stream.decode import decode, encode
 from stream.errors import InputError
 from stream.formats.debezium import DECIMAL, NANOSECONDS, VARIABLE_DECIMAL
-from stream.mapping.reader import message_reader
-from tests.stream.mapping.messages import PART, mapping_of
+from tests.stream.mapping.messages import PART, mapping_of, reader_of
 
 seeded = settings(max_examples=400, derandomize=True, database=None, deadline=None)
 
 READERS = [
-    message_reader(mapping_of(text))
+    reader_of(mapping_of(text))
     for text in (
         "",
         'time_unit = "ms"\ngood = [1]\nbad = [0]\nresult = "result"\ncode = "a"\ncategories = ["*"]',

@@ -8,8 +8,7 @@ from storage.record import Record
 from stream.decode import decode
 from stream.errors import InputError
 from stream.limits import MAX_NESTING, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
-from stream.mapping.reader import message_reader
-from tests.stream.mapping.messages import PART, mapping_of, read
+from tests.stream.mapping.messages import PART, mapping_of, read, reader_of
 
 PRESS = """
 part = "head.serials.0.id"
@@ -53,7 +52,7 @@ def test_a_nested_message_becomes_a_record():
 def test_an_empty_mapping_reads_a_record_as_no_mapping_does():
     fields = {"line": "a", "station": "s", "values": {"x": 1, "c": "17"}, "result": ["B", "A"], "measured": {"Ra": 1}}
     payload = json.dumps(PART | fields).encode()
-    assert read("", payload) == message_reader(None)(payload) == decode(payload)
+    assert read("", payload) == reader_of(None)(payload) == decode(payload)
 
 
 def test_fields_with_no_other_use_are_values():
@@ -86,7 +85,7 @@ def test_a_list_of_one_pair_may_come_as_the_pair():
 
 @pytest.mark.parametrize("mapping", [None, mapping_of("")])
 def test_a_tombstone_is_nothing_to_store(mapping):
-    assert message_reader(mapping)(b"") is None
+    assert reader_of(mapping)(b"") is None
 
 
 WORDS = 'result = "r"\ngood = ["i.O.", 1, true]\nbad = ["Ausschuss", 0, false]\npending = ["offen"]\ncode = "c"'
@@ -136,8 +135,8 @@ def nested(depth):
         ('rename = { a = "b" }', PART | {"a": 1, "b": 2}, "two values are named 'b'"),
         ('pairs = [{ path = "m" }]', PART | {"m": [{"id": "a", "value": 1}]}, "has no `name`"),
         ('pairs = [{ path = "m" }]', PART | {"m": [{"name": "a", "val": 1}]}, "no item of `m` has `value`"),
-        ('numbers = ["a"]', PART | {"a": "1,234"}, "'1,234', which is no number"),
-        ('numbers = ["a"]\ndecimal = ","', PART | {"a": "1.234"}, "'1.234', which is no number"),
+        ('numbers = ["a"]', PART | {"a": "1,234"}, "'1,234' may have a decimal mark"),
+        ('numbers = ["a"]\ndecimal = ","', PART | {"a": "1.234"}, "'1.234' may have a decimal mark"),
         ("", b"[1]", "is a list, where an object"),
         ("", b"\xff{", "not JSON"),
         ("", b"\0\0\0\0\1\2", 'set `format = "avro"`'),
@@ -187,4 +186,4 @@ def test_bad_alone_leaves_good_its_default(word, result):
 @pytest.mark.parametrize("mapping", [None, mapping_of("")])
 def test_json_in_confluents_framing_is_read(mapping):
     payload = json.dumps(PART | {"result": "LEAK"}).encode()
-    assert message_reader(mapping)(b"\0\0\0\0\n" + payload) == message_reader(None)(payload)
+    assert reader_of(mapping)(b"\0\0\0\0\n" + payload) == reader_of(None)(payload)

@@ -1,17 +1,26 @@
-"""Where a topic's messages hold what a record needs: a `[mapping."TOPIC"]` table of the settings."""
+"""Where a plant's files or messages hold what a record needs: a `[mapping.NAME]` table of the settings."""
 
+import math
 import re
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
-Path = Annotated[str, Meta(min_length=1)]  # keys and list positions joined by dots, as in `head.parts.0.serial`
+from analysis.vocabulary import plain
+from stream.formats.layout import Layout
+
+Path = Annotated[str, Meta(min_length=1)]  # a column, or keys and list positions joined by dots: `head.parts.0.serial`
+Paths = str | tuple[str, ...]  # in msgspec 0.23, `Path | tuple[Path, ...]` corrupts memory
 Word = str | int | bool
 TimeUnit = Literal["d", "s", "ms", "us", "100ns", "ns"]
+DateOrder = Literal["day", "month", "year"]
 
+FILES, RECORDINGS = "files", "recordings"  # the mappings that commands take, in place of a topic's
+FOR_FILES = (*Layout.__struct_fields__, "join", "keep", "name_column", "value_column")
+FOR_FILES += ("lower_column", "upper_column", "nominal_column")
 UNIX_EPOCH = date(1970, 1, 1)
 SAMPLE_TIME = datetime(2026, 11, 23, 15, 4, 5, tzinfo=UTC)
 
@@ -28,48 +37,63 @@ class Pairs(Struct, frozen=True, forbid_unknown_fields=True):
     value: Path = "value"
 
 
-class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A field that is not set is looked for under a record's own name for it."""
+class Mapping(Layout, frozen=True, kw_only=True):
+    """What is not set is guessed for a file, and in a message looked for under a record's own name for it."""
 
     format: Literal["json", "avro"] = "json"
     registry_url: str | None = None
     envelope: Literal["debezium"] | None = None
+    join: tuple[str, ...] = ()  # files are put side by side on these columns, not end to end
 
-    part: Path = "part"
+    part: Paths = ()
     line: Path | Constant | None = None
     station: Path | Constant | None = None
 
-    # Or a date and a time of day. In msgspec 0.23, `Path | tuple[Path, Path]` corrupts memory.
-    time: str | tuple[str, ...] = "time"
+    time: Paths = ()  # or a date and a time of day
     time_format: str | None = None
+    date_order: DateOrder | None = None  # what comes first in 03/04/05
     time_unit: TimeUnit | None = None
     epoch: date = UNIX_EPOCH
     epoch_is_local: bool | None = None
     timezone: str | None = None
-    repeated_hour: Literal["reject", "first", "second"] = "first"
+    repeated_hour: Literal["reject", "first", "second"] | None = None
     skipped_hour: Literal["reject", "shift"] = "shift"
 
-    result: Path | None = None
+    result: Paths = ()
     good: tuple[Word, ...] = ()
     bad: tuple[Word, ...] = ()
     pending: tuple[Word, ...] = ()
     code: Path | None = None
+    flags: tuple[str, ...] = ()  # those of `result` that only say whether, or how often: their name is the code
+    limits: tuple[str, ...] = ()  # NAME=LOW..HIGH
+    fillers: dict[str, tuple[float, ...]] = field(default_factory=dict)  # no readings, which no limit judges
+
+    name_column: Paths = ()  # with `value_column`, of a long table
+    value_column: Path | None = None
+    lower_column: Path | None = None
+    upper_column: Path | None = None
+    nominal_column: Path | None = None
 
     values: tuple[Path, ...] | None = None  # everything that has no other use, unless set
     pairs: tuple[Pairs, ...] = ()
-    rename: dict[str, Path] = {}
-    # These four hold names of values, in which `*` stands for any text.
+    rename: dict[str, Path] = field(default_factory=dict)
+    # These five hold names of values, in which `*` stands for any text.
     ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()  # never proposed for `ignore`
     measured: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     numbers: tuple[str, ...] = ()
-    labels: dict[str, dict[str, str]] = {}  # for a category, what its numbers stand for
-    decimal: Literal[".", ","] = "."
+    decimal: Literal[".", ","] | None = None
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # what a column's cells stand for
 
     def __post_init__(self) -> None:
         self._check_registry()
         self._check_time()
         self._check_verdicts()
+
+    @property
+    def bounds(self) -> list[str]:
+        return list(filter(None, (self.lower_column, self.upper_column, self.nominal_column)))
 
     def _check_registry(self) -> None:
         if (self.format == "avro") != (self.registry_url is not None):
@@ -82,8 +106,8 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
                 raise ValueError("`registry_url` must hold no credentials: they come from the environment")
 
     def _check_time(self) -> None:
-        if not self.time or (isinstance(self.time, tuple) and len(self.time) > 2):
-            raise ValueError("`time` must name one field, or two: a date and a time of day")
+        if len(several(self.time)) > 2:
+            raise ValueError("`time` must name one column or field, or two: a date and a time of day")
         if self.timezone is not None:
             try:
                 ZoneInfo(self.timezone)
@@ -106,11 +130,32 @@ class FieldMapping(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     def _check_verdicts(self) -> None:
         if self.code and not self.result:
             raise ValueError("`code` needs `result`; where one field holds both, name it as `result` alone")
+        if bool(self.name_column) != bool(self.value_column) or (self.bounds and not self.name_column):
+            raise ValueError("a long table needs both `name_column` and `value_column`")
+        for limits in self.limits:
+            span(limits)
         meanings: dict[str, str] = {}
         for meaning, words in (("good", self.good or ["OK"]), ("bad", self.bad), ("pending", self.pending)):
             for word in words:
-                if (other := meanings.setdefault(str(word).strip().casefold(), meaning)) != meaning:
+                if (other := meanings.setdefault(plain(str(word)), meaning)) != meaning:
                     raise ValueError(f"{word!r} is in both `{other}` and `{meaning}`")
+
+
+def several(paths: Paths | Constant | None) -> tuple[str, ...]:
+    return (paths,) if isinstance(paths, str) else paths if isinstance(paths, tuple) else ()
+
+
+def span(limits: str) -> tuple[str, float, float]:
+    """The name and the limits in `NAME=LOW..HIGH`. Either limit may be left out."""
+    name, _, bounds = limits.rpartition("=")
+    lower, dots, upper = bounds.replace(",", ".").partition("..")
+    try:
+        low, high = float(lower.strip() or -math.inf), float(upper.strip() or math.inf)
+    except ValueError:
+        low = high = math.nan
+    if not (name and dots and low <= high and bounds.strip() != ".."):
+        raise ValueError(f"`limits` {limits}: write COL=LOW..HIGH, the lower first, as in bore=9.98..10.02 or Ra=..1.6")
+    return name.strip(), low, high
 
 
 def _check_time_format(time_format: str) -> None:
@@ -120,5 +165,7 @@ def _check_time_format(time_format: str) -> None:
         read = datetime.strptime(SAMPLE_TIME.strftime(time_format), time_format).replace(tzinfo=UTC)
     except (ValueError, re.error) as error:
         raise ValueError(f"`time_format` cannot be used: {error}") from None
-    if read.replace(second=0) != SAMPLE_TIME.replace(second=0):
-        raise ValueError("`time_format` must give year, month, day, hour and minute, as '%d.%m.%Y %H:%M:%S' does")
+    if read.replace(second=0) not in (SAMPLE_TIME.replace(second=0), SAMPLE_TIME.replace(hour=0, minute=0, second=0)):
+        raise ValueError(
+            "`time_format` must give year, month and day, and any hour with its minute: '%d.%m.%Y %H:%M:%S'"
+        )

@@ -1,54 +1,35 @@
-"""Columns that cannot be causes: restated outcomes, serial numbers, counters and other times.
+"""Columns of an export that only say its outcome again.
 
 Losing a real cause is worse than showing a false one, so each rule needs more than a perfect match.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK
-from stream.mapping.dates import is_clock
-from stream.mapping.outcomes import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word
-from stream.names import words
+from analysis.vocabulary import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word, words
 
 RESTATES = "restating the outcome"
 OTHER_DEFECT = "other defects' flags"
-SERIAL = "serial numbers or free text"
-COUNTER = "counters"
-TIME = "other times"
 
 OUTCOME_WORDS = FAILURE_WORDS | GOOD | {"result", "verdict", "outcome", "status", "reason", "disposition", "rework"}
 OUTCOME_WORDS |= {"label", "target", "judgement", "judgment", "decision", "ergebnis", "fehlercode", "quality", "bin"}
 PLANT_WORDS = {"carrier", "pallet", "nest", "cavity", "lot", "batch", "charge", "supplier", "tool", "mould", "mold"}
 PLANT_WORDS |= {"fixture", "track", "lane", "spindle", "operator", "shift", "variant", "recipe", "material", "wear"}
 PLANT_WORDS |= {"life", "age", "since", "werkzeug", "verschleiss", "standzeit", "die", "head", "machine", "side"}
-SERIAL_WORDS = {"id", "uid", "udi", "uuid", "serial", "sn", "barcode", "dmc", "seriennummer", "index", "row"}
 
 SAMPLE_ROWS = 2_000
-FEWEST_PARTS = 30  # among fewer, anything may be unique or rising by chance
 FEWEST_FAILURES = 3
 NEARLY_ALL = 0.9
 MOST_CODES = 50
-MOST_CAVITIES = 16  # parts that can share a shot's number
 
 
-def set_aside(
-    frame: pd.DataFrame, places: pd.DataFrame, candidates: Collection[str], *, flags: bool
-) -> Mapping[str, str]:
-    """The reason for each column to leave out. `places` has each row's part, time and result.
-
-    `flags` says that the outcome came from flag columns, so that other defects may have theirs.
-    """
-    order = np.argsort(places["time"].array.asi8, kind="stable")
-    once = order[~places["part"].duplicated().to_numpy()[order]]
-    reasons = {}
-    for name in candidates:
-        if reason := _by_itself(name, frame[name], once):
-            reasons[name] = reason
-    results = places["result"]
+def restated(frame: pd.DataFrame, results: pd.Series, candidates: Collection[str], *, flags: bool) -> dict[str, str]:
+    """Each such column, and in what way. With `flags` the outcome came from flags, and other defects may too."""
+    reasons: dict[str, str] = {}
     good, failed = np.flatnonzero(results == OK), np.flatnonzero(results.notna() & (results != OK))
     if len(failed) < FEWEST_FAILURES or not len(good):
         return reasons
@@ -65,44 +46,6 @@ def set_aside(
     for whole in [(results.notna() & (results != OK)).to_numpy(), *wholes]:
         reasons |= dict.fromkeys(_breakdown(pieces, whole, failed), OTHER_DEFECT)
     return reasons
-
-
-def _by_itself(name: str, values: pd.Series, once: np.ndarray) -> str | None:
-    """`once` has a row for each part, in order of time."""
-    of_the_plant = bool(words(name) & PLANT_WORDS)
-    if is_clock(values) and not _repeats(values):
-        return TIME
-    if values.dtype.kind == "M":
-        return None if of_the_plant and _repeats(values) else TIME
-    if values.dtype != np.float64:
-        filled = values.iloc[once].dropna()
-        unique = len(filled) >= FEWEST_PARTS and filled.nunique() >= NEARLY_ALL * len(filled)
-        return SERIAL if unique and not (of_the_plant and len(filled) < SAMPLE_ROWS) else None
-    numbers = values.to_numpy()
-    if of_the_plant or (np.nan_to_num(numbers[once[:SAMPLE_ROWS]]) % 1).any():
-        return None
-    numbers = numbers[once]
-    numbers = numbers[~np.isnan(numbers)]
-    if len(numbers) < FEWEST_PARTS or (numbers % 1).any():
-        return None
-    if _counts_up(numbers) or _counts_up(values.dropna().to_numpy()):
-        return COUNTER
-    return SERIAL if words(name) & SERIAL_WORDS and len(pd.unique(numbers)) >= NEARLY_ALL * len(numbers) else None
-
-
-def _repeats(values: pd.Series) -> bool:
-    return bool(2 * values.nunique() < values.count())
-
-
-def _counts_up(numbers: np.ndarray) -> bool:
-    """Never resets, unlike wear, and hardly rests, unlike a lot's number."""
-    steps = np.diff(numbers)
-    moves = np.count_nonzero(steps)
-    one_way = (steps >= 0).all() or (steps <= 0).all()
-    if not one_way or moves < max(FEWEST_PARTS - 1, len(steps) / MOST_CAVITIES):
-        return False
-    sizes = np.abs(steps[steps != 0])
-    return bool((sizes == np.median(sizes)).mean() >= NEARLY_ALL or moves == len(steps))
 
 
 def _unlike_good(values: pd.Series, good: np.ndarray) -> np.ndarray | None:
@@ -145,7 +88,7 @@ def _restates(
     return bool(code_for_code or same_words or (among_failed == 1 and "." not in name and _is_binary(values)))
 
 
-def _breakdown(flags: Mapping[str, np.ndarray], whole: np.ndarray, failed: np.ndarray) -> list[str]:
+def _breakdown(flags: dict[str, np.ndarray], whole: np.ndarray, failed: np.ndarray) -> list[str]:
     """Flags that each imply a failure and together make up nearly all of them: a flag for each kind of defect."""
     pieces = [
         name

@@ -1,0 +1,39 @@
+"""Columns that name or count the parts, and so say nothing about them."""
+
+import numpy as np
+import pandas as pd
+
+from analysis.vocabulary import words
+
+SERIAL_WORDS = {"id", "uid", "udi", "uuid", "serial", "sn", "barcode", "dmc", "seriennummer", "index", "row"}
+FEWEST_SERIALS = 20  # among fewer, anything may be unique or rising by chance
+NEARLY_ALL = 0.9
+MOST_CAVITIES = 16  # parts that can share a shot's number
+GLANCE = 256  # the first values, which for most columns settle the question
+
+
+def is_serial(name: str, column: pd.Series) -> bool:
+    """Nearly every part has a label to itself, or a whole number that is named as a serial."""
+    if column.dtype == np.float64 and not (words(name) & SERIAL_WORDS and _is_whole(column.to_numpy())):
+        return False
+    distinct = column.nunique()
+    return bool(distinct >= FEWEST_SERIALS and distinct >= NEARLY_ALL * column.count())
+
+
+def is_counter(column: pd.Series, fewest: int = FEWEST_SERIALS) -> bool:
+    """Whole numbers that never start again, unlike wear, and hardly rest, unlike a lot's. The parts are in order."""
+    if column.dtype != np.float64 or not _is_whole(values := column.to_numpy()):
+        return False
+    values = values[~np.isnan(values)]
+    steps = np.diff(values)
+    moves = steps[steps != 0]
+    if len(moves) + 1 < fewest:
+        return False
+    if (moves > 0).any() and (moves < 0).any():  # counted in another order, if at all
+        return bool(len(moves) == len(steps) and np.ptp(values) < 2 * len(values) == 2 * len(pd.unique(values)))
+    even = (moves == np.median(moves)).mean() >= NEARLY_ALL and len(moves) > 2 * fewest
+    return len(moves) + 1 > len(values) / (MOST_CAVITIES + 1 if even else 2)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return not any((part % 1 > 0).any() for part in (values[:GLANCE], values))

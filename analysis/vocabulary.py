@@ -1,0 +1,41 @@
+"""What plants' words mean, in a file, a message or a record alike."""
+
+import re
+import unicodedata
+
+NO_VALUE = frozenset(
+    {"", "-", "--", "---", "–", "—", "?", "??", ".", "*", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)"}
+    | {"none", "nil", "missing", "unknown", "\\n", "<na>", "k.a.", "n.v.", "inf", "-inf", "+inf", "infinity"}
+    | {"-infinity", "#n/a", "#nv", "#div/0!", "#value!", "#wert!", "#ref!", "#num!", "#name?", "#null!"}
+)
+NO_DEFECT = frozenset({"0", "none", "nil"})  # as a verdict these say something, though not beyond doubt
+PENDING = (NO_VALUE | {"pending", "untested", "not tested", "tbd"}) - NO_DEFECT
+GOOD = frozenset(
+    {"ok", "okay", "pass", "passed", "good", "accept", "accepted", "io", "gut", "conforming", "合格", "양품"}
+)
+BAD = frozenset(
+    {"nok", "notok", "ng", "nio", "ko", "fail", "failed", "bad", "reject", "rejected", "scrap", "scrapped"}
+    | {"schlecht", "ausschuss", "defect", "defective", "nonconforming", "不合格", "불량"}
+)
+FAILURE_WORDS = BAD | {"failure", "failures", "defects", "fault", "faulty", "error", "errors", "rejects", "fehler"}
+YES_OR_NO = {"1": True, "true": True, "yes": True, "y": True, "ja": True, "wahr": True, "x": True}
+YES_OR_NO |= {"0": False, "-1": False, "false": False, "no": False, "n": False, "nein": False, "falsch": False}
+NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d+)?")
+
+
+def plain(text: str) -> str:
+    """One spelling for `OK` and ` ok`, for `n.i.O.` and `NIO`, and for `1`, `+1` and `1.0`."""
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().replace("−", "-").split())
+    if NUMBER.fullmatch(text):
+        return f"{float(text.replace(',', '.')) + 0.0:.15g}"
+    letters = re.sub(r"[ ._-]", "", text)
+    return letters if letters in GOOD or letters in BAD else text
+
+
+def is_verdict_word(text: str) -> bool:
+    return plain(text) in GOOD or plain(text) in BAD
+
+
+def words(name: str) -> set[str]:
+    """`PassOrFail_2` holds pass, or and fail."""
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))

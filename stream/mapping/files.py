@@ -1,0 +1,188 @@
+"""Files of any kind as each line's history, with the mapping that they were read by and an account of it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from analysis.parts.assembly import Parts, as_labels, assemble
+from analysis.parts.history import OK, History, Sheet
+from storage.record import Record
+from stream.errors import InputError
+from stream.limits import MAX_CODES_PER_LINE
+from stream.mapping.guess.places import find_places
+from stream.mapping.guess.values import propose_values, repeats
+from stream.mapping.guess.verdicts import propose_limits, propose_outcome
+from stream.mapping.long_table import widen
+from stream.mapping.mapping import Mapping, several
+from stream.mapping.record_files import holds_records, read_records
+from stream.mapping.table import Table
+from stream.mapping.tables import table_of
+from stream.mapping.values import Values, unused_settings
+from stream.mapping.verdicts import Verdicts
+from stream.names import column, columns, counted, listed, matching
+from stream.sources.files import Paths, Source, sources
+
+MANY_ROWS = 100
+NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True)
+class Reading:
+    histories: dict[str, History]  # by line
+    parts: dict[str, Parts]
+    mapping: Mapping  # as given, with what was guessed
+    notes: tuple[str, ...]  # the first says what was read
+    given: tuple[Record, ...] = ()  # where the files held records, and no option changed them
+
+
+def read(paths: Paths, mapping: Mapping, *, optional: Collection[str] = ()) -> Reading:
+    """The files need not have the columns in `optional`, as a saved mapping serves many. Raises InputError."""
+    files = sources(paths, mapping)
+    first = next(files)
+    as_records = holds_records(first)
+
+    def alike(source: Source) -> Source:
+        if holds_records(source) != as_records:
+            raise InputError(f"of {first_name} and {source.name}, one holds records and one a table: read them apart")
+        return source
+
+    first_name, files = first.name, chain([first], map(alike, files))
+    judged_anew = first.kind == "json" and (mapping.good or mapping.limits or mapping.name_column)
+    del first  # its text may be large
+    if as_records and not judged_anew:
+        histories, given, summary = read_records(files, mapping, optional)
+        parts = {line: assemble(history) for line, history in histories.items()}
+        return Reading(histories, parts, mapping, (summary, *_account(histories, parts)), tuple(given))
+    table = table_of(files, structs.replace(mapping, part=mapping.part or "part") if as_records else mapping)
+    if as_records:
+        table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
+    histories = _table_histories(table, optional)
+    mapping, notes = table.mapping, (table.summary(), *dict.fromkeys(table.notes))
+    del table
+    parts = {line: assemble(history) for line, history in histories.items()}
+    for line, own in parts.items():
+        if (codes := len(set(own.verdicts["code"].unique()) - {OK})) > MAX_CODES_PER_LINE:
+            limit = f"over the limit of {MAX_CODES_PER_LINE:,}"
+            raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
+        if mapping.part and not mapping.name_column:
+            _refuse_overwriting(histories[line], own, mapping)
+    return Reading(histories, parts, mapping, (*notes, *_account(histories, parts)))
+
+
+def _table_histories(table: Table, optional: Collection[str]) -> dict[str, History]:
+    """Each step proposes what the mapping leaves open, and then reads by it."""
+    places, timed = find_places(table)
+    placing = [name for own in ("part", "line", "station", "time") for name in several(getattr(table.mapping, own))]
+    rows = table.frame.drop(columns=list(set(placing)))
+    rows = rows.loc[places.index] if len(places) < len(rows) else rows
+    attempts = widen(table, rows, places, timed=timed) if table.mapping.name_column else None
+    frame, places = (attempts.frame, attempts.places) if attempts else (rows, places)
+
+    known = dict(table.frame.items()) | dict(rows.items()) | dict(frame.items())
+    _name_columns(table, known, optional)
+    mapping = table.mapping
+    outcome = [name for name in several(mapping.result) if name not in mapping.ignore] or several(mapping.result)
+    if outcome:
+        propose_outcome(table, {name: known[name] for name in (*outcome, *several(mapping.code))})
+    propose_limits(table, frame)
+    verdicts, own = Verdicts(table.mapping), table.roles.get("outcome")
+    more = attempts.checks(verdicts) if attempts else []
+    if own and not (outcome or mapping.limits or more):
+        more.append(frame[own].to_numpy(object, na_value=None))
+        table.notes.append("outcome: the file's own limits; the error code is the characteristic that is outside")
+    places["result"] = pd.array(table.read(frame, lambda batch: verdicts.read(batch, more)), dtype="str")
+
+    frame = frame.drop(columns=list({*outcome, *several(mapping.code), own}), errors="ignore")
+    propose_values(table, frame, places)
+    if not mapping.part:
+        table.notes += repeats(frame, table.mapping)
+    frame = frame.assign(**{name: as_labels(frame[name]) for name in frame if frame[name].dtype.kind == "M"})
+    values, measured = table.read(frame, lambda batch: Values(table.mapping, nested=False).read(batch, ()))
+    values, measured = _typed(values, frame.index, "str"), _typed(measured, frame.index, "float64")
+    unused = unused_settings(table.mapping, known)
+    table.notes += [f"the mapping's `{key}` names {name}, which is not there" for key, name in unused]
+    return {
+        line: History(_sheets(own, values, measured), timed=timed)
+        for line, own in places.groupby("line", observed=True)
+    }
+
+
+def _name_columns(table: Table, known: Collection[str], optional: Collection[str]) -> None:
+    """Spells out the globs, headings and loosely typed names."""
+    options = {"result": "--outcome", "flags": "--counts", "categories": "--category"}
+    for field in ("result", "flags", "ignore", "keep", "categories", "measured"):
+        names: list[str] = []
+        for pattern in several(getattr(table.mapping, field)):
+            spared = pattern in optional and field != "result" and not matching(known, pattern, table.headings)
+            names += (
+                [pattern] if spared else columns(known, [pattern], options.get(field, f"--{field}"), table.headings)
+            )
+        table.propose(**{field: tuple(dict.fromkeys(names))})
+    table.propose(code=table.mapping.code and column(known, table.mapping.code, "`code`"))
+
+
+def _typed(columns: dict[str, pd.Series | np.ndarray], rows: pd.Index, kind: str) -> pd.DataFrame:
+    """Numbers come as they were, and the rest as objects of this kind."""
+    typed = {name: own if isinstance(own, pd.Series) else pd.Series(own, rows, kind) for name, own in columns.items()}
+    typed |= {name: own.astype("category") for name, own in typed.items() if own.dtype == "str"}
+    return pd.DataFrame(typed, rows, copy=False)
+
+
+def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) -> dict[str, Sheet]:
+    def filled(frame: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+        own = (frame if len(rows) == len(frame) else frame.loc[rows]).reset_index(drop=True)
+        return pd.DataFrame({name: cells for name, cells in own.items() if cells.notna().any()}, own.index, copy=False)
+
+    sheets = {}
+    for station, rows in places.groupby("station", observed=True):
+        prefix, own = f"{station}." if station else "", filled(values, rows.index)
+        names = [name if name.startswith(prefix) else prefix + name for name in own]
+        if len(set(names)) < len(names):
+            names = [prefix + name for name in own]
+        records = rows[["part", "time", "result"]].reset_index(drop=True)
+        sheets[station] = Sheet(records, own.set_axis(names, axis=1), filled(measured, rows.index))
+    return sheets
+
+
+def _refuse_overwriting(history: History, parts: Parts, mapping: Mapping) -> None:
+    """Retests and corrections are the exception. Where nearly every part has them, the rows are something else."""
+    for station, sheet in history.sheets.items():
+        if len(sheet.records) < max(MANY_ROWS, 2 * parts.visits[station].count()):
+            continue
+        varies = (sheet.values.groupby(sheet.records["part"]).nunique() > 1).mean()
+        names = [name.removeprefix(f"{station}.") for name in varies.index[varies > NEARLY_ALL]]
+        kept = {*mapping.keep, *(limits.rpartition("=")[0] for limits in mapping.limits)}
+        if differing := [name for name in names if name not in kept]:
+            raise InputError(
+                f"--id {listed(several(mapping.part))}: nearly every part has rows that differ in {listed(differing)}. "
+                "For a row to each measurement give --name-column and --value-column, and for a row to each station "
+                "--station-column. If the rows are parts, leave out --id; if they are retests, --keep those columns"
+            )
+
+
+def _account(histories: dict[str, History], lines: dict[str, Parts]) -> Iterator[str]:
+    for line, parts in lines.items():
+        sheets, verdicts = histories[line].sheets.values(), parts.verdicts
+        of_line = f"{line}: " if len(lines) > 1 else ""
+        stations = f" at {counted(len(sheets), 'station')}" if len(sheets) > 1 else ""
+        failures = verdicts[verdicts["code"] != OK].drop_duplicates(["row", "code"])
+        judged, failed = verdicts["row"].nunique(), failures["row"].nunique()
+        codes = listed((f"{code}: {count:,}" for code, count in failures["code"].value_counts().items()), most=5)
+        said = f"{judged - failed:,} good, {failed:,} failed" + f" ({codes})" * bool(failed)
+        said += f", {len(parts) - judged:,} without a verdict" * (judged < len(parts))
+        yield (
+            f"{of_line}{counted(len(parts), 'part')} with {counted(parts.features.shape[1], 'feature')}{stations}; "
+            + (said if judged else "no verdicts (--outcome COL or --limits)")
+        )
+        firsts = len(verdicts.drop_duplicates(["row", "station"]))
+        if again := sum(sheet.records["result"].count() for sheet in sheets) - firsts:
+            yield f"{of_line}{counted(again, 'repeated verdict')}: the first attempt counts, as last corrected"
+        if len(shared := parts.ids[parts.ids.duplicated(keep=False)].value_counts()):
+            yield (
+                f"{of_line}{counted(shared.sum(), 'part')} with a stand-in or a serial that came round again, "
+                f"such as {shared.index[0]}, each counted by itself"
+            )

@@ -1,0 +1,101 @@
+"""Files that hold records already: JSON Lines, and a monitor's archives."""
+
+from collections.abc import Collection, Iterable
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+from msgspec import structs
+
+from analysis.parts.assembly import as_labels
+from analysis.parts.history import History, Sheet
+from storage.archive import with_order
+from storage.record import DEFAULT_LINE, Record
+from stream.decode import record_of
+from stream.errors import InputError
+from stream.formats.objects import objects
+from stream.formats.parquet import DAMAGE, open_parquet
+from stream.histories import ARCHIVE, archive_histories, history_of, is_archive
+from stream.mapping.mapping import Constant, Mapping, several
+from stream.names import clean, columns, counted, key, listed, matching
+from stream.sources.files import Source
+
+FIRST_OBJECTS = 100
+
+
+def holds_records(source: Source) -> bool:
+    if source.kind == "parquet" and not isinstance(source.content, str):
+        with open_parquet(source.content, source.name) as file:
+            return is_archive(file.schema_arrow)
+    if source.kind != "json":
+        return False
+    first = [fields for _, fields in islice(objects(str(source.content), source.name, dict), FIRST_OBJECTS)]
+    nested = any(isinstance(fields.get(field), dict) for fields in first for field in ("values", "measured"))
+    only_ours = all(set(fields) <= set(Record.__struct_fields__) for fields in first)
+    return bool(first) and {"part", "time"} <= first[0].keys() and (nested or only_ours)
+
+
+def read_records(
+    files: Iterable[Source], mapping: Mapping, optional: Collection[str]
+) -> tuple[dict[str, History], list[Record], str]:
+    """Each line's history; the records themselves, unless they were changed or archived; and what was read."""
+    if mapping.measured or mapping.limits or mapping.good:
+        raise InputError("records carry their own results and measures: leave out --ok, --limits and --measured")
+    for option, own in (("--outcome", "result"), ("--time", "time")):
+        if any(key(name) != own for name in several(getattr(mapping, own))):
+            named = listed(several(getattr(mapping, own)))
+            raise InputError(f"{option} {named}: these are records, which have their own `{own}`")
+    names, archives = [], []
+    given: list[Record] = []
+    for source in files:
+        names.append(source.name)
+        if isinstance(source.content, str):
+            given += (record for _, record in objects(source.content, source.name, record_of))
+        else:
+            archives.append(_archive(source.content, source.name))
+    if archives and given:
+        raise InputError("archives and JSON Lines have no order of arrival between them: read them apart")
+    if not (count := len(given) + sum(map(len, archives))):
+        raise InputError(f"{listed(names)}: no records")
+    histories = archive_histories(pa.concat_tables(archives)) if archives else history_of(given)
+    if isinstance(mapping.line, Constant) and (line := clean(mapping.line.constant)):
+        if line not in histories and list(histories) != [DEFAULT_LINE]:
+            raise InputError(f"--line {line}: the records are of {listed(histories, most=30)}")
+        source_line = line if line in histories else DEFAULT_LINE
+        histories = {line: histories[source_line]}
+        given = [structs.replace(record, line=line) for record in given if record.line == source_line]
+    if mapping.ignore or mapping.categories:
+        histories, given = _adjusted(histories, mapping, optional), []
+    return histories, given, f"{listed(names, most=3)}: {counted(count, 'record')}"
+
+
+def _archive(content: Path | bytes, name: str) -> pa.Table:
+    with open_parquet(content, name) as file:
+        try:
+            rows = with_order(file.read()).select(ARCHIVE.names).cast(ARCHIVE)
+            rows.validate(full=True)
+        except MemoryError:
+            raise
+        except DAMAGE as error:
+            raise InputError(f"{name} is damaged: {error}") from error
+    return rows
+
+
+def _adjusted(histories: dict[str, History], mapping: Mapping, optional: Collection[str]) -> dict[str, History]:
+    sheets = [sheet for history in histories.values() for sheet in history.sheets.values()]
+    known = {name: None for sheet in sheets for name in (*sheet.values, *sheet.measured)}
+    ignored, categories = (
+        columns(known, [name for name in names if name not in optional or matching(known, name)], option)
+        for names, option in ((mapping.ignore, "--ignore"), (mapping.categories, "--category"))
+    )
+
+    def adjusted(sheet: Sheet) -> Sheet:
+        values, measured = (frame.drop(columns=ignored, errors="ignore") for frame in (sheet.values, sheet.measured))
+        for name in set(categories) & set(values):
+            values[name] = as_labels(values[name]).astype("category")
+        return Sheet(sheet.records, values, measured)
+
+    return {
+        line: History({station: adjusted(sheet) for station, sheet in history.sheets.items()})
+        for line, history in histories.items()
+    }
