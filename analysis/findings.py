@@ -1,4 +1,4 @@
-"""What the analysis says. The monitor stores these as JSON, so a new field needs a default."""
+"""What the analysis says."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,6 +7,7 @@ from msgspec import Struct
 
 Evidence = Literal["strong", "time-linked"]
 Status = Literal["causes found", "nothing found", "too few failures", "no data"]
+Absence = Literal["harmless", "rare"]  # the bad values no longer hurt, or no longer come more than usual
 EventKind = Literal["new_cause", "cause_gone", "rank_shift", "feature_shift", "new_defining", "driver_shift"]
 
 
@@ -49,6 +50,20 @@ class Rate(Struct, frozen=True):
     @property
     def share(self) -> float:
         return self.failed / self.parts if self.parts else 0.0
+
+
+class Effect(Struct, frozen=True):
+    """What a cause did while it was present, in the parts that no other cause accounts for."""
+
+    exposed: Rate
+    others: Rate
+    share: float  # of all parts, that had the bad values
+    usual: float  # the share that counts as their absence
+
+    @property
+    def excess(self) -> float:
+        """A cause is first seen at its worst, so it is tested at the least that it has shown."""
+        return max(self.exposed.low - self.others.share, self.exposed.share / 10)
 
 
 class Bin(Struct, frozen=True):

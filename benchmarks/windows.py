@@ -58,7 +58,7 @@ def measure(folder: Path, end: datetime) -> tuple[float, float]:
         for step in range(REPEATS + 1):
             began = time.process_time()
             _, window = read_job(database, Settings(), "line", end - timedelta(minutes=15 * (REPEATS - step)))
-            report, _ = analyse_window(report, window)
+            report = analyse_window(report, window).report
             seconds.append(time.process_time() - began)
             del window
     return min(seconds[1:]), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

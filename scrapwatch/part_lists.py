@@ -1,21 +1,13 @@
 """Parts as people list them: a row each, with its result and its values."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
 
 import pandas as pd
-import pyarrow as pa
 
-from analysis.causes.exposure import exposed
-from analysis.findings import Cause
-from analysis.parts.assembly import Parts, assemble
+from analysis.parts.assembly import Parts
 from analysis.parts.history import OK, WHOLE_PART
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_code
-from scrapwatch.settings import Settings
-from storage.archive import whole_parts
-from storage.database import Database
-from stream.histories import line_history, with_only
 
 PENDING = "pending"
 
@@ -43,14 +35,3 @@ def _results(parts: Parts, measures: Mapping[str, Measure]) -> pd.Series:
     ):
         result[words.index] = words.astype("str")
     return result
-
-
-def exposed_parts(
-    database: Database, line: str, cause: Cause, span: tuple[datetime, datetime], settings: Settings
-) -> pd.DataFrame:
-    """Every part on the line in this span that has the cause's bad values, whatever became of it. Blocks."""
-    start, end = span
-    features = list(dict.fromkeys([*(name for own in cause.conditions for name in own.columns), *cause.features]))
-    batches = whole_parts(database, [line], start, end + timedelta(microseconds=1), settings.retention.archive_after)
-    parts = assemble(line_history(pa.concat_tables(with_only(rows, features) for rows in batches)), span)
-    return part_table(parts, features, settings.measures)[exposed(parts.features, cause.conditions)]

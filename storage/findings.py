@@ -1,12 +1,13 @@
-"""What the analysis found and what engineers said about it. Bodies are JSON, which storage does not look into."""
+"""Events, marks and rankings, and the states from which each kind of work on a line goes on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from storage.database import Cursor, Database, insert
+from storage.facts import Row, add_rows, select, standing
 
 
 class RankingRow(NamedTuple):
@@ -21,21 +22,38 @@ class RankingRow(NamedTuple):
 class StoredEvent(NamedTuple):
     id: int
     line: str
-    body: str
+    time: datetime
+    event: str
+    code: str
+    features: Sequence[str]
+    evidence: str | None
+    sentence: str
+    incident: str | None
 
 
 class StoredMark(NamedTuple):
+    id: int
     line: str
     incident: str
     action: str
     comment: str
     time: datetime
     line_time: datetime
+    exposures: Sequence[int] = ()
+    at: datetime | None = None
+    below: float | None = None
+    above: float | None = None
+    whole_feature: bool = False
+    undoes: int | None = None
+    released: int = 0  # parts
 
 
-def load_states(database: Database, kind: str) -> dict[str, tuple[int, str]]:
+_EVENTS = f"SELECT {', '.join(StoredEvent._fields)} FROM {standing('events')}"
+
+
+def load_states(database: Database, kind: str, line: str | None = None) -> dict[str, tuple[int, str]]:
     """By line: the last record that the state took in, and the state."""
-    rows = database.rows("SELECT line, seq, body FROM states WHERE kind = ?", kind)
+    rows = database.rows("SELECT line, seq, body FROM states WHERE kind = ? AND line = coalesce(?, line)", kind, line)
     return {line: (seq, body) for line, seq, body in rows}
 
 
@@ -48,36 +66,36 @@ def add_rankings(cursor: Cursor, line: str, rows: Sequence[RankingRow]) -> None:
         insert(cursor, "rankings", pa.Table.from_pylist([row._asdict() | {"line": line} for row in rows]))
 
 
-def save_incidents(cursor: Cursor, line: str, bodies: Mapping[str, str]) -> None:
-    if bodies:
-        query = "INSERT OR REPLACE INTO incidents SELECT ?, unnest(?), unnest(?)"
-        cursor.execute(query, [line, list(bodies), list(bodies.values())])
+def add_events(
+    cursor: Cursor, line: str, events: Sequence[Row], entry: int | None = None, again_from: datetime | None = None
+) -> list[Row]:
+    """Returns those that are news. One that is like an event set aside from `again_from` on takes its place."""
+    query = f"""SELECT id, event, code, incident, features, bool_or(published) AS published FROM events
+                WHERE line = ? AND time >= ? AND id NOT IN (SELECT id FROM {standing("events")})
+                GROUP BY ALL ORDER BY id"""
+    aside, news = select(cursor, query, line, again_from) if again_from and events else [], []
+    for event in events:
+        if old := next((old for old in aside if _subject(old) == _subject(event)), None):
+            aside = [other for other in aside if other["id"] != old["id"]]
+        else:
+            old = {"id": cursor.execute("SELECT nextval('event_ids')").fetchall()[0][0], "published": False}
+            news.append(event)
+        add_rows(cursor, "events", [old | event | {"line": line, "entry": entry}])
+    return news
 
 
-def load_incident(database: Database, line: str, incident: str) -> str | None:
-    rows = database.rows("SELECT body FROM incidents WHERE line = ? AND id = ?", line, incident)
-    return rows[0][0] if rows else None
-
-
-def list_incidents(database: Database) -> list[tuple[str, str]]:
-    """Each with its line."""
-    return database.rows("SELECT line, body FROM incidents ORDER BY line, rowid")
-
-
-def add_events(cursor: Cursor, line: str, events: Sequence[tuple[datetime, str]]) -> None:
-    for time, body in events:
-        cursor.execute("INSERT INTO events VALUES (nextval('event_ids'), ?, ?, ?, false)", [line, time, body])
+def _subject(event: Row) -> tuple[object, ...]:
+    return event["event"], event["code"], event["incident"] or sorted(event["features"])
 
 
 def list_events(database: Database, line: str | None = None, after: int = 0, limit: int = 1000) -> list[StoredEvent]:
     """In the order they were raised."""
-    query = "SELECT id, line, body FROM events WHERE line = coalesce(?, line) AND id > ? ORDER BY id LIMIT ?"
+    query = f"{_EVENTS} WHERE line = coalesce(?, line) AND id > ? ORDER BY id LIMIT ?"
     return [StoredEvent(*row) for row in database.rows(query, line, after, limit)]
 
 
 def unpublished_events(database: Database, waiting_lines: Sequence[str], limit: int = 1000) -> list[StoredEvent]:
-    query = """SELECT id, line, body FROM events WHERE NOT published AND NOT list_contains(?::VARCHAR[], line)
-               ORDER BY id LIMIT ?"""
+    query = f"{_EVENTS} WHERE NOT published AND NOT list_contains(?::VARCHAR[], line) ORDER BY id LIMIT ?"
     return [StoredEvent(*row) for row in database.rows(query, list(waiting_lines), limit)]
 
 
@@ -86,11 +104,16 @@ def mark_published(database: Database, ids: Sequence[int]) -> None:
         cursor.execute("UPDATE events SET published = true WHERE id IN (SELECT unnest(?))", [list(ids)])
 
 
-def add_mark(database: Database, mark: StoredMark) -> None:
+def add_mark(database: Database, mark: StoredMark, released: Sequence[tuple[str, datetime]] = ()) -> StoredMark:
+    """Gives it its id. A released part is a serial and the time when it was first seen."""
     with database.writing() as cursor:
-        cursor.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?)", list(mark))
+        [(number,)] = cursor.execute("SELECT coalesce(max(id), 0) + 1 FROM marks").fetchall()
+        mark = mark._replace(id=number, released=len(released))
+        add_rows(cursor, "marks", [mark._asdict()])
+        add_rows(cursor, "releases", [{"mark": number, "part": part, "first_seen": seen} for part, seen in released])
+    return mark
 
 
-def load_marks(database: Database) -> list[StoredMark]:
-    rows: list[Any] = database.rows("SELECT line, incident, action, comment, time, line_time FROM marks ORDER BY rowid")
-    return [StoredMark(*row) for row in rows]
+def load_marks(database: Database, line: str | None = None) -> list[StoredMark]:
+    query = "FROM marks WHERE line = coalesce(?, line) ORDER BY id"
+    return [StoredMark(*row) for row in database.rows(query, line)]

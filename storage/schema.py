@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import duckdb
 
+from storage.fact_migration import facts_from_json
+from storage.fact_tables import FACT_TABLES
 from storage.migrations import date_records
 
 Step = str | Callable[[duckdb.DuckDBPyConnection], None]
@@ -88,4 +90,6 @@ MIGRATIONS: tuple[Step, ...] = (
     ALTER TABLE events ALTER id DROP DEFAULT;
     """,
     date_records,
+    FACT_TABLES,
+    facts_from_json,
 )

@@ -1,142 +1,238 @@
-"""When a cause began and when it ended, as far as the parts show it.
+"""When a cause began and ended, whether a fix worked, and whether the cause is back.
 
-It can be absent in two ways: parts with the bad values fail no more than others, or no part has those values.
+One test decides all four: Page's CUSUM (Biometrika 41, 1954), which is Wald's sequential probability ratio test where
+the moment of the change is known. A cause is present while its bad values both hurt and come, so the test reads two
+series of log-likelihood ratios, and either can show it absent.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
+from msgspec.structs import replace
 
-from analysis.causes.rates import difference_of, rate_of, run_size
-from analysis.causes.terms import Span
-from analysis.findings import Rate
+from analysis.causes.rates import difference, difference_of, rate_of, run_size
+from analysis.findings import Absence, Effect
 
-PROOF = 7.0  # the log-likelihood ratio that shows a cause to be absent
-BEGUN = 4.0  # less will do to date its start, which closes no alert
-BACK = 4.0  # the one that withdraws an absence, if it comes later
-LINGERS = 1.5  # and the one that keeps a weakened cause from counting as absent
-CAUTION = 0.7  # a cause is first seen at its worst, so it counts as present at this share of the least excess shown
-VANISHED = 0.1  # the share of its exposure that may be left of a cause that has vanished
-SPELL = 10  # exposed parts close together that make a return
-LONGER = 2.0  # an absence must last this many times the longest that the cause came back from
-RESTLESS = 10  # times the proof that it takes to call a cause vanished while the scrap stays high
+ALPHA = 0.005  # the chance that one decision is wrong
+PROOF = -np.log(ALPHA)  # the log-likelihood ratio that this takes
+MARGIN_RISK = 0.01  # a margin reaches as far as parts have this chance of being exposed
+LONGER = 2  # an absence must last this many times the longest lull that the cause came back from
+
+VANISHED = 0.001  # stands for "no longer comes", as a share of how often the bad values came
+TRIAL_EXCESSES = (0.5, 0.1, 0.02)  # for a first sight of a cause whose size is not known yet
 FEWEST_OTHERS = 0.25  # as a share of the exposed parts; a lot has no others beside it in its own time
 NEIGHBOURS = 20  # failures of unexposed parts, either side, that give the base rate at a moment
 
 
 @dataclass(frozen=True)
-class Effect:
-    """What a cause did while it was active."""
+class Trail:
+    """Parts in order of time, as they bear on some bad values. Slicing it gives a trail of those parts."""
 
-    exposed: Rate
-    others: Rate
+    time: np.ndarray
+    inside: np.ndarray  # has the bad values
+    failed: np.ndarray
+    read: np.ndarray  # has any value: a silent sensor shows no more than a stopped line does
+    counted: np.ndarray  # no other known cause accounts for its verdict
+    base: np.ndarray  # the failure rate of the unexposed parts around it
+    run: float  # failures that make one independent event
 
-    @property
-    def excess(self) -> float:
-        return CAUTION * max(self.exposed.low - self.others.share, self.exposed.share / 10)
+    @classmethod
+    def of(cls, time: np.ndarray, inside: np.ndarray, failed: np.ndarray, read: np.ndarray, blamed: np.ndarray) -> Self:
+        counted = ~blamed if (inside & ~blamed).any() else np.ones(len(inside), dtype=bool)
+        base = _base_rate(~inside & read & counted, failed)
+        return cls(time, inside, failed, read, counted, base, run_size(failed & inside))
 
-    @property
-    def exposure(self) -> float:
-        return self.exposed.parts / max(self.exposed.parts + self.others.parts, 1)
+    def __len__(self) -> int:
+        return len(self.inside)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Trail":
+        arrays = (self.time, self.inside, self.failed, self.read, self.counted, self.base)
+        time, inside, failed, read, counted, base = (array[rows] for array in arrays)
+        return Trail(time, inside, failed, read, counted, base, self.run)
+
+    def all_inside(self) -> "Trail":
+        """As if these parts had the bad values."""
+        return Trail(self.time, np.ones_like(self.inside), self.failed, self.read, self.counted, self.base, self.run)
+
+    def effect(self, start: int = 0, stop: int | None = None) -> Effect:
+        span, own = np.zeros(len(self), dtype=bool), self.inside & self.counted
+        span[start:stop] = True
+        others = compared(own, ~self.inside & self.read & self.counted, span)
+        share = int(self.inside[span].sum()) / max(int(self.read[span].sum()), 1)
+        return Effect(rate_of(self.failed[own & span]), rate_of(self.failed[others]), share, VANISHED * share)
+
+    def hurting(self, effect: Effect, excess: float | None = None) -> np.ndarray:
+        """For each part, the log-likelihood ratio of "exposed parts fail more" to "they fail like the others"."""
+        # When all scrap falls for reasons of its own, a cause that multiplies it is expected to fall too.
+        calmer = np.minimum(self.base / effect.others.share, 1) if effect.others.failed >= NEIGHBOURS else 1
+        ratio = _bernoulli(self.failed, self.base, (excess or effect.excess) * calmer)
+        return (self.inside & self.counted) * ratio / self.run
+
+    def coming(self, effect: Effect) -> np.ndarray:
+        """The same for "the bad values come as they did" against "no more than usual".
+
+        Values come in runs, so a part counts only for the failure that it stands for.
+        """
+        ratio = self.inside * np.log(max(effect.share, 1e-9) / max(effect.usual, 1e-9)) - (effect.share - effect.usual)
+        return self.read * ratio * effect.excess / self.run
+
+    def scrapping(self, effect: Effect) -> float:
+        """The same, in all, for "scrap is as high as the cause made it", as when a carrier is merely no longer read.
+
+        A small cause hardly shows in all scrap, so this is scaled to take at most twice as many parts as `coming`.
+        """
+        usual, added = effect.others.high + effect.usual * effect.excess, (effect.share - effect.usual) * effect.excess
+        pace = 1 - np.log1p(ratio := max(added / usual, 1e-3)) / ratio
+        return float(_bernoulli(self.failed[self.counted], usual, added).sum() / self.run / min(2 * pace, 1))
 
 
-def effect_of(inside: np.ndarray, failed: np.ndarray) -> Effect:
-    return Effect(rate_of(failed[inside]), rate_of(failed[~inside]))
+class Course(NamedTuple):
+    """Rows of a trail. `held` is the span with its margins."""
+
+    start: int
+    stop: int
+    held: tuple[int, int]
+    effect: Effect
+    absence: Absence | None  # how the parts from `stop` on show the end
 
 
-def effect_in(inside: np.ndarray, failed: np.ndarray, span: Span) -> Effect:
-    """Against the other parts of the same span, or against all other parts where it has too few."""
-    own = effect_of(inside[slice(*span)], failed[slice(*span)])
-    return (
-        own if own.others.parts >= FEWEST_OTHERS * own.exposed.parts else Effect(own.exposed, rate_of(failed[~inside]))
-    )
+class End(NamedTuple):
+    row: int  # the first from which the cause is absent
+    held: int  # the same, with a margin
+    absence: Absence
 
 
-def support(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> np.ndarray:
-    """For each part, the log-likelihood ratio of "exposed parts still fail more" to "they fail like the others"."""
-    base = _base_rate(inside, failed)
-    # When all scrap falls for reasons of its own, a cause that multiplies it is expected to fall too.
-    calmer = np.minimum(base / effect.others.share, 1) if effect.others.failed >= NEIGHBOURS else 1
-    raised = base + (1 - base) * np.clip(effect.excess * calmer, 1e-9, 0.9)
-    ratio = np.where(failed, np.log(raised / base), np.log((1 - raised) / (1 - base)))
-    return inside * ratio / run_size(failed & inside)
+def compared(own: np.ndarray, others: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """The other parts of the same span, or all other parts where it has too few."""
+    enough = np.count_nonzero(others & span) >= FEWEST_OTHERS * np.count_nonzero(own & span)
+    return others & span if enough else others
 
 
-def ended(inside: np.ndarray, failed: np.ndarray, effect: Effect, first: int = 0, proof: float = PROOF) -> int | None:
-    """The row from which the cause is shown to be absent, if there is one. It began no sooner than row `first`."""
-    if first >= len(inside):
+def course_of(trail: Trail, *, was_absent: bool = False, whole: float = 0.0) -> Course | None:
+    """None where exposed parts fail no more than others. A start needs no proof where the cause `was_absent` before.
+
+    A course that leaves out more of the exposed parts than `whole` allows is widened to all of them.
+    """
+    spans = [(0, len(trail)), *(_hull(trail.hurting(trail.effect(), excess)) for excess in TRIAL_EXCESSES)]
+    start, stop = max(spans, key=lambda span: _strength(trail, *span))
+    if not _strength(trail, start, stop):
         return None
-    if (row := _harmless(support(inside, failed, effect)[first:], proof)) is not None:
-        row += first
-        if excess_shown(inside[row:], failed[row:]) < LINGERS:
-            return row
-        # It has only grown weaker, and must be judged by what it does now.
-        if row > first:
-            return ended(inside, failed, effect_of(inside[row:], failed[row:]), row, proof)
-    row = _vanished(inside, failed, effect)
-    return None if row is None else max(row, first)
-
-
-def active_span(inside: np.ndarray, failed: np.ndarray, seen: Span) -> Span:
-    """From the cause's start to its end, given a span in which it was seen."""
-    span, parts = seen, len(inside)
+    course = Course(0, len(trail), (0, len(trail)), trail.effect(), None)
     for _ in range(2):  # the second time with the rates of the span that the first time found
-        rows = span[0] + np.flatnonzero(inside[span[0] : span[1]])
-        if not len(rows):
-            return seen
-        effect = effect_in(inside, failed, (rows[0], rows[-1] + 1))
-        before, after = ended(inside[::-1], failed[::-1], effect, proof=BEGUN), ended(inside, failed, effect)
-        found = (0 if before is None else parts - before, parts if after is None else after)
-        if found[0] >= found[1] or not (inside & failed)[found[0] : found[1]].any():
-            return span
-        span = found
-    return span
+        effect = trail.effect(start, stop)
+        before, after = end_of(trail[::-1], effect, proven=was_absent), end_of(trail, effect)
+        start, first = (len(trail) - before.row, len(trail) - before.held) if before else (0, 0)
+        stop, last, absence = after or (len(trail), len(trail), None)
+        if start >= stop or trail.inside[start:stop].sum() < whole * trail.inside.sum():
+            break
+        course = Course(start, stop, (first, last), trail.effect(start, stop), absence)
+    return course
 
 
-def excess_shown(inside: np.ndarray, failed: np.ndarray) -> float:
-    """The log-likelihood ratio for exposed parts failing more at all."""
-    return difference_of(inside, failed) / run_size(failed & inside)
+def end_of(trail: Trail, effect: Effect, *, proven: bool = False) -> End | None:
+    """Where the last parts of the trail show the cause to be absent. Run backwards, this finds its start."""
+    if (row := _quiet_from(trail.hurting(effect), proven)) is not None:
+        later = trail[row:]
+        if concurrent(later) < PROOF:
+            return End(row, row + margin(later, effect), "harmless")
+        # It has only grown weaker, and must be judged by what it does now.
+        if row and (end := end_of(later, later.effect(), proven=proven)):
+            return End(row + end.row, row + end.held, end.absence)
+    if (row := _quiet_from(trail.coming(effect), False)) is not None and trail[row:].scrapping(effect) < -PROOF:
+        return End(row, row + margin(trail[row:], effect), "rare")
+    return None
 
 
-def strongest_run(weights: np.ndarray) -> np.ndarray:
-    """Before the first row and after each, the largest sum of the weights that lead up to there (Page's CUSUM)."""
+def is_present(trail: Trail, course: Course, tries: int = 1) -> bool:
+    """Whether a course that nobody had pointed to is beyond chance, given that `tries` trails were looked at."""
+    own, chances = trail[course.start : course.stop], tries * trail.inside.sum() * course.effect.excess
+    # The base rate is slow to follow a jump of the whole line, which the parts made at the same time show at once.
+    alone = concurrent(own) > PROOF + np.log(tries) or own.inside.mean() > 1 / (1 + FEWEST_OTHERS)
+    return bool(alone and own.hurting(course.effect).sum() > _threshold(chances))
+
+
+def coming_from(trail: Trail, effect: Effect) -> int | None:
+    """The row from which bad values that had become rare come as they once did."""
+    weights = trail.coming(effect)
+    return _hull(weights)[0] if cusum(weights).max() > _threshold(-weights.clip(max=0).sum()) else None
+
+
+def with_usual(trail: Trail, effect: Effect) -> Effect:
+    """Where the bad values have come to be much more frequent towards the end of the trail, with both their shares."""
+    inside = trail.inside[trail.read]
+    if len(inside) < 2:
+        return effect
+    before, parts = np.cumsum(inside)[:-1], np.arange(1, len(inside))
+    gains = difference(inside.sum() - before, len(inside) - parts, before, parts)
+    row = int(gains.argmax()) + 1
+    usual, share = float(inside[:row].mean()), float(inside[row:].mean())
+    if gains.max() * effect.excess / trail.run < PROOF or share < LONGER * usual:
+        return effect
+    return replace(effect, share=share, usual=max(usual, VANISHED * share))
+
+
+def margin(trail: Trail, effect: Effect) -> int:
+    """How many of the first rows the cause may still have reached: a quantile of the change point's posterior."""
+    rows = np.flatnonzero(trail.inside)
+    likely = (effect.excess + max(effect.exposed.share - effect.others.share, effect.excess)) / 2
+    total = np.r_[0, np.cumsum(trail[rows].hurting(effect, likely))]
+    further = np.cumsum(np.exp(total - total.max())[::-1])[::-1]
+    reached = np.count_nonzero(further[1:] > MARGIN_RISK * further[0])
+    return int(rows[reached - 1]) + 1 if reached else 0
+
+
+def concurrent(trail: Trail) -> float:
+    """The log-likelihood ratio for exposed parts failing more than the others of this trail, by whatever amount."""
+    rows = trail.read & trail.counted
+    return difference_of(trail.inside[rows], trail.failed[rows]) / trail.run
+
+
+def cusum(weights: np.ndarray) -> np.ndarray:
+    """Before the first row and after each, the largest sum of the weights that lead up to there."""
     total = np.r_[0, np.cumsum(weights)]
     return total - np.minimum.accumulate(total)
 
 
-def _harmless(weights: np.ndarray, proof: float) -> int | None:
-    """The end of the cause's last spell, where the parts after it prove that it is over."""
-    row = int(strongest_run(weights).argmax())
-    while True:
-        runs, against = strongest_run(weights[row:]), -weights[row:].sum()
-        # The longer the quiet, the more chances it had to look like a spell for a while.
-        if runs.max() < PROOF + np.log1p(max(against, 0)):
-            return row if against > proof and runs[-1] < BACK else None
+def _threshold(chances: float) -> float:
+    """A change at an unknown moment had about one chance to be mimicked for each failure that was due."""
+    return float(PROOF + np.log1p(chances))
+
+
+def _hull(weights: np.ndarray) -> tuple[int, int]:
+    """From the start of the first spell to the end of the last."""
+    stop = _last_spell_end(weights)
+    return stop - _last_spell_end(weights[:stop][::-1]), stop
+
+
+def _last_spell_end(weights: np.ndarray) -> int:
+    row = int(cusum(weights).argmax())
+    while (runs := cusum(weights[row:])).max() > _threshold(-weights[row:].clip(max=0).sum()):
         row += int(runs.argmax())
+    return row
 
 
-def _vanished(inside: np.ndarray, failed: np.ndarray, effect: Effect) -> int | None:
-    at = np.flatnonzero(inside)
-    exposure = max(effect.exposure, len(at) / (at[-1] - at[0] + 1) if len(at) > 1 else 0)
-    weights, row = inside - 2 * VANISHED * exposure, 0
-    while (runs := strongest_run(weights[row:])).max() > (SPELL if row else 0):
-        row += int(runs.argmax())
-    parts, left = len(inside) - row, np.count_nonzero(inside[row:])
-    # Values may thin out without ever stopping, so a lull is the time that as many took before as are left now.
-    earlier = at[: len(at) - left]
-    longest = (earlier[left + 1 :] - earlier[: -left - 1]).max(initial=0)
-    if left > VANISHED * parts * exposure or parts <= LONGER * longest:
-        return None
-    spared = parts * exposure * effect.excess
-    calm = failed[row:].sum() < parts * effect.others.high + spared / 2
-    proof = spared / run_size(failed & inside) - 2 * (inside & failed)[row:].sum()
-    return row if proof > PROOF * (1 if calm else RESTLESS) else None
+def _quiet_from(weights: np.ndarray, proven: bool) -> int | None:
+    start, stop = _hull(weights)
+    own = weights[start:stop]
+    needed = 0 if proven else max(_threshold(-own.clip(max=0).sum()), LONGER * cusum(-own).max())
+    return stop if -weights[stop:].sum() > needed else None
 
 
-def _base_rate(inside: np.ndarray, failed: np.ndarray) -> np.ndarray:
-    """For each part, the failure rate of the unexposed parts around it."""
-    others = np.cumsum(~inside)
-    at = np.r_[0, others[failed & ~inside], others[-1]]
-    passed = np.cumsum(failed & ~inside)
+def _strength(trail: Trail, start: int, stop: int) -> float:
+    effect = trail.effect(start, stop)
+    others = trail.failed[~trail.inside & trail.counted]
+    return float(difference(effect.exposed.failed, effect.exposed.parts, others.sum(), len(others)))
+
+
+def _bernoulli(failed: np.ndarray, base: np.ndarray | float, excess: np.ndarray | float) -> np.ndarray:
+    base = np.clip(base, 1e-6, 0.99)
+    raised = base + (1 - base) * np.clip(excess, 1e-9, 0.9)
+    return np.where(failed, np.log(raised / base), np.log((1 - raised) / (1 - base)))
+
+
+def _base_rate(others: np.ndarray, failed: np.ndarray) -> np.ndarray:
+    at = np.r_[0, np.cumsum(others)[failed & others], others.sum()]
+    passed = np.cumsum(failed & others)
     low, high = np.maximum(passed - NEIGHBOURS, 0), np.minimum(passed + NEIGHBOURS + 1, len(at) - 1)
     return np.clip((high - low - 0.5) / (at[high] - at[low] + 1), 1e-6, 0.99)

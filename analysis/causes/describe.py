@@ -2,17 +2,20 @@
 
 from datetime import datetime
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from analysis.causes import wording
 from analysis.causes.conclusions import Finding
-from analysis.causes.course import active_span, effect_in, effect_of
-from analysis.causes.exposure import column_of, exposed, holds
+from analysis.causes.course import Trail, compared, course_of
+from analysis.causes.exposure import column_of, exposed, holds, readable
 from analysis.causes.limits import roundest
-from analysis.causes.rates import rate
+from analysis.causes.rates import rate, rate_of
 from analysis.causes.terms import Span, within
+from analysis.columns import moments
 from analysis.findings import Bin, Cause, Condition, Period
 from analysis.parts.assembly import as_labels
 from analysis.parts.dataset import Dataset
@@ -21,49 +24,53 @@ from analysis.parts.route import natural
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24
 PERIODS = 28
-NEARLY_ALL = 0.9
+# The evidence for a slow cause rests on all its parts, so hardly any that speak against it may be cut off.
+WHOLE = {"strong": 0.0, "time-linked": 0.9}
 
 
-def describe(data: Dataset, finding: Finding, first_row: int = 0) -> Cause:
-    """Parts before `first_row` are left out of the counts."""
-    inside, failed = exposed(data.features, finding.conditions), data.failed
-    seen = (max(finding.seen[0] - first_row, 0), max(finding.seen[1] - first_row, 1))
-    start, stop = active_span(inside[first_row:], failed[first_row:], seen)
-    # The evidence for a slow cause rests on all its parts, so none that speak against it may be cut off.
-    if finding.evidence == "time-linked" and inside[first_row:][start:stop].sum() < (
-        NEARLY_ALL * inside[first_row:].sum()
-    ):
-        start, stop = 0, len(failed) - first_row
-    return describe_span(data, finding, (first_row + start, first_row + stop))
+def describe(data: Dataset, finding: Finding) -> Cause:
+    """With the counts from the cause's start to its end."""
+    inside, parts = exposed(data.features, finding.conditions), len(data.failed)
+    read = readable(data.features, finding.conditions)
+    trail = Trail.of(moments(data.time), inside, data.failed, read, np.zeros(parts, dtype=bool))
+    start, stop, *_ = course_of(trail, whole=WHOLE[finding.evidence]) or (0, parts)
+    span = within((start, stop), np.arange(parts))
+    among, words = (span, " since then" * (start > 0)) if stop == parts else (np.ones(parts, dtype=bool), "")
+    subject = wording.bad_values(finding.conditions) + _when(data, (start, stop))
+    since, until = (time_of(data, row) if data.timed and 0 < row < parts else None for row in (start, stop))
+    return replace(cause_of(data, finding, inside & span, span, Words(subject, among, words)), since=since, until=until)
 
 
-def describe_span(data: Dataset, finding: Finding, span: Span) -> Cause:
-    inside, failed, (start, stop) = exposed(data.features, finding.conditions), data.failed, span
-    effect = effect_in(inside, failed, span)
-    own, others = effect.exposed, effect.others
-    compared = within(span, np.arange(len(failed)))
-    if own.parts + others.parts > stop - start:
-        compared |= ~inside
-    scrap = failed[start if stop == len(failed) else 0 :].sum()
-    share = max(own.failed - own.parts * others.share, 0) / max(scrap, 1)
-    since, until = (time_of(data, row) if data.timed and 0 < row < len(failed) else None for row in (start, stop))
+class Words(NamedTuple):
+    """What a sentence says that its counts are of."""
+
+    subject: str
+    among: np.ndarray  # the parts of whose scrap the cause's share is given
+    then: str  # and the words for them
+
+
+def cause_of(data: Dataset, finding: Finding, own: np.ndarray, span: np.ndarray, words: Words) -> Cause:
+    """The failures of the `own` parts, against those of the parts in `span` that lack the bad values."""
+    inside = exposed(data.features, finding.conditions) | own
+    rest = compared(own, ~inside, span)
+    hit, others = rate_of(data.failed[own]), rate_of(data.failed[rest])
+    share = max(hit.failed - hit.parts * others.share, 0) / max(data.failed[words.among].sum(), 1)
     return Cause(
         features=finding.features,
         evidence=finding.evidence,
         sentence=(
-            f"{wording.bad_values(finding.conditions)}{_when(data, (start, stop))}: {wording.comparison(own, others)}; "
-            f"about {wording.percent(share)} of code {data.code}{' since then' * (start > 0 and stop == len(failed))}"
+            f"{words.subject}: {wording.comparison(hit, others)}; "
+            f"about {wording.percent(share)} of code {data.code}{words.then}"
         ),
         conditions=finding.conditions,
-        exposed=own,
+        exposed=hit,
         others=others,
         scrap_share=float(share),
-        since=since,
-        until=until,
+        since=None,
         own_station=data.station is not None and data.stations.get(finding.features[0]) == data.station,
-        profile=_profile(data, finding.conditions, compared),
+        profile=_profile(data, finding.conditions, own | rest),
         timeline=_timeline(data, inside) if data.timed else (),
-        spells=_spells(data, finding, span) if finding.evidence == "time-linked" else 0,
+        spells=_spells(own) if finding.evidence == "time-linked" else 0,
     )
 
 
@@ -71,10 +78,9 @@ def time_of(data: Dataset, row: int) -> datetime:
     return data.time.iloc[row].to_pydatetime()
 
 
-def _spells(data: Dataset, finding: Finding, span: Span) -> int:
+def _spells(own: np.ndarray) -> int:
     """Gaps shorter than a hundredth of the data are flicker."""
-    rows = np.flatnonzero(exposed(data.features, finding.conditions)[slice(*span)])
-    return int(np.count_nonzero(np.diff(rows) > len(data.failed) / 100)) + 1
+    return int(np.count_nonzero(np.diff(np.flatnonzero(own)) > len(own) / 100)) + 1
 
 
 def place_of(data: Dataset, row: int) -> str:
@@ -88,9 +94,9 @@ def _when(data: Dataset, span: Span) -> str:
     return f", since {place_of(data, start)}" if start else ""
 
 
-def _profile(data: Dataset, conditions: tuple[Condition, ...], compared: np.ndarray) -> tuple[Bin, ...]:
+def _profile(data: Dataset, conditions: tuple[Condition, ...], counted: np.ndarray) -> tuple[Bin, ...]:
     """Among the parts that meet the other conditions, since only there does the feature matter."""
-    rows = compared & exposed(data.features, conditions[1:])
+    rows = counted & exposed(data.features, conditions[1:])
     condition, failed = conditions[0], data.failed[rows]
     column = column_of(data.features, condition)[rows]
     inside = holds(column, condition)
@@ -141,5 +147,7 @@ def _ranges(values: np.ndarray, condition: Condition) -> tuple[np.ndarray, list[
 def _timeline(data: Dataset, inside: np.ndarray) -> tuple[Period, ...]:
     """Periods of equal numbers of parts, so that a stopped line leaves none empty."""
     edges = np.unique(np.linspace(0, len(inside), PERIODS + 1).astype(int))
-    effects = [effect_of(inside[start:stop], data.failed[start:stop]) for start, stop in pairwise(edges)]
-    return tuple(Period(time_of(data, start), e.exposed, e.others) for start, e in zip(edges, effects, strict=False))
+    periods = ((start, inside[start:stop], data.failed[start:stop]) for start, stop in pairwise(edges))
+    return tuple(
+        Period(time_of(data, row), rate_of(failed[own]), rate_of(failed[~own])) for row, own, failed in periods
+    )

@@ -20,6 +20,12 @@ def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarr
     return inside
 
 
+def readable(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
+    """For each part, whether it has the values that tell if it is exposed."""
+    names = [name for condition in conditions if condition.recorded is None for name in condition.features]
+    return features.reindex(columns=list(dict.fromkeys(names))).notna().to_numpy(dtype=bool).all(axis=1)
+
+
 def column_of(features: pd.DataFrame, condition: Condition) -> pd.Series:
     """The values that the condition is about."""
     if condition.by is not None:

@@ -1,38 +1,39 @@
-"""One code's incidents through one window: which end, which go on, and which are new."""
+"""One code's incidents through one window: which exposures end, which go on, which are new, and whom to tell."""
 
-from dataclasses import replace as copy_with
 from datetime import datetime
 from hashlib import blake2s
-from itertools import pairwise
 
 import numpy as np
 from msgspec.structs import replace
 
-from analysis.causes import wording
 from analysis.causes.conclusions import SHOWN_ALONE, Finding
-from analysis.causes.course import BACK, LONGER, excess_shown
-from analysis.causes.describe import describe, describe_span, time_of
+from analysis.causes.course import Trail, concurrent
+from analysis.causes.describe import WHOLE
 from analysis.causes.exposure import exposed
-from analysis.causes.rates import difference, rate_of, run_size
-from analysis.findings import Cause, Condition, Event, EventKind
-from analysis.incident import Incident
-from analysis.parts.assembly import Parts
-from analysis.parts.dataset import Dataset
-from analysis.watch import fixes
-from analysis.watch.trail import Trail, row_after, row_at, trail_of
+from analysis.causes.rates import difference, rate_of
+from analysis.findings import Cause, Event, EventKind
+from analysis.incident import Exposure, Incident, Values
+from analysis.parts.assembly import as_labels
+from analysis.watch import fixes, words
+from analysis.watch.account import account
+from analysis.watch.exposures import begun, followed, with_margins
+from analysis.watch.trail import Trails, row_after, row_at
+from analysis.watch.values import distinct, names_of, split
 
 SAME_PARTS = 0.5  # two accounts that share this much of their exposed parts are of one cause
-SPREAD_FAILURES = 20
-RETURN_COST = 5.0  # of evidence, for the choice of limits and start when a feature that was cleared is named again
+LARGE_CHANGE = 4  # bad values that take in this many times the parts that their alert named are a new alert
+SUSPECTS = 20  # levels, with the most failures, that are tested beside a bad one
 
 
 class Ledger:
-    """Holds the incidents while a window works on them, and collects its events."""
+    """Holds the incidents while a window works on them: `review`, then `take` for each finding, then `settle`."""
 
-    def __init__(self, parts: Parts, data: Dataset, incidents: list[Incident], end: datetime):
-        self.parts, self.data, self.end = parts, data, end
+    def __init__(self, trails: Trails, incidents: list[Incident], end: datetime):
+        self.trails, self.end = trails, end
         self.incidents = {incident.id: incident for incident in incidents}
         self.events: list[Event] = []
+        self._news: dict[str, set[int]] = {}  # by incident, the exposures to alert for
+        self._begun: list[tuple[str, int]] = []  # the incident and number of each exposure that this window found
 
     @property
     def open(self) -> list[Incident]:
@@ -40,13 +41,10 @@ class Ledger:
 
     @property
     def over(self) -> list[Incident]:
-        return [incident for incident in self.incidents.values() if incident.closed and not incident.dismissed]
-
-    def trail(self, incident: Incident) -> Trail:
-        return trail_of(self.parts, self.data, _clearest(incident))
+        return [own for own in self.incidents.values() if own.closed and own.exposures and not own.dismissed]
 
     def change(self, incident: Incident, **changes: object) -> Incident:
-        changed = self.incidents[incident.id] = replace(incident, **changes)
+        changed = self.incidents[incident.id] = replace(self.incidents[incident.id], **changes)
         return changed
 
     def announce(self, kind: EventKind, incident: Incident, sentence: str) -> None:
@@ -65,208 +63,268 @@ class Ledger:
         )
 
     def review(self) -> None:
-        """Closes what the parts show to be over, and follows up fixes. No search is needed for that."""
-        for incident in [*self.open, *(old for old in self.over if old.fix and old.fix.state != "reopened")]:
-            if incident.feature in self.data.defining:
-                self.change(incident, closed=incident.closed or self.end, dismissed=True, shifting=False)
-                continue
-            trail = self.trail(incident)
-            end = None if incident.closed else self._end(incident, trail)
-            if end and not incident.fix and len(self.data.failed) - end[0] <= LONGER * self._longest_lull(incident):
-                end = None  # what comes with each batch of a variant would alert with each
-            if incident.fix and incident.fix.state != "reopened":
-                fix = fixes.checked(incident.fix, trail, gone=bool(end or incident.closed))
-                incident = self.change(incident, fix=fix)
-                if fix.state == "reopened":
-                    self._reopen(incident, fix.fixed_at, fix.sentence)
-                elif fix.state == "verified" and not incident.closed:
-                    self._close(incident, end[0] if end else row_after(self.data, fix.fixed_at), fix.sentence)
-            elif end:
-                self._close(incident, *end)
+        """All that needs no search: ends, fixes, returns, and other levels of a feature that has a bad one."""
+        for incident in self.open:
+            if incident.feature in self.trails.data.defining:
+                self.change(incident, closed=self.end, dismissed="limits", shifting=False)
+        for incident in list(self.incidents.values()):
+            if incident.dismissed == "values" or incident.closed is None:
+                self._try_other_levels(incident)
+        for incident in [*self.open, *self.over]:
+            for exposure in incident.exposures:
+                self._follow(incident, exposure)
+        for incident in [*self.open, *self.over]:
+            for exposure in incident.exposures:
+                self._try_return(incident, exposure)
 
     def unexplained(self) -> np.ndarray:
-        """The rows to search: all but those that a cause which is over was to blame for."""
-        keep = np.ones(len(self.data.failed), dtype=bool)
-        for incident in self.over:
-            if incident.closed and (stop := row_after(self.data, incident.closed)):
-                trail = self.trail(incident)
-                keep[trail.rows[trail.inside & (trail.rows < stop)]] = False
-        return np.flatnonzero(keep)
+        """The rows of the data set to search: all but those of the exposures that are over."""
+        over = [own for incident in [*self.open, *self.over] for own in incident.exposures if own.absence]
+        return np.flatnonzero(~self.trails.covered(over)[self.trails.data.rows])
 
-    def take(self, findings: list[Finding], doubt: float) -> None:
-        """Gives each finding to the open incident that it is about, or to a new one."""
-        waiting = self.open
-        for finding in findings:
-            if incident := next((known for known in self.open if self._is_about(finding, known)), None):
-                if incident in waiting:
-                    waiting.remove(incident)
-                    self._renew(incident, finding)
+    def take(self, finding: Finding) -> None:
+        """Gives each level or tail of a finding to the running exposure that it is about, or to a new one."""
+        names = names_of(finding.conditions).union(finding.features)
+        if not (pieces := [values for values in split(finding.conditions) if not self._is_muted(values, names)]):
+            return
+        known = next(iter(self._about(finding)), None)
+        if known and not any(own.fixing for own in known.exposures):
+            proven = (known.cause.evidence, finding.evidence) == ("time-linked", "strong")
+            if proven or (known.cause.evidence == finding.evidence and known.id not in self._news):
+                self.change(known, cause=replace(known.cause, features=finding.features, evidence=finding.evidence))
+            if proven:
+                self._news.setdefault(known.id, set())
+        for values in pieces:
+            if known and (same := self._overlapping(self.incidents[known.id], values)):
+                self._revise(known, same, values)
             else:
-                self._admit(finding, doubt)
-        for incident in waiting:
-            self._renew(incident, None)
+                # The search vouches for a finding, but not for each level that it adds to a known one.
+                self._admit(finding, values, tries=int(known is not None and known.opened < self.end))
+
+    def settle(self, last_mark: int) -> None:
+        """Counts each incident anew, closes those with no exposure left, and raises the events."""
+        for name, number in self._begun if len(self._begun) > 1 else ():
+            self._date_again(self.incidents[name], number)
+        for incident in [*self.open, *self.over]:
+            before, incident = incident, self._recounted(incident)
+            if (news := self._news.get(incident.id)) is not None:
+                answered = max(last_mark, incident.answered_mark)
+                incident = self.change(incident, alerted=self.end, answered_mark=answered)
+                told = [
+                    words.news(own) for own in incident.exposures if own.number in news and incident.opened < self.end
+                ]
+                self.announce("new_cause", incident, "; ".join(told) or incident.cause.sentence)
+            if before.closed is None and not incident.running:
+                last = max(incident.exposures, key=lambda own: (own.ended, own.until))
+                trail = self._trail(last.values)
+                later = trail[row_after(trail, last.until) :]
+                rates = rate_of(later.failed[later.inside]), rate_of(later.failed)
+                blamed = int((later.inside & later.failed & ~later.counted).sum())
+                self.change(incident, closed=self.end, shifting=False)
+                self.announce("cause_gone", incident, words.gone(incident, last, *rates, blamed))
+
+    def _follow(self, incident: Incident, exposure: Exposure) -> None:
+        if exposure.ended and not exposure.fixing:
+            return
+        trail = self._trail(exposure.values, but=exposure)
+        if not exposure.ended:
+            earlier = self._earlier(exposure.values, incident.names, before=exposure)
+            exposure = followed(exposure, trail, self.end, earlier, WHOLE[incident.cause.evidence])
+        if exposure.fix and exposure.fix.fixed_at < (exposure.since or exposure.fix.fixed_at) and not exposure.fixing:
+            exposure = fixes.undone(exposure.fix, exposure, trail) if self._is_whole(exposure) else exposure
+        if exposure.fixing:
+            exposure = fixes.checked(exposure, trail, self.end)
+            if exposure.fixes[-1].state == "reopened" and not exposure.ended:
+                self._news.setdefault(incident.id, set()).add(exposure.number)
+        self._put(incident, exposure)
+
+    def _try_return(self, incident: Incident, exposure: Exposure) -> None:
+        """While its end lies in the look-back, or its fix is remembered. Later, the search must find it."""
+        rows, time = self.trails.order(exposure.values[0].feature)
+        if exposure.absence and exposure.until and len(rows):
+            recent = exposure.fixes or time[0].item() <= exposure.until.replace(tzinfo=None)
+            running = any(self._overlapping(own, exposure.values) for own in self.open)
+            if recent and not running and exposure.values[0].feature not in self.trails.data.defining:
+                self._admit(_finding(incident.cause), exposure.values, tries=1)
+
+    def _try_other_levels(self, incident: Incident) -> None:
+        """The search is slow to name a second carrier beside one that has long been bad."""
+        first, *partners = incident.exposures[-1].values if incident.exposures else incident.cause.conditions
+        data = self.trails.data
+        if not first.levels or incident.cause.evidence != "strong" or first.feature not in data.features:
+            return
+        column = data.features[first.feature]
+        failures = as_labels(column[data.failed]).value_counts().head(SUSPECTS)
+        for level in sorted(failures.index[failures > 2]):
+            values = (replace(first, levels=(level,)), *partners)
+            if not any(self._overlapping(own, values) for own in self.open):
+                self._admit(_finding(incident.cause), values, tries=column.nunique())
+
+    def _admit(self, finding: Finding, values: Values, tries: int) -> None:
+        names = names_of(values).union(finding.features)
+        if self._is_muted(values, names):
+            return
+        earlier, trail = self._earlier(values, names), self._trail(values)
+        exposure = begun(trail, values, self.end, earlier, tries=tries, whole=WHOLE[finding.evidence])
+        if exposure is None or (not self.open and _strength(exposure) < SHOWN_ALONE):
+            return  # no other cause hides it, and yet its own counts show nothing
+        last = max(earlier, key=lambda own: own.until or self.end, default=None)
+        if last and last.fix and last.fix.state == "verified":
+            exposure = fixes.undone(last.fix, exposure, trail)
+        home = self._home(finding, exposure, last)
+        self._begun.append((home.id, self._add(home, exposure)))
+
+    def _date_again(self, incident: Incident, number: int) -> None:
+        """Of carriers that went bad together, the first was dated while the others still counted as good."""
+        [old] = [own for own in incident.exposures if own.number == number]
+        trail, earlier = self._trail(old.values, but=old), self._earlier(old.values, incident.names, before=old)
+        if new := begun(trail, old.values, self.end, earlier, whole=WHOLE[incident.cause.evidence]):
+            self._put(incident, replace(new, number=number, found=old.found, fixes=old.fixes))
+
+    def _home(self, finding: Finding, exposure: Exposure, last: Exposure | None) -> Incident:
+        """The feature's open incident; else the one whose fix it undoes, or that was withdrawn; else a new one."""
+        homes = self._about(finding)
+        homes += [own for own in self.over if exposure.fixes and last in own.exposures]
+        homes += [own for own in self.incidents.values() if self._found_again(own, exposure)]
+        if homes:
+            return homes[0]
+        cause = account(self.trails, [exposure], finding.features, finding.evidence)
+        assert cause is not None
+        code, feature = self.trails.data.code, finding.features[0]
+        name = blake2s(f"{code}\n{feature}\n{self.end.timestamp()}".encode(), digest_size=6).hexdigest()
+        while name in self.incidents:  # a window may end twice at one time
+            name = blake2s(name.encode(), digest_size=6).hexdigest()
+        self.incidents[name] = Incident(
+            id=name, code=code, feature=feature, cause=cause, exposures=(), opened=self.end, alerted=self.end
+        )
+        return self.incidents[name]
+
+    def _add(self, incident: Incident, exposure: Exposure) -> int:
+        incident = self.incidents[incident.id]
+        again = self._found_again(incident, exposure)
+        number = again.number if again else len(incident.exposures) + len(incident.withdrawn) + 1
+        withdrawn = tuple(own for own in incident.withdrawn if own is not again)
+        self.change(incident, opened=min(incident.opened, self.end), closed=None, withdrawn=withdrawn)
+        self._put(incident, replace(exposure, number=number, found=min(again.found, self.end) if again else self.end))
+        self._news.setdefault(incident.id, set()).add(number)
+        return number
+
+    def _revise(self, incident: Incident, old: Exposure, values: Values) -> None:
+        """Takes other limits, or a twin's, where they fit the exposure's own span better."""
+        if values == old.conditions or old.limit or old.fixing or old.found == self.end:
+            return
+        trails = [self.trails.of(own) for own in (values, old.conditions, old.alerted_as)]
+        new, known, alerted = (trail[row_at(trail, old.onset) :] for trail in trails)
+        if concurrent(new) * new.run <= concurrent(known) * known.run:
+            return
+        revised = replace(old, conditions=values, effect=new.effect())
+        if new.inside.sum() <= LARGE_CHANGE * alerted.inside.sum():
+            self._put(incident, revised)
+        else:
+            self._put(incident, replace(old, until=self.end, hold_until=self.end, ended=self.end))
+            self._add(incident, replace(revised, alerted_as=values, fixes=()))
+
+    def _put(self, incident: Incident, exposure: Exposure) -> None:
+        exposures = {own.number: own for own in (*self.incidents[incident.id].exposures, exposure)}
+        self.change(incident, exposures=tuple(exposures.values()))
+
+    def _recounted(self, incident: Incident) -> Incident:
+        """An account of what is over stays as it is once the look-back has lost any of its parts."""
+        features, evidence = incident.cause.features, incident.cause.evidence
+        changed = incident.closed is None and not incident.running
+        for own in incident.exposures:
+            if own.ended in (None, self.end) or self._is_whole(own):
+                trail = self._trail(own.values, but=own)
+                if own.ended in (None, self.end):
+                    station = self.trails.parts.stations.get(own.values[0].feature, own.station)
+                    own = replace(with_margins(own, self.trails, trail), station=station)
+                if cause := account(self.trails, [own], features, evidence):
+                    own = replace(own, exposed=cause.exposed, others=cause.others, sentence=cause.sentence)
+                self._put(incident, own)
+        incident = self.incidents[incident.id]
+        told = incident.running or incident.exposures
+        if incident.running or changed or all(map(self._is_whole, told)):
+            until = None if incident.running else max(own.until or self.end for own in told)
+            cause = account(self.trails, told, features, evidence) or replace(incident.cause, until=until)
+            return self.change(incident, cause=cause)
+        return incident
+
+    def _trail(self, values: Values, but: Exposure | None = None) -> Trail:
+        """While bad values go with another cause, their parts fail more even if they do nothing themselves."""
+        exposures = (own for incident in [*self.open, *self.over] for own in incident.exposures)
+        others = [
+            own
+            for own in exposures
+            if own != but and (distinct(own.values, values) or names_of(own.values).isdisjoint(names_of(values)))
+        ]
+        return self.trails.of(values, others)
+
+    def _earlier(self, values: Values, names: set[str], before: Exposure | None = None) -> list[Exposure]:
+        """The exposures that are over and may be of the same cause. The evidence starts afresh after them."""
+        return [
+            own
+            for incident in [*self.open, *self.over]
+            if not _involved(incident).isdisjoint(names)
+            for own in incident.exposures
+            if own.absence and not distinct(own.values, values) and (before is None or _precedes(own, before))
+        ]
+
+    def _is_whole(self, exposure: Exposure) -> bool:
+        _, time = self.trails.order(exposure.values[0].feature)
+        return len(time) > 0 and time[0].item() <= (exposure.onset or exposure.held_from).replace(tzinfo=None)
+
+    def _is_muted(self, values: Values, names: set[str]) -> bool:
+        """What was rejected stays in the search, lest a relative get the credit. So is its partner in a pair."""
+        return any(
+            incident.dismissed == "feature" or not all(distinct(own.values, values) for own in incident.exposures)
+            for incident in self.incidents.values()
+            if incident.dismissed in ("feature", "values") and not incident.names.isdisjoint(names)
+        )
+
+    def _about(self, finding: Finding) -> list[Incident]:
+        """The open incidents that it may belong to, those of its own feature first."""
+        found = (own for own in self.open if self._is_about(finding, own))
+        return sorted(found, key=lambda own: own.feature != finding.features[0])
 
     def _is_about(self, finding: Finding, incident: Incident) -> bool:
         """The two features of a pair are one incident."""
-        named = _names(finding.conditions).union(finding.features)
-        if incident.feature in named or not _involved(incident.cause).isdisjoint(finding.features):
+        named = names_of(finding.conditions).union(finding.features)
+        if incident.feature in named or not _involved(incident).isdisjoint(finding.features):
             return True
-        one, other = (exposed(self.data.features, c) for c in (finding.conditions, incident.cause.conditions))
+        one, other = (exposed(self.trails.data.features, c) for c in (finding.conditions, incident.cause.conditions))
         return bool((one & other).sum() > SAME_PARTS * (one | other).sum())
 
-    def _first_row(self, features: tuple[str, ...]) -> int:
-        """Where the evidence on these features starts afresh."""
-        ends = [old.closed for old in self.over if old.closed and not _involved(old.cause).isdisjoint(features)]
-        return row_after(self.data, max(ends)) if ends else 0
+    def _overlapping(self, incident: Incident, values: Values) -> Exposure | None:
+        """The running exposure that these values are another account of."""
+        features = self.trails.parts.features
+        for own in (own for own in incident.running if not distinct(own.values, values)):
+            one, other = exposed(features, values), exposed(features, own.values)
+            related = not _involved(incident).isdisjoint(names_of(values))
+            if own.values == values or (one & other).sum() > (0 if related else SAME_PARTS * (one | other).sum()):
+                return own
+        return None
 
-    def _admit(self, finding: Finding, doubt: float) -> None:
-        first = self._first_row(finding.features)
-        if first >= len(self.data.failed):
-            return
-        cause = describe(self.data, finding, first)
-        if not self.open and _strength(cause) < SHOWN_ALONE:
-            return  # no other cause hides it, and yet its own counts show nothing
-        if first:
-            witnesses = run_size(self.data.failed[first:] & exposed(self.data.features, cause.conditions)[first:])
-            if _strength(cause) / witnesses < RETURN_COST - np.log(doubt):
-                return
-        name = f"{self.data.code}\n{finding.features[0]}\n{self.end.timestamp()}"
-        incident = Incident(
-            id=blake2s(name.encode(), digest_size=6).hexdigest(),
-            code=self.data.code,
-            feature=finding.features[0],
-            cause=cause,
-            opened=self.end,
-            alerted=self.end,
-            clearest=_bare(cause),
-        )
-        self.incidents[incident.id] = incident
-        self.announce("new_cause", incident, cause.sentence)
-        if cause.until:  # it came and went between two windows, and its parts may still need holding
-            trail = self.trail(incident)
-            stop = row_at(self.data, cause.until)
-            self._close(incident, stop, _absence(trail, int(np.searchsorted(trail.rows, stop))))
-
-    def _renew(self, incident: Incident, finding: Finding | None) -> None:
-        """A cause stays open until it is shown to be over, whether or not each search finds it again."""
-        old, parts = incident.cause, len(self.data.failed)
-        known = _finding(old, (row_at(self.data, old.since), parts))
-        fixing = incident.fix is not None and incident.fix.state == "waiting"
-        if finding is None or fixing or (old.evidence, finding.evidence) == ("strong", "time-linked"):
-            finding = known
-        elif finding.features[0] == old.features[0] and (levels := old.conditions[0].levels):
-            own = finding.conditions[0]
-            if own.levels and not set(levels).intersection(own.levels):
-                both = replace(own, levels=tuple(sorted({*levels, *own.levels})))
-                finding = copy_with(finding, conditions=(both, *finding.conditions[1:]))
-        first = self._first_row(finding.features)
-        if not self._describable(finding) or max(first, known.seen[0]) >= parts:
-            return
-        cause = describe(self.data, finding, first)
-        if cause.until:
-            cause = describe_span(self.data, finding, (row_at(self.data, cause.since), parts))
-        proven = (old.evidence, cause.evidence) == ("time-linked", "strong")
-        clearer = not fixing and (proven or _strength(cause) >= _strength(_clearest(incident)))
-        incident = self.change(incident, cause=cause, clearest=_bare(cause) if clearer else incident.clearest)
-        told = incident.told_levels or old.conditions[0].levels
-        spread = not fixing and cause.features[0] == old.features[0] and self._has_spread(cause, told)
-        if spread:
-            incident = self.change(incident, opened=self.end)  # an alert is known by this time, so it is sent again
-        if proven or spread:
-            told = tuple(sorted({*told, *cause.conditions[0].levels}))
-            self.announce("new_cause", self.change(incident, alerted=self.end, told_levels=told), cause.sentence)
-        else:
-            self.change(incident, told_levels=told)
-
-    def _has_spread(self, cause: Cause, told: tuple[str, ...]) -> bool:
-        """Whether levels that no alert has named now make as much scrap as those that one has."""
-        own = cause.conditions[0]
-        if not told or not (new := tuple(level for level in own.levels if level not in told)):
-            return False
-        fresh, known = (exposed(self.data.features, [replace(own, levels=levels)]) for levels in (new, told))
-        newest = np.flatnonzero(self.data.failed & (fresh | known))[-SPREAD_FAILURES:]
-        return bool(len(newest) == SPREAD_FAILURES and fresh[newest].mean() >= 0.5)
-
-    def _longest_lull(self, incident: Incident) -> int:
-        """In parts, the longest that the same cause was away, if it has come back more than once."""
-        levels = set(incident.cause.conditions[0].levels)
-        spells = [
-            old.cause
-            for old in sorted(self.over, key=lambda old: old.opened)
-            if old.feature == incident.feature and (not levels or levels & set(old.cause.conditions[0].levels))
-        ]
-        pairs = pairwise([*spells, incident.cause] if len(spells) > 1 else [])
-        return max((row_at(self.data, b.since) - row_at(self.data, a.until) for a, b in pairs), default=0)
-
-    def _end(self, incident: Incident, trail: Trail) -> tuple[int, str] | None:
-        """The row from which the cause is absent, and how that shows."""
-        since, names = _clearest(incident).since, _names(incident.cause.conditions)
-        if (row := trail.ended(since)) is not None:
-            return trail.rows[row], _absence(trail, row)
-        # While it goes with another cause, its parts fail more even if it does nothing itself.
-        others = [other for other in self.open if names.isdisjoint(_names(other.cause.conditions))]
-        if not others:
+    def _found_again(self, incident: Incident, exposure: Exposure) -> Exposure | None:
+        """The withdrawn exposure of the same values and time."""
+        if _involved(incident).isdisjoint(names_of(exposure.values)):
             return None
-        blamed = np.any([exposed(self.parts.features, other.cause.conditions) for other in others], axis=0)
-        spared, shared = (trail.where(own[self.data.rows[trail.rows]]) for own in (~blamed, blamed))
-        if not spared.inside.any() or (row := spared.ended(since)) is None:
-            return None
-        later = shared.rows >= spared.rows[row]
-        if excess_shown(shared.inside[later], shared.failed[later]) > BACK:
-            return None
-        return spared.rows[row], f"{_absence(spared, row)}, apart from {' and '.join(o.feature for o in others)}"
-
-    def _close(self, incident: Incident, stop: int, why: str) -> None:
-        clearest, cause = _clearest(incident), incident.cause
-        span = (row_at(self.data, clearest.since), int(stop))
-        if span[0] < span[1] and self._describable(finding := _finding(clearest, span)):
-            cause = describe_span(self.data, finding, span)
-        until = time_of(self.data, stop) if stop < len(self.data.failed) else self.end
-        incident = self.change(incident, cause=replace(cause, until=until), closed=self.end, shifting=False)
-        self.announce("cause_gone", incident, f"{wording.bad_values(clearest.conditions)} is gone. {why}")
-
-    def _reopen(self, incident: Incident, fixed_at: datetime, why: str) -> None:
-        if incident.closed and any(set(other.cause.features) & set(incident.cause.features) for other in self.open):
-            return  # a later incident has this feature now
-        cause, rows = incident.cause, (row_after(self.data, fixed_at), len(self.data.failed))
-        if self._describable(finding := _finding(_clearest(incident), rows)):
-            cause = describe(self.data, finding, rows[0])
-        cause = replace(cause, until=None)
-        incident = self.change(incident, cause=cause, clearest=_bare(cause), closed=None, alerted=self.end)
-        self.announce("new_cause", incident, f"{wording.bad_values(cause.conditions)} is back. {why}")
-
-    def _describable(self, finding: Finding) -> bool:
-        return all(name in self.data.features for condition in finding.conditions for name in condition.columns)
+        same = (own for own in incident.withdrawn if not distinct(own.values, exposure.values))
+        first, last = exposure.hold_from, exposure.hold_until or self.end
+        return next((own for own in same if first <= (own.until or own.found) and own.hold_from <= last), None)
 
 
-def _names(conditions: tuple[Condition, ...]) -> set[str]:
-    return {name for condition in conditions for name in condition.features}
+def _involved(incident: Incident) -> set[str]:
+    return names_of(incident.cause.conditions) | incident.names
 
 
-def _clearest(incident: Incident) -> Cause:
-    return incident.clearest or incident.cause
+def _precedes(one: Exposure, other: Exposure) -> bool:
+    return one.found < other.found or (one.until or one.found) < other.hold_from
 
 
-def _involved(cause: Cause) -> set[str]:
-    return _names(cause.conditions).union(cause.features)
+def _finding(cause: Cause) -> Finding:
+    return Finding(cause.features, cause.evidence, cause.conditions, (0, 0))
 
 
-def _bare(cause: Cause) -> Cause:
-    return replace(cause, profile=(), timeline=())
-
-
-def _finding(cause: Cause, seen: tuple[int, int]) -> Finding:
-    return Finding(cause.features, cause.evidence, cause.conditions, seen)
-
-
-def _strength(cause: Cause) -> float:
-    return float(difference(cause.exposed.failed, cause.exposed.parts, cause.others.failed, cause.others.parts))
-
-
-def _absence(trail: Trail, row: int) -> str:
-    inside, failed = trail.inside[row:], trail.failed[row:]
-    before = f"against {wording.counts(trail.effect.exposed)} of the exposed parts before"
-    if inside.sum() > len(inside) * trail.effect.exposure / 4:
-        return f"Since it ended, {wording.counts(rate_of(failed[inside]))} exposed parts failed, {before}"
-    share = f"only {inside.sum():,}" if inside.any() else "none"
-    return f"Of the last {len(inside):,} parts, {share} had it and {wording.counts(rate_of(failed))} failed, {before}"
+def _strength(exposure: Exposure) -> float:
+    own, others = exposure.exposed, exposure.others
+    return float(difference(own.failed, own.parts, others.failed, others.parts))

@@ -7,12 +7,10 @@ from itertools import permutations
 import numpy as np
 
 from analysis.causes import wording
-from analysis.causes.course import BACK
-from analysis.causes.describe import time_of
+from analysis.causes.course import PROOF, Trail
 from analysis.causes.rates import difference, run_size
 from analysis.incident import Incident
-from analysis.parts.dataset import Dataset
-from analysis.watch.trail import Trail, row_at
+from analysis.watch.trail import Trails, row_at, time_at
 
 FEWEST_FAILURES = 10  # either side of the shift
 SPLITS = 12
@@ -24,28 +22,28 @@ class Overtaking:
     sentence: str
 
 
-def overtaking(
-    data: Dataset, causes: list[tuple[Incident, Trail]], after: datetime | None, doubt: float
-) -> Overtaking | None:
+def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, doubt: float) -> Overtaking | None:
     """Among the parts since `after` and since both causes began, judged by failures that only one was exposed to."""
     pairs = list(permutations(causes, 2))
-    for (riser, up), (faller, down) in pairs:
-        first = max(row_at(data, time) for time in (after, riser.cause.since, faller.cause.since))
-        shared = np.intersect1d(up.rows, down.rows, assume_unique=True)
-        up, down = (trail.where(np.isin(trail.rows, shared[shared >= first])) for trail in (up, down))
+    for riser, faller in pairs:
+        up, down = (trails.of(own.cause.conditions, dated_by=riser.feature) for own in (riser, faller))
+        shared = up.read & down.read
+        shared[: max(row_at(up, time) for time in (after, riser.cause.since, faller.cause.since))] = False
+        up, down = up[shared], down[shared]
         split = _split(up, down, np.log(len(pairs) * SPLITS / doubt))
         if split is None:
             continue
         was, now = ([_share(trail, rows) for trail in (up, down)] for rows in (slice(split), slice(split, None)))
         # A cause that merely ends gets its own event.
-        grew = _added(up, slice(split, None)) / (len(up.rows) - split) > 2 * _added(up, slice(split)) / split
-        if was[0] < was[1] and now[0] > now[1] and (grew or down.support()[split:].sum() > -BACK):
+        grew = _added(up, slice(split, None)) / (len(up) - split) > 2 * _added(up, slice(split)) / split
+        lasts = down[split:].hurting(down.effect(0, split)).sum() > -PROOF
+        if was[0] < was[1] and now[0] > now[1] and (grew or lasts):
             up_was, down_was, up_now, down_now = (wording.percent(share) for share in (*was, *now))
-            since = wording.moment(time_of(data, up.rows[split]))
+            since = wording.moment(time_at(up, split))
             return Overtaking(
                 riser,
                 f"{riser.feature} has overtaken {faller.feature} since {since}: "
-                f"from about {up_was} to {up_now} of code {data.code}, "
+                f"from about {up_was} to {up_now} of code {riser.code}, "
                 f"while {faller.feature} went from {down_was} to {down_now}",
             )
     return None

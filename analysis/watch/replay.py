@@ -35,7 +35,8 @@ def replay(history: History, options: Options, schedule: Schedule, progress: Pro
         start = schedule.start(end, [[_time(time) for time in own] for own in known])
         if (older := np.searchsorted(starts, moment(end), side="right") - schedule.max_parts) > 0:
             start = max(start, _time(starts[older] - np.timedelta64(1, "us")))
-        outcome = advance(watch, assemble(history.between(start, end)), end, options, every=schedule.every)
+        parts = assemble(history.between(start, end))
+        outcome = advance(watch, parts, end, options, every=schedule.every, start=start)
         watch = outcome.watch
         yield outcome
 

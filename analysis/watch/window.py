@@ -8,7 +8,7 @@ import numpy as np
 from analysis.causes.rates import rate_of
 from analysis.columns import moments
 from analysis.findings import Event, Rate
-from analysis.incident import CodeWatch, Incident, Mark, Outcome, Watch
+from analysis.incident import CodeWatch, Incident, Mark, Outcome, Watch, remembered, standing
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
@@ -19,7 +19,7 @@ from analysis.watch.error_code import Look, advance_code, counted
 from analysis.watch.marks import with_marks
 
 FIRST_PASS_PARTS = 2000
-CLOSED_KEPT = 100
+MOST_CODES = 1000  # those with the most failures; the parts with other codes still count as scrap
 
 
 def advance(
@@ -30,24 +30,28 @@ def advance(
     *,
     every: timedelta,
     marks: Iterable[Mark] = (),
+    start: datetime | None = None,
     ranking_age: timedelta | None = None,
+    again: bool = False,
     progress: Progress = silent,
 ) -> Outcome:
-    """`parts` is the look-back up to `end`. The same arguments give the same outcome, and no event comes twice.
+    """`parts` is the look-back from `start` to `end`. The same arguments give the same outcome; no event comes twice.
 
     `every` is the usual time between windows, from which the thresholds follow. A code is ranked anew once its
-    ranking is `ranking_age` old, or never where that is None. Marks of unknown incidents are passed over.
+    ranking is `ranking_age` old, or never where that is None. Marks of unknown incidents are passed over. Where
+    the past is computed `again`, its alerts are no news, so they leave acknowledgements standing.
     """
-    watch = with_marks(watch, marks)
-    remembered = {incident.code for incident in watch.incidents}
-    remembered |= {code for code, state in watch.codes.items() if state.rejected or state.marked_defining}
-    datasets = Datasets(parts, options, wanted=remembered)
+    marks = standing(marks)
+    marked = [with_marks(incident, marks, end) for incident in watch.incidents]
+    known = {incident.code for incident in marked}
+    datasets = Datasets(parts, options, wanted=known)
     failures = datasets.failures
     good, scrapped = _finished(datasets.verdicts)
     searched = sum(count >= FEWEST_FAILURES for count in failures.values())
-    look = Look(parts, end, options, every, ranking_age, max(searched, 1))
+    last_mark = marks[-1].id if marks and not again else 0
+    look = Look(parts, start, end, options, every, ranking_age, max(searched, 1), last_mark)
 
-    names = sorted({*failures, *remembered})
+    names = sorted({*sorted(failures, key=lambda code: (-failures[code], code))[:MOST_CODES], *known})
     codes: dict[str, CodeWatch] = {}
     incidents: list[Incident] = []
     events: list[Event] = []
@@ -58,12 +62,17 @@ def advance(
         if code in datasets.rare:
             codes[code] = counted(data, state)
             continue
-        own = [incident for incident in watch.incidents if incident.code == code]
+        own = [incident for incident in marked if incident.code == code]
+        withdrawn = sum(len(one.withdrawn) for one in own)
         codes[code], own, raised = advance_code(look, data, state, own)
-        incidents += own
+        if sum(len(one.withdrawn) for one in own) < withdrawn:  # found again, so the marks that it had apply at once
+            own = [with_marks(incident, marks, end) for incident in own]
+            codes[code], own, more = advance_code(look, data, codes[code], own)
+            raised += more
+        incidents += [with_marks(incident, marks, end) for incident in own]
         events += raised
-    first_pass = _first_pass(good, scrapped)
-    return Outcome(Watch(end=end, codes=codes, incidents=_bounded(incidents), first_pass=first_pass), tuple(events))
+    watch = Watch(end=end, codes=codes, incidents=remembered(incidents), first_pass=_first_pass(good, scrapped))
+    return Outcome(watch, tuple(events))
 
 
 def _finished(verdicts: Verdicts) -> tuple[np.ndarray, np.ndarray]:
@@ -91,10 +100,3 @@ def _without_failures(parts: Parts, code: str, state: CodeWatch | None, good: np
     rows = np.flatnonzero(good)
     station = state.defect.station if state else None
     return without_features(parts, code, station, rows, moments(parts.time)[rows], np.zeros(len(rows), dtype=bool))
-
-
-def _bounded(incidents: list[Incident]) -> tuple[Incident, ...]:
-    closed = sorted((incident.closed, incident.id) for incident in incidents if incident.closed)
-    forgotten = {name for _, name in closed[:-CLOSED_KEPT]}
-    kept = (incident for incident in incidents if incident.id not in forgotten)
-    return tuple(sorted(kept, key=lambda incident: (incident.opened, incident.code, incident.feature)))

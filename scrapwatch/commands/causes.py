@@ -13,6 +13,7 @@ from scrapwatch.commands.analysis_options import add_analysis_options, analysis_
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
+from scrapwatch.public import views
 from scrapwatch.wording.causes import causes_report
 from scrapwatch.wording.terminal import plain_text
 
@@ -37,7 +38,11 @@ def run(args: argparse.Namespace) -> None:
         defects = {line: find_causes(parts, options, progress, args.method or ()) for line, parts in lines.items()}
     sections = causes_report(defects, judged=any(len(parts.verdicts) for parts in lines.values()))
     if args.json:
-        entries = [{"line": line} | msgspec.to_builtins(defect) for line, own in defects.items() for defect in own]
+        entries = [
+            views.defect(line, defect, [views.cause(cause) for cause in defect.causes])
+            for line, own in defects.items()
+            for defect in own
+        ]
         print(msgspec.json.encode({"defects": entries}).decode())
     else:
         print(plain_text(sections))

@@ -56,16 +56,16 @@ def _code_samples(line: str, code: str, state: CodeWatch, end: datetime) -> Samp
 
 
 def _cause_samples(line: Line, incident: Incident) -> Samples:
-    labels, cause, actions = (line.name, incident.code, incident.feature), incident.cause, line.actions(incident)
+    labels, cause, state = (line.name, incident.code, incident.feature), incident.cause, incident.state
     yield metric.CAUSE_ACTIVE(1, *labels, cause.evidence)
     yield metric.CAUSE_INFO(1, *labels, _bad_values(cause, incident.feature))
     yield metric.CAUSE_OPENED(incident.opened.timestamp(), *labels)
     yield metric.CAUSE_SHARE(cause.scrap_share, *labels)
     yield metric.CAUSE_FAILURE(cause.exposed.share, *labels)
     yield metric.CAUSE_SHIFTING(incident.shifting, *labels)
-    yield metric.CAUSE_ACKNOWLEDGED(bool(actions & {"acknowledge", "fixed"}), *labels)
-    yield metric.CAUSE_FIX("fixed" in actions, *labels)
-    yield metric.CAUSE_RETURNED(bool(incident.fix and incident.fix.state == "reopened" and not actions), *labels)
+    yield metric.CAUSE_ACKNOWLEDGED(state in ("acknowledged", "checking"), *labels)
+    yield metric.CAUSE_FIX(state == "checking", *labels)
+    yield metric.CAUSE_RETURNED(state == "returned", *labels)
 
 
 def _bad_values(cause: Cause, feature: str) -> str:

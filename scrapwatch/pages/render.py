@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analysis.causes import wording
 from analysis.incident import Incident
+from analysis.watch.words import STATES, hold_span
 from scrapwatch.plots import data_url
 from scrapwatch.plots.course import live_figure, timeline_figure
 from scrapwatch.wording import blocks, causes, quality
@@ -37,9 +38,11 @@ _environment.filters |= {
 _environment.globals |= {
     "bad_values": wording.bad_values,
     "finding_link": finding_link,
+    "hold_span": hold_span,
     "link": link,
     "live_figure": live_figure,
     "predictor": quality,
+    "states": STATES,
     "subject": wording.subject,
     "timeline_figure": timeline_figure,
     "version": version("scrapwatch"),

@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import msgspec
-
-from analysis.incident import DISMISSALS, Incident, Mark, standing
+from analysis.incident import Incident, Mark, standing
 from analysis.quality.trained import Trained
+from analysis.watch.marks import with_marks
+from scrapwatch.engine.facts import load_report, taken_in
+from scrapwatch.engine.rows import marks_from
 from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
-from storage.findings import StoredMark, load_marks, load_states
+from storage.findings import StoredMark, load_marks
 from storage.record import Rejection
 from storage.records import count_records, list_lines
 from storage.rejections import count_rejections
@@ -54,28 +55,21 @@ class Line:
         self.windows["overran" if overran else "failed"] += 1
         log.error("On line %s, %s", self.name, self.failure, exc_info=None if overran else error)
 
-    def actions(self, incident: Incident) -> set[str]:
-        """What engineers have said since the incident opened, or since a fix failed to hold."""
-        marks = standing(watch_marks([mark for mark in self.marks if mark.incident == incident.id]))
-        if incident.fix and incident.fix.state == "reopened":
-            marks = [mark for mark in marks if mark.line_time > incident.fix.fixed_at]
-        return {mark.action for mark in marks}
+    def standing_marks(self) -> list[Mark]:
+        return standing(marks_from(self.marks))
+
+    def incidents(self) -> list[Incident]:
+        """Marks count at once, before the next window takes them in."""
+        marks = self.standing_marks()
+        return [with_marks(incident, marks) for incident in self.report.incidents]
 
     def open_incidents(self) -> list[Incident]:
-        """An incident that an engineer dismissed is out at once, before the next window closes it."""
-        incidents = (incident for incident in self.report.incidents if incident.closed is None)
-        return [incident for incident in incidents if not self.actions(incident) & DISMISSALS]
+        return [incident for incident in self.incidents() if incident.closed is None]
 
     def returning(self) -> set[tuple[str, str]]:
         """The code and feature of each cause that is over, but whose bad values are coming back."""
-        shifting = (own for own in self.report.incidents if own.shifting and not self.actions(own) & DISMISSALS)
-        return {(own.code, own.feature) for own in shifting} - {
-            (own.code, own.feature) for own in self.open_incidents()
-        }
-
-
-def watch_marks(marks: Sequence[StoredMark]) -> tuple[Mark, ...]:
-    return msgspec.convert([mark._asdict() for mark in marks], tuple[Mark, ...])
+        shifting = {(own.code, own.feature) for own in self.incidents() if own.shifting}
+        return shifting - {(own.code, own.feature) for own in self.open_incidents()}
 
 
 class Board:
@@ -97,8 +91,8 @@ class Board:
         lines = list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)
         self.lines = {name: Line(name, records, seq) for name, records, seq in lines}
         self.records = count_records(database)
-        for name, (_, body) in load_states(database, "report").items():
-            self.lines[name].report = msgspec.json.decode(body, type=Report)
+        for name in taken_in(database):
+            self.lines[name].report = load_report(database, name, "report")
         for mark in load_marks(database):
             self.lines[mark.line].marks += (mark,)
 

@@ -1,10 +1,11 @@
 """Stored events as others see them: over HTTP, and on the events topic."""
 
 import threading
-from typing import Any
+from collections.abc import Sequence
 
 import msgspec
 
+from scrapwatch.public import types
 from scrapwatch.service.board import Board
 from scrapwatch.service.topic_faults import note_fault
 from storage.database import Database
@@ -18,11 +19,11 @@ from stream.sources.kafka.topics import ensure_topics
 RETRY_SECONDS = 5
 
 
-def describe(stored: StoredEvent, board: Board) -> dict[str, Any]:
+def describe(events: Sequence[StoredEvent], board: Board) -> list[types.Event]:
     """`active` tells a cause that needs an answer now from one that came and went in a backlog."""
-    event = msgspec.json.decode(stored.body)
-    active = any(incident.id == event.get("incident") for incident in board.lines[stored.line].open_incidents())
-    return {"id": stored.id, "line": stored.line, **event, "active": active}
+    lines = {event.line for event in events}
+    active = {(line, incident.id) for line in lines for incident in board.lines[line].open_incidents()}
+    return [types.Event(**event._asdict(), active=(event.line, event.incident) in active) for event in events]
 
 
 def announce(database: Database, kafka: Connection, board: Board, stop: threading.Event) -> None:
@@ -36,7 +37,7 @@ def announce(database: Database, kafka: Connection, board: Board, stop: threadin
             if events := unpublished_events(database, catching_up):
                 ensure_topics(kafka, [kafka.events_topic])
                 with Publisher(kafka) as publisher:
-                    messages = [(event.line, msgspec.json.encode(describe(event, board))) for event in events]
+                    messages = [(event.line, msgspec.json.encode(event)) for event in describe(events, board)]
                     publisher.publish(kafka.events_topic, messages)
                 mark_published(database, [event.id for event in events])
             else:

@@ -5,10 +5,8 @@ from datetime import timedelta
 from functools import partial
 
 import pyarrow.compute as pc
-from msgspec.structs import replace
 from threadpoolctl import threadpool_limits
 
-from analysis.findings import Event
 from analysis.incident import Mark, Watch
 from analysis.options import Options
 from analysis.parts.assembly import Parts
@@ -16,7 +14,8 @@ from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
 from analysis.stations import station_health
-from scrapwatch.service.report import Report
+from analysis.watch.holds import holds_of
+from scrapwatch.service.report import Found, Report
 from storage.records import Span
 from stream.histories import parts_of
 
@@ -32,11 +31,12 @@ class Window:
     limited_measures: dict[str, Measure]
 
 
-def analyse_window(report: Report, window: Window) -> tuple[Report, list[Event]]:
+def analyse_window(report: Report, window: Window) -> Found:
     from analysis.watch.window import advance  # here, so that only workers load the learning libraries
 
-    parts = parts_of(window.span)
-    step = partial(advance, end=window.span.end, every=window.every, marks=window.marks, ranking_age=window.ranking_age)
+    parts, (_, start, end) = parts_of(window.span), window.span
+    step = partial(advance, start=start, end=end, every=window.every, marks=window.marks, again=bool(report.redone))
+    step = partial(step, ranking_age=window.ranking_age)
     tolerances = {name: watch for name, watch in report.tolerances.items() if name in window.limited_measures}
     with threadpool_limits(1):
         outcome = step(report.watch, parts, options=window.options)
@@ -45,9 +45,16 @@ def analyse_window(report: Report, window: Window) -> tuple[Report, list[Event]]
             own = step(tolerances.get(name, Watch()), measured, options=tolerance_options(window.options, name))
             tolerances[name] = own.watch
             events += own.events
-    stations = station_health(parts, window.station_delays)
-    found = replace(report, watch=outcome.watch, tolerances=tolerances, stations=stations)
-    return replace(found, records=len(window.span.records), retests=_retest_share(window.span, parts)), events
+    found = Report(
+        watch=outcome.watch,
+        tolerances=tolerances,
+        stations=station_health(parts, window.station_delays),
+        records=len(window.span.records),
+        retests=_retest_share(window.span, parts),
+        last_mark=max((mark.id for mark in window.marks), default=0),
+        redone=report.redone if report.redone and end < report.redone[1] else None,
+    )
+    return Found(found, events, holds_of(parts, found.incidents))
 
 
 def _retest_share(span: Span, parts: Parts) -> float:

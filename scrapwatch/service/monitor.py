@@ -3,9 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
 
-from analysis.incident import Action
 from scrapwatch.service.archiver import Archiver
 from scrapwatch.service.board import Board, Line
 from scrapwatch.service.events import announce
@@ -20,7 +18,6 @@ from scrapwatch.settings import Settings
 from storage.backup import remove_unfinished_backups
 from storage.database import Database
 from storage.errors import StorageError
-from storage.findings import StoredMark, add_mark
 
 STOP_SECONDS = 3  # for a thread to end its batch; one that is waiting for a broker has nothing to lose
 TRIAL_WRITE_SECONDS = 5
@@ -59,15 +56,6 @@ class Monitor:
                 tasks.create_task(scheduler.run())
         finally:
             await self.workers.close()
-
-    async def mark(self, line: Line, incident: str, action: Action, comment: str) -> None:
-        """Stores what an engineer said. Alerts follow at once, and a window runs to take it in."""
-        clock = await asyncio.to_thread(self.windows.clock, line.name)
-        now = datetime.now(UTC)
-        mark = StoredMark(line.name, incident, action, comment, now, clock or now)
-        await asyncio.to_thread(add_mark, self.database, mark)
-        line.marks += (mark,)
-        self.board.changed()
 
     async def _after_windows(self, line: Line) -> None:
         await self.quality.retrain(line)

@@ -11,10 +11,10 @@ import pandas as pd
 from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
+from scrapwatch.engine.facts import save_events
 from scrapwatch.service.board import Board, Line
 from scrapwatch.service.jobs import retrain_predictors
 from scrapwatch.service.report import LiveQuality
-from scrapwatch.service.windows import save_events
 from scrapwatch.service.workers import Workers
 from scrapwatch.settings import Settings
 from storage import predictions, records
@@ -43,7 +43,11 @@ class Quality:
         self._predicted_through = {line: seq for line, (seq, _) in load_states(database, "predicted").items()}
         self._predicting = asyncio.Lock()
         for name, (seq, body) in load_states(database, "predictors").items():
-            line, stored = board.lines[name], msgspec.json.decode(body, type=Retraining)
+            try:
+                line, stored = board.lines[name], msgspec.json.decode(body, type=Retraining)
+            except msgspec.ValidationError:
+                log.warning("The predictors of line %s are of another version, and will be trained anew", name)
+                continue
             self._trained_through[name], line.trained, line.untrained = seq, stored.trained, stored.waiting
             self._refresh(line)
 

@@ -1,16 +1,19 @@
 """What the monitor says of a line."""
 
 from datetime import datetime
+from typing import NamedTuple
 
+import pandas as pd
 from msgspec import Struct
 
+from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident, Watch
 from analysis.stations import StationHealth
 from storage.predictions import StoredPrediction
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """From the latest window. It is stored as JSON, so a new field needs a default."""
+    """From the latest window. scrapwatch/engine/facts.py stores it."""
 
     watch: Watch = Watch()
     tolerances: dict[str, Watch] = {}  # a measure with limits is an error code of the measured parts alone
@@ -20,18 +23,30 @@ class Report(Struct, frozen=True, kw_only=True):
     records: int = 0
     finished: datetime | None = None  # by the wall clock
     seconds: float = 0.0
+    last_mark: int = 0  # that it took in
+    redone: tuple[datetime, datetime] | None = None  # the span of a rewind, until the windows are past it again
+    bare: bool = False  # it holds the facts alone: no leads, charts or stations
 
     @property
     def codes(self) -> dict[str, CodeWatch]:
-        return {code: state for watch in self._watches for code, state in watch.codes.items()}
+        return {code: state for watch in self.watches.values() for code, state in watch.codes.items()}
 
     @property
     def incidents(self) -> list[Incident]:
-        return [incident for watch in self._watches for incident in watch.incidents]
+        return [own for watch in self.watches.values() for own in watch.incidents if own.exposures]
 
     @property
-    def _watches(self) -> list[Watch]:
-        return [self.watch, *self.tolerances.values()]
+    def watches(self) -> dict[str | None, Watch]:
+        """By measure."""
+        return dict([(None, self.watch), *self.tolerances.items()])
+
+
+class Found(NamedTuple):
+    """By one window."""
+
+    report: Report
+    events: list[Event]
+    holds: pd.DataFrame  # its parts that belong on a hold list; see analysis.watch.holds
 
 
 class LiveQuality(Struct, frozen=True):

@@ -3,26 +3,29 @@
 import asyncio
 import logging
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-import msgspec
 from msgspec.structs import replace
 
 from analysis.clock import line_clock, window_ends
-from analysis.findings import Event
-from analysis.incident import Mark
+from analysis.incident import Incident, Mark, Watch
 from analysis.ranking.methods import COSTLY
 from analysis.schedule import ENOUGH_FAILURES
-from scrapwatch.service.board import Board, Line, watch_marks
+from scrapwatch.engine import facts
+from scrapwatch.engine.rows import marks_from
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.hold_lists import hold_list
 from scrapwatch.service.jobs import Window, analyse_window
-from scrapwatch.service.report import Report
+from scrapwatch.service.report import Found, Report
 from scrapwatch.service.workers import Workers
 from scrapwatch.settings import Settings
-from storage import findings, records
-from storage.database import Cursor, Database
+from storage import records
+from storage.database import Database
 from storage.dating import EARLIEST
+from storage.errors import ArchiveError
+from storage.holds import count_holds
 
-STORED_RANKS = 20
 OLDER_HISTORY_PARTS = 100  # fewer are stragglers or wrong dates
 # A backlog moves the line's clock this many times faster than real time; less will do if it is many records.
 BACKLOG_PACE, FLOOD_PACE, FLOOD_RECORDS_PER_SECOND = 3600, 10, 1000
@@ -31,20 +34,25 @@ log = logging.getLogger(__name__)
 
 
 class Windows:
-    """A line has two stored states. `progress` moves with each window; `report`, which alerts follow, moves only
-    once the line has caught up, so that a cause that came and went in a backlog pages nobody."""
+    """A line's report is shown only once it has caught up, so a cause that came and went in a backlog pages nobody."""
 
     def __init__(self, database: Database, settings: Settings, board: Board, workers: Workers) -> None:
         self._database, self._settings, self._board, self._workers = database, settings, board, workers
         self._schedule = settings.windows
-        stored = findings.load_states(database, "progress")
-        self._progress = {line: msgspec.json.decode(body, type=Report) for line, (_, body) in stored.items()}
-        self.analysed = {line: seq for line, (seq, _) in findings.load_states(database, "report").items()}
-        older = findings.load_states(database, "older")
-        self._older = {line: msgspec.json.decode(body, type=Report) for line, (_, body) in older.items()}
-        self._older_through = {line: seq for line, (seq, _) in older.items()}
+        self._progress = {line: facts.load_report(database, line) for line in facts.taken_in(database, "progress")}
+        self._through, self._older_through = facts.taken_in(database), facts.taken_in(database, "older")
         for line, progress in self._progress.items():
             board.lines[line].catching_up = progress.watch.end != board.lines[line].report.watch.end
+        self.analysed = {line: seq for line, seq in self._through.items() if not board.lines[line].report.bare}
+
+    def rewind(self, line: Line, time: datetime) -> None:
+        """See `facts.rewind`. The caller sees to it that `catch_up` is not running, and runs next. Blocks."""
+        report = self._progress[line.name] = facts.rewind(self._database, line.name, time)
+        self._older_through = facts.taken_in(self._database, "older")
+        self._through[line.name] = self.analysed[line.name] = 0
+        line.catching_up = self.clock(line.name) is not None
+        if not line.catching_up:  # no record is left, so no window will come
+            self._show(line, report, line.seq)
 
     def clock(self, line: str) -> datetime | None:
         """Blocks."""
@@ -58,22 +66,52 @@ class Windows:
     async def catch_up(self, line: Line, clock: datetime, seq: int) -> None:
         """Brings the line's findings up to `clock`. A window that fails is reported, and the next one runs."""
         report, began, records_before = self._progress.get(line.name, Report()), time.monotonic(), line.records
+        current = self._through.get(line.name, 0) >= seq and all(mark.id <= report.last_mark for mark in line.marks)
+        if report.bare:
+            await asyncio.to_thread(self._draw_up_holds, line, clock)
+        if report.bare and current and not line.catching_up:
+            await self._rebuild(line, report, seq)
+            return
         hours = await asyncio.to_thread(records.hours, self._database, line.name, report.watch.end or EARLIEST)
         *steps, last = window_ends(hours, clock, self._schedule)
         line.catching_up |= bool(steps)
         for end in steps:
             if found := await self._analyse(line, report, end, self._schedule.lookback / 2):
-                await self._keep(line, report, *found, shown=None)
-                report = found[0]
+                await self._keep(line, report, found, shown=None)
+                report = found.report
         report = await self._with_older_history(line, report)
         costly = self._settings.options(line.name).method in COSTLY
         if found := await self._analyse(line, report, last, self._schedule.costly_ranking_every * costly):
             held = await self._is_racing(line, clock, began, records_before)
-            await self._keep(line, report, *found, shown=None if held else seq)
+            await self._keep(line, report, found, shown=None if held else seq)
             line.catching_up = held
             if not held:
-                line.report, self.analysed[line.name] = found[0], seq
+                line.report, self.analysed[line.name], self._through[line.name] = found.report, seq, seq
                 self._board.changed()
+
+    def _draw_up_holds(self, line: Line, clock: datetime) -> None:
+        """The first release stored no lists. An open one must have its parts before a window can end it early."""
+        listed = {group.incident for group in count_holds(self._database, line.name, [])}
+        for incident in (own for own in line.open_incidents() if own.id not in listed):
+            with suppress(ArchiveError):  # whoever asks for the list is told
+                hold_list(self._database, self._settings, line, incident, line.report.watch.end or clock)
+
+    async def _rebuild(self, line: Line, bare: Report, seq: int) -> None:
+        """Runs the last window again for what the cache held. It adds no fact, so nothing is told twice."""
+        assert bare.watch.end is not None
+        if found := await self._analyse(line, bare, bare.watch.end, timedelta()):
+            fresh = found.report
+            tolerances = {name: _filled(own, fresh.tolerances.get(name, own)) for name, own in bare.tolerances.items()}
+            report = replace(bare, watch=_filled(bare.watch, fresh.watch), tolerances=tolerances, bare=False)
+            await asyncio.to_thread(self._show, line, replace(report, stations=fresh.stations), seq)
+
+    def _show(self, line: Line, report: Report, seq: int) -> None:
+        with self._database.writing() as cursor:
+            facts.save_cache(cursor, line.name, "progress", report)
+            facts.save_cache(cursor, line.name, "report", report, seq)
+        line.report = self._progress[line.name] = report
+        self.analysed[line.name] = self._through[line.name] = seq
+        self._board.changed()
 
     async def _is_racing(self, line: Line, clock: datetime, began: float, records_before: int) -> bool:
         """Whether a backlog was still pouring in during the window, which then holds only the start of it."""
@@ -86,7 +124,7 @@ class Windows:
 
     async def _with_older_history(self, line: Line, report: Report) -> Report:
         """History that comes after the line went live gets windows of its own, whose incidents are all over."""
-        if line.report.start is None:
+        if line.report.start is None or report.redone:
             return report
         arrived_after, seq = self._older_through.get(line.name, 0), line.seq
         hours = await asyncio.to_thread(
@@ -94,63 +132,76 @@ class Windows:
             self._database,
             line.name,
             before=line.report.start,
-            arrived_after=max(arrived_after, self.analysed[line.name]),
+            arrived_after=max(arrived_after, self._through[line.name]),
         )
         clock = line_clock(hours, None)
         if clock is None or sum(parts for _, parts in hours) < OLDER_HISTORY_PARTS:
             return report
-        older, events = self._older.get(line.name, Report()), []
+        older, windows = await asyncio.to_thread(facts.load_report, self._database, line.name, "older"), []
         if older.watch.end and older.watch.end > hours[0][0]:  # else it goes on from the last piece
             older = Report()
         for end in window_ends(hours, clock, self._schedule):
             if found := await self._analyse(line, older, end, self._schedule.lookback / 2):
-                older = found[0]
-                events += found[1]
-        ended = {incident.id: replace(incident, closed=incident.closed or clock) for incident in older.watch.incidents}
+                windows.append((_all_over(older), found._replace(report=_all_over(found.report))))
+                older = found.report
+        if not windows:
+            return report
+        ended = {incident.id: incident for incident in _all_over(older).watch.incidents}
         incidents = (*ended.values(), *(incident for incident in report.watch.incidents if incident.id not in ended))
         codes = {code: replace(state, jumped=False) for code, state in older.watch.codes.items()} | report.watch.codes
         merged = replace(report, watch=replace(report.watch, codes=codes, incidents=incidents))
-        await asyncio.to_thread(self._save, line.name, report, merged, events, {"older": (seq, older)})
-        self._older[line.name], self._older_through[line.name] = older, seq
+        await asyncio.to_thread(facts.save_older, self._database, line.name, windows, older, merged, seq)
+        self._progress[line.name], self._older_through[line.name] = merged, seq
         return merged
 
-    async def _keep(self, line: Line, before: Report, report: Report, events: list[Event], shown: int | None) -> None:
-        further = {} if shown is None else {"report": (shown, report)}
-        await asyncio.to_thread(self._save, line.name, before, report, events, further)
-        for event in events:
+    async def _keep(self, line: Line, before: Report, found: Found, shown: int | None) -> None:
+        news = await asyncio.to_thread(facts.save_report, self._database, line.name, before, found, shown)
+        self._progress[line.name] = found.report
+        for event in news:
             log.info("%s on line %s, code %s: %s", event.event, line.name, event.code, event.sentence)
 
-    async def _analyse(
-        self, line: Line, before: Report, end: datetime, ranking_age: timedelta
-    ) -> tuple[Report, list[Event]] | None:
+    async def _analyse(self, line: Line, before: Report, end: datetime, ranking_age: timedelta) -> Found | None:
         began = time.monotonic()
         try:
             source = (self._database, self._settings, line.name)
-            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, watch_marks(line.marks))
+            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, marks_from(line.marks))
             seconds = self._schedule.timeout.total_seconds()
-            report, events = await self._workers.run(analyse_window, before, window, seconds=seconds)
+            found = await self._workers.run(analyse_window, before, window, seconds=seconds)
         except Exception as error:
             line.window_failed(f"the window to {end:%Y-%m-%d %H:%M}", error)
             return None
         line.failure = None
         line.windows["finished"] += 1
         timing = {"finished": datetime.now(UTC), "seconds": time.monotonic() - began}
-        return replace(report, start=start, **timing), events
+        return found._replace(report=replace(found.report, start=start, **timing))
 
-    def _save(
-        self, line: str, before: Report, report: Report, events: list[Event], further: dict[str, tuple[int, Report]]
-    ) -> None:
-        """Events commit with the state that raised them, so a crash neither loses nor repeats an alert."""
-        with self._database.writing() as cursor:
-            for kind, (seq, state) in {"progress": (0, report), **further}.items():
-                findings.save_state(cursor, line, kind, seq, _json(state))
-            changed = {
-                incident.id: _json(incident) for incident in report.incidents if incident not in before.incidents
-            }
-            findings.save_incidents(cursor, line, changed)
-            findings.add_rankings(cursor, line, _new_rankings(before, report))
-            save_events(cursor, line, events)
-        self._progress[line] = report
+
+def _filled(bare: Watch, fresh: Watch) -> Watch:
+    """The facts, with the leads and charts of a window that was run again."""
+    codes = {
+        code: replace(bare.codes.get(code, own), defect=own.defect, ranked_at=own.ranked_at)
+        for code, own in fresh.codes.items()
+    }
+    causes = {own.id: own.cause for own in fresh.incidents}
+    incidents = (
+        replace(own, cause=replace(own.cause, profile=drawn.profile, timeline=drawn.timeline))
+        for own in bare.incidents
+        for drawn in [own.cause if own.cause.profile else causes.get(own.id, own.cause)]
+    )
+    return replace(bare, codes=bare.codes | codes, incidents=tuple(incidents))
+
+
+def _all_over(report: Report) -> Report:
+    """Where history stops, so do its incidents."""
+    end = report.watch.end
+
+    def ended(incident: Incident) -> Incident:
+        stopped = {own.number: replace(own, until=end, hold_until=end, ended=end) for own in incident.running}
+        exposures = tuple(stopped.get(own.number, own) for own in incident.exposures)
+        return replace(incident, exposures=exposures, closed=incident.closed or end, shifting=False)
+
+    watches = {name: replace(own, incidents=tuple(map(ended, own.incidents))) for name, own in report.watches.items()}
+    return replace(report, watch=watches[None], tolerances={name: own for name, own in watches.items() if name})
 
 
 def read_job(
@@ -169,21 +220,3 @@ def read_job(
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
     return start, Window(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)
-
-
-def save_events(cursor: Cursor, line: str, events: list[Event]) -> None:
-    findings.add_events(cursor, line, [(event.time, _json(event)) for event in events])
-
-
-def _new_rankings(before: Report, report: Report) -> list[findings.RankingRow]:
-    ranked_before = {code: state.ranked_at for code, state in before.codes.items()}
-    return [
-        findings.RankingRow(code, state.ranked_at, state.defect.method or "", rank, lead.features, lead.importance)
-        for code, state in report.codes.items()
-        if state.ranked_at and state.ranked_at != ranked_before.get(code)
-        for rank, lead in enumerate(state.defect.leads[:STORED_RANKS], start=1)
-    ]
-
-
-def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

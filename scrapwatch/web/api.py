@@ -2,13 +2,12 @@
 
 from importlib.metadata import version
 from io import BytesIO
-from typing import Any
 
 import msgspec
 from aiohttp import web
-from msgspec.structs import asdict
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from scrapwatch.public import types, views
 from scrapwatch.service.board import Line
 from scrapwatch.service.events import describe
 from scrapwatch.service.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
@@ -109,20 +108,13 @@ async def causes(request: web.Request) -> web.Response:
     return answer({"defects": [defect for line in lines for defect in _defects(line)]})
 
 
-def _defects(line: Line) -> list[dict[str, Any]]:
+def _defects(line: Line) -> list[types.Defect]:
     """As `scrapwatch causes` prints them, with the open incidents as causes."""
-    defects = []
     incidents = line.open_incidents()
-    for code, state in sorted(line.report.codes.items()):
-        causes = [
-            asdict(incident.cause)
-            | {"incident": incident.id, "opened": incident.opened}
-            | {"fixed": "fixed" in line.actions(incident), "fix": incident.fix}
-            for incident in incidents
-            if incident.code == code
-        ]
-        defects.append({"line": line.name, **asdict(state.defect), "causes": causes, "ranked_at": state.ranked_at})
-    return defects
+    return [
+        views.defect(line.name, own.defect, [views.open_cause(i) for i in incidents if i.code == code], own.ranked_at)
+        for code, own in sorted(line.report.codes.items())
+    ]
 
 
 @routes.get("/api/events")
@@ -130,7 +122,7 @@ async def events(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
     stored = await in_thread(request, "page", list_events, monitor.database, request.query.get("line"), after, limit)
-    return answer({"events": [describe(event, monitor.board) for event in stored]})
+    return answer({"events": describe(stored, monitor.board)})
 
 
 @routes.get("/api/predictions")

@@ -7,7 +7,7 @@ from aiohttp.typedefs import Handler
 
 from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
-from scrapwatch.web import api, downloads, login, pages
+from scrapwatch.web import api, downloads, incidents, login, pages
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
@@ -29,7 +29,7 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
     add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.append(add_headers)
-    for module in (api, downloads, login, pages):
+    for module in (api, downloads, incidents, login, pages):
         app.add_routes(module.routes)
     return app
 

@@ -7,16 +7,13 @@ from datetime import UTC, datetime, timedelta
 from textwrap import shorten
 from typing import Any, get_args
 
-import msgspec
 from aiohttp import web
 
-from scrapwatch.web.api import answer
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace, drop
 from scrapwatch.web.threads import Work, in_thread
 from storage.archive import Source, check_archives, whole_history, whole_parts, widened, write_parquet
 from storage.backup import write_backup
-from storage.findings import list_incidents
 from storage.records import line_names
 
 routes = web.RouteTableDef()
@@ -66,22 +63,10 @@ async def backup(request: web.Request) -> web.StreamResponse:
     return await _download(request, "backup", headers, lambda file: write_backup(database, file, skip_missing=skip))
 
 
-@routes.get("/api/incidents")
-async def incidents(request: web.Request) -> web.Response:
-    monitor = request.app[MONITOR]
-    lines, (start, end), found = await _lines(request), _span(request), []
-    for line, body in await in_thread(request, "page", list_incidents, monitor.database):
-        incident = msgspec.json.decode(body)
-        if line in lines and start <= datetime.fromisoformat(incident["opened"]) < end:
-            marks = [mark._asdict() for mark in monitor.board.lines[line].marks if mark.incident == incident["id"]]
-            found.append({"line": line, **incident, "marks": marks})
-    return answer({"incidents": sorted(found, key=lambda incident: (incident["line"], incident["opened"]))})
-
-
 @routes.get(f"/api/export/{{source:{'|'.join(get_args(Source))}}}")
 async def export(request: web.Request) -> web.StreamResponse:
     source: Any = request.match_info["source"]
-    database, lines, span = request.app[MONITOR].database, await _lines(request), _span(request)
+    database, lines, span = request.app[MONITOR].database, await asked_lines(request), asked_span(request)
     skip, whole = request.query.get("missing") == "skip", source == "records" and request.query.get("parts") == "whole"
     reach = request.app[MONITOR].settings.retention.archive_after if whole else timedelta()
 
@@ -96,7 +81,7 @@ async def export(request: web.Request) -> web.StreamResponse:
     return await _download(request, "export", attachment(f"{source}.parquet", "application/vnd.apache.parquet"), write)
 
 
-async def _lines(request: web.Request) -> list[str]:
+async def asked_lines(request: web.Request) -> list[str]:
     known = await in_thread(request, "page", line_names, request.app[MONITOR].database)
     if (line := request.query.get("line")) is not None and line not in known:
         listed = shorten(", ".join(known) or "none", 2000)
@@ -104,7 +89,7 @@ async def _lines(request: web.Request) -> list[str]:
     return known if line is None else [line]
 
 
-def _span(request: web.Request) -> tuple[datetime, datetime]:
+def asked_span(request: web.Request) -> tuple[datetime, datetime]:
     def bound(name: str, default: datetime) -> datetime:
         try:
             time = datetime.fromisoformat(request.query.get(name, default.isoformat()))

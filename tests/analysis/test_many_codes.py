@@ -47,6 +47,13 @@ def test_columns_are_looked_at_no_more_often_for_hundreds_of_codes_than_for_two(
     assert np.less_equal(looks(table), looks(one_junk_code)).all()
 
 
+def test_a_watch_remembers_only_the_codes_with_the_most_failures(table, monkeypatch):
+    monkeypatch.setattr("analysis.watch.window.MOST_CODES", 20)
+    watch = window(assemble(cases.history_of(table)))
+    assert (len(watch.codes), "LEAK" in watch.codes) == (20, True)
+    assert watch.first_pass.failed == (table["result"] != "OK").sum()
+
+
 def test_parts_with_a_code_of_their_own_count_in_yield_and_hide_no_cause(table):
     parts, good = assemble(cases.history_of(table)), (table["result"] == "OK").sum()
     watch = window(parts)

@@ -64,9 +64,9 @@ def test_from_an_alert_to_a_verified_fix_and_the_cause_returning(monitor):
         assert page.get_by_alt_text("Failure rate over time").evaluate("chart => chart.naturalWidth") > 0
 
         with page.expect_download() as download:
-            page.get_by_text("Exposed parts (CSV)").click()
+            page.get_by_text("Hold list (CSV)").click()
         held = pd.read_csv(download.value.path())
-        assert list(held) == ["part", "first seen", "result", f"'{FEATURE}"]
+        assert list(held) == ["part", "first seen", "result", f"'{FEATURE}", "passed the station", "added", "reason"]
         expected = [[part["part"], part["result"].replace("=", "'=")] for part in exposed]
         assert held[["part", "result"]].values.tolist() == [*expected, ["'=waiting", "pending"]]
 
@@ -105,13 +105,54 @@ def test_a_dismissed_cause_stays_quiet_until_that_is_undone(monitor):
         press(page, "Reject")
         produce(monitor, 1500, 800, "K")
         assert gauge(monitor, "active") == []
-        press(page, "Undo")
+        page.get_by_role("link", name=CODE, exact=True).click()
+        assert f"The last one was {FEATURE} K: rejected" in page.inner_text("main")
+        page.go_back()
+        press(page, "Undo: Rejected")
+        assert page.locator("section .tag").all_inner_texts() == ["strong evidence"]
         eventually(lambda: gauge(monitor, "active") == [1])
         page.reload()
         press(page, "It is the check's own measurement")
         eventually(lambda: monitor.metric("scrapwatch_defining_feature", **NAMES))
         assert gauge(monitor, "active") == []
     assert len(monitor.events("new_cause")) == 1
+
+
+def test_an_engineer_sets_the_limit_and_the_start_releases_the_margins_and_backdates_the_fix(monitor):
+    forces = [n * 37 % 100 / 10 for n in range(900)]
+    results = ["A" if force > 8.5 and n % 2 else "OK" for n, force in enumerate(forces)]
+    monitor.post(
+        message(f"P{n}", START + n * CYCLE, values={"force": forces[n]}, result=results[n]) for n in range(900)
+    )
+    monitor.wait_for_windows()
+    with browser_page(monitor.url) as page:
+
+        def set_time(time, button):
+            page.get_by_text("Set its start").click()
+            page.get_by_label("Time (UTC)").fill(time)
+            press(page, button)
+
+        page.set_extra_http_headers(monitor.headers)
+        page.goto(f"{monitor.url}/finding?line=a&code=A&feature=force")
+        page.get_by_text("Set its start").click()
+        page.get_by_label("Bad above").fill("7.05")
+        press(page, "Set the limit")
+        assert f"{sum(force > 7.05 for force in forces)} parts on hold" in page.inner_text("#holds")
+        set_time("2024-03-04T05:00", "It began then")
+
+        page.get_by_text("Release parts").click()
+        page.get_by_label("Serials").fill("P2\nP0")
+        page.get_by_label("Why they are released").fill(COMMENT)
+        press(page, "Release these")
+        assert "does not have P0" in page.get_by_role("alert").inner_text()
+        assert page.get_by_label("Why they are released").input_value() == COMMENT
+        page.get_by_label("Serials").fill("")
+        press(page, "Release the margins")
+        assert f"{sum(force > 7.05 for force in forces[600:])} parts on hold" in page.inner_text("#holds")
+
+        set_time("2024-03-04T06:00", "It was fixed then")
+        assert "as of 2024-03-04 06:00 UTC" in page.inner_text("#marks")
+        eventually(lambda: "did not hold" in text_after_reload(page, "#fix"))
 
 
 def test_wrong_links_and_forms_get_a_reason(monitor):

@@ -2,28 +2,19 @@ from datetime import timedelta
 
 import pandas as pd
 
-from analysis.findings import Cause, Condition, Rate
+from analysis.findings import Condition
 from analysis.quality.options import Measure
-from scrapwatch.part_lists import exposed_parts
+from scrapwatch.service.board import Line
+from scrapwatch.service.hold_lists import hold_list
 from scrapwatch.settings import Settings
-from storage.archive import archive_line
+from storage.archive import archive_line, delete_archives
 from storage.database import Database
 from storage.record import Record
+from tests.scrapwatch.incidents import incident_of
 from tests.scrapwatch.lines import START
 from tests.storage.appending import append
 
-RATE = Rate(0, 0, 0, 1)
-CAUSE = Cause(
-    features=("wind.nest",),
-    evidence="strong",
-    sentence="",
-    conditions=(Condition(feature="wind.nest", levels=("K",)),),
-    exposed=RATE,
-    others=RATE,
-    scrap_share=1,
-    since=None,
-    own_station=False,
-)
+INCIDENT = incident_of(Condition(feature="wind.nest", levels=("K",)))
 
 
 def part(name, *later, nest="K", hour=0):
@@ -64,16 +55,16 @@ def test_exposed_parts_are_listed_with_how_far_they_came_archived_or_not(tmp_pat
     }
     with Database(tmp_path) as database:
         append(database, records)
-        question = (
-            database,
-            "line",
-            CAUSE,
-            (START, START + timedelta(hours=10)),
-            Settings(measures={"Ra": Measure(upper=1)}),
-        )
-        live = exposed_parts(*question)
+
+        def held(line):
+            settings = Settings(measures={"Ra": Measure(upper=1)})
+            return hold_list(database, settings, Line(line), INCIDENT, START + timedelta(hours=10)).sheet()
+
+        live = held("line")
         archive_line(database, "line", START + timedelta(days=30), len(records))
-        pd.testing.assert_frame_equal(exposed_parts(*question), live)
-        assert exposed_parts(database, "other", *question[2:]).empty
+        pd.testing.assert_frame_equal(held("line"), live)
+        assert held("other").empty
+        delete_archives(database, "line", START + timedelta(days=30))
+        assert list(held("line")["part"]) == list(live["part"])
     assert dict(zip(live["part"], live["result"], strict=True)) == expected
-    assert list(live) == ["part", "first seen", "result", "wind.nest", "Ra"]
+    assert list(live) == ["part", "first seen", "result", "wind.nest", "Ra", "passed the station", "added", "reason"]

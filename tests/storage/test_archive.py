@@ -21,6 +21,7 @@ from tests.storage.appending import append
 START = datetime(2026, 3, 2, tzinfo=UTC)
 LINE = "../선 '1'"
 EVERYTHING = 2**60
+EVENT = {"time": START, "event": "new_cause", "code": "A", "features": [], "sentence": ""}
 
 
 def day(number):
@@ -102,7 +103,7 @@ def test_only_files_that_are_wholly_too_old_are_deleted(database):
 def test_a_restored_backup_has_the_rows_archives_and_offsets_and_counts_on(database, tmp_path):
     archive_line(database, LINE, day(2), EVERYTHING)
     with database.writing() as cursor:
-        add_events(cursor, LINE, [(START, "{}")] * 2)
+        add_events(cursor, LINE, [EVENT] * 2)
     with (tmp_path / "backup").open("wb") as file:
         write_backup(database, file)
     restore_backup(tmp_path / "backup", tmp_path / "new")
@@ -110,9 +111,9 @@ def test_a_restored_backup_has_the_rows_archives_and_offsets_and_counts_on(datab
         assert (history(restored), load_positions(restored)) == (history(database), load_positions(database))
         assert append(restored, records(6), positions=[Position("t", 0, "id", 9)]) == records(6)[20:]
         with restored.writing() as cursor:
-            add_events(cursor, LINE, [(START, "{}")])
+            add_events(cursor, LINE, [EVENT])
         with database.writing() as cursor:
-            add_events(cursor, LINE, [(START, "{}")] * 5)
+            add_events(cursor, LINE, [EVENT] * 5)
         ids, ids_since_the_backup = ([event.id for event in list_events(own)] for own in (restored, database))
         assert ids[:2] == [1, 2]
         assert ids[2] > max(ids_since_the_backup)

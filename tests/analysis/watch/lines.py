@@ -37,9 +37,10 @@ class Watched:
         self.watch, self.hour, self.marks, self.events = Watch(), 0, [], []
 
     def window(self, hour, **more):
-        parts = assemble(self.history.between(at(hour - self.lookback), at(hour)))
+        start = at(hour - self.lookback)
+        parts = assemble(self.history.between(start, at(hour)))
         every = timedelta(hours=self.step)
-        outcome = advance(self.watch, parts, at(hour), self.options, every=every, marks=self.marks, **more)
+        outcome = advance(self.watch, parts, at(hour), self.options, every=every, marks=self.marks, start=start, **more)
         # As the monitor stores it.
         self.watch, self.hour = msgspec.json.decode(msgspec.json.encode(outcome.watch), type=Watch), hour
         self.events += outcome.events
@@ -50,8 +51,11 @@ class Watched:
         hours = range(self.hour + self.step, hour + 1, self.step)
         return [(event.event, event.features[0]) for own in hours for event in self.window(own)]
 
-    def mark(self, action):
-        self.marks.append(Mark(self.incident.id, action, at(self.hour)))
+    def mark(self, action, **more):
+        more = {"exposures": tuple(own.number for own in self.incident.running)} | more
+        self.marks.append(
+            Mark(id=len(self.marks) + 1, incident=self.incident.id, action=action, line_time=at(self.hour), **more)
+        )
 
     @property
     def incident(self):

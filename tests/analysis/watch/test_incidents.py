@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from analysis.watch.window import CLOSED_KEPT
+from analysis.incident import CLOSED_KEPT
 from benchmarks import cases
 from tests.analysis.watch.lines import Watched, at, during, shop
 
@@ -147,7 +147,7 @@ def test_closed_incidents_are_bounded():
     own = shop(48)
     line = Watched(own.table(own.draw(0.005) | worn_carrier(own, 0)))
     line.window(24)
-    old = [replace(line.incident, id=f"x{n}", opened=at(-n), closed=at(-n), dismissed=True) for n in range(1, 300)]
+    old = [replace(line.incident, id=f"x{n}", opened=at(-n), closed=at(-n), exposures=()) for n in range(1, 300)]
     line.watch = replace(line.watch, incidents=(*old, line.incident))
     line.window(48)
     assert len(line.watch.incidents) == CLOSED_KEPT + 1
@@ -182,7 +182,7 @@ def test_a_second_carrier_that_goes_bad_raises_the_open_incident_again():
     assert line.until(60) == [(NEW, "carrier")]
     assert line.until(96) == [(NEW, "carrier")]
     assert "C17" in line.events[-1].sentence
-    assert line.incident.opened == line.events[-1].time
+    assert [own.found for own in line.incident.exposures] == [event.time for event in line.events]
 
 
 def test_a_cause_that_comes_with_each_batch_does_not_alert_with_each():

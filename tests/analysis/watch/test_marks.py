@@ -17,9 +17,10 @@ def line_with_carrier(*spells):
 def test_acknowledging_and_marks_of_others_change_nothing():
     line, unmarked = line_with_carrier((12,)), line_with_carrier((12,))
     line.mark("acknowledge")
-    line.marks.append(Mark("unknown", "reject", at(36)))
+    line.marks.append(Mark(id=9, incident="unknown", action="reject", line_time=at(36)))
     assert line.until(42) == unmarked.until(42) == []
-    assert line.watch == unmarked.watch
+    assert (line.incident.state, unmarked.incident.state) == ("acknowledged", "open")
+    assert (line.incident.exposures, line.watch.codes) == (unmarked.incident.exposures, unmarked.watch.codes)
 
 
 def test_a_rejected_cause_stays_quiet_until_it_is_restored():

@@ -19,7 +19,8 @@ def test_later_parts_change_no_earlier_window():
     table = own.table(own.draw(0.005) | worn_carrier(own, 20, 44))
     shorter = outcomes(table[table["time"] <= at(40)])
     assert [event.event for outcome in shorter for event in outcome.events] == ["new_cause"]
-    assert outcomes(table.sample(frac=1, random_state=1))[: len(shorter)] == shorter
+    longer = outcomes(table.sample(frac=1, random_state=1))[: len(shorter)]
+    assert [(own.watch, own.events) for own in longer] == [(own.watch, own.events) for own in shorter]
 
 
 def test_a_pause_gets_no_windows():

@@ -1,0 +1,35 @@
+"""Exposures in numbers and words, counted from the parts that lie in them."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from analysis.causes import wording
+from analysis.causes.conclusions import Finding
+from analysis.causes.describe import Words, cause_of, time_of
+from analysis.columns import moments
+from analysis.findings import Cause, Evidence
+from analysis.incident import Exposure
+from analysis.watch import words
+from analysis.watch.trail import Trails, between
+from analysis.watch.values import joined
+
+
+def account(
+    trails: Trails, exposures: Sequence[Exposure], features: tuple[str, ...], evidence: Evidence
+) -> Cause | None:
+    """None where the window holds none of their parts."""
+    values = joined([own.values for own in exposures])
+    view = trails.view(values)
+    own = trails.covered(exposures)[view.rows]
+    if not own.any():
+        return None
+    since = None if None in (onsets := [one.onset for one in exposures]) else min(filter(None, onsets))
+    until = None if None in (ends := [one.until for one in exposures]) else max(filter(None, ends))
+    span = between(moments(view.time), since, until) | own
+    subject = words.subject(exposures, values)
+    then = " in that time" if until else " since then" if since else ""
+    if (since or (until and min(one.held_from for one in exposures)) or time_of(view, 0)) < time_of(view, 0):
+        subject, then = f"{subject}, counting the parts from {wording.moment(time_of(view, 0))} on", " in those parts"
+    cause = cause_of(view, Finding(features, evidence, values, (0, len(own))), own, span, Words(subject, span, then))
+    return replace(cause, since=since, until=until)

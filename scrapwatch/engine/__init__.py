@@ -1,0 +1,1 @@
+"""When a window runs, and what it stores."""

@@ -1,0 +1,69 @@
+"""A hold list as it stands now. Windows add the parts that they see; the rest are added when someone asks for it."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from analysis.incident import Incident
+from analysis.parts.assembly import Parts, assemble
+from analysis.watch.holds import holds_of
+from scrapwatch.engine.rows import hold_rows
+from scrapwatch.part_lists import part_table
+from scrapwatch.service.board import Line
+from scrapwatch.settings import Settings
+from storage.archive import whole_parts
+from storage.database import Database
+from storage.facts import new_entry
+from storage.holds import add_holds, list_holds
+from stream.histories import line_history, with_only
+
+INSTANT = timedelta(microseconds=1)
+
+
+class Listed(NamedTuple):
+    """Both tables have a row for each part on the list, released or not."""
+
+    holds: pd.DataFrame  # as stored, and whether the part is `exposed` by the limits and times that now stand
+    parts: pd.DataFrame  # its result and values, which are empty where its records have been deleted
+
+    def sheet(self) -> pd.DataFrame:
+        """The parts that are still held."""
+        why = self.holds[["passed", "added", "reason"]].set_axis(["passed the station", "added", "reason"], axis=1)
+        who = self.holds[["part", "first_seen"]].set_axis(["part", "first seen"], axis=1)
+        return pd.concat([who, self.parts.iloc[:, 2:], why], axis=1)[self.holds["mark"].isna()]
+
+
+def hold_list(database: Database, settings: Settings, line: Line, incident: Incident, clock: datetime) -> Listed:
+    """Reads the records of its whole span, up to `clock` and archived or not. Blocks."""
+    marks = [mark.id for mark in line.standing_marks()]
+    passed = list_holds(database, line.name, incident.id, marks)["passed"].to_pylist()
+    start = min(*(own.held_from for own in incident.exposures), *passed[:1], clock)
+    end = max(*(own.hold_until or incident.closed or clock for own in incident.exposures), *passed[-1:], start)
+    conditions = (own for exposure in incident.exposures for own in exposure.values)
+    features = list(dict.fromkeys([*(name for own in conditions for name in own.columns), *incident.cause.features]))
+    reach = settings.retention.archive_after
+    batches = whole_parts(database, [line.name], start, end + INSTANT, reach)
+    parts = assemble(line_history(pa.concat_tables(with_only(rows, features) for rows in batches)), (start, end))
+
+    due = holds_of(parts, [incident])
+    if not line.catching_up:  # else what is shown lags behind the records, and may have ended long since
+        with database.writing() as cursor:
+            add_holds(cursor, line.name, new_entry(cursor), clock, hold_rows(due))
+    holds = list_holds(database, line.name, incident.id, marks).to_pandas()
+    rows = _rows_of(holds, parts)
+    holds["exposed"] = np.isin(rows, due["row"][due["exposed"].astype(bool)]) | (rows < 0)
+    return Listed(holds, part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True))
+
+
+def _rows_of(holds: pd.DataFrame, parts: Parts) -> np.ndarray:
+    """Each one's row among the parts, or -1."""
+    if holds.empty:
+        return np.array([], dtype=int)
+    wanted = holds[["part", "first_seen"]].sort_values("first_seen")
+    known = pd.DataFrame({"part": parts.ids, "first_seen": parts.time, "last": parts.last_seen})
+    found = pd.merge_asof(wanted, known.astype(wanted.dtypes).reset_index(), on="first_seen", by="part")
+    rows = found["index"].where(found["first_seen"] <= found["last"], -1)
+    return rows.set_axis(wanted.index).sort_index().to_numpy(dtype=int)

@@ -1,0 +1,176 @@
+"""Incidents, their marks and their hold lists: the pages, and the same for programs."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from aiohttp import web
+
+from analysis.incident import Incident
+from analysis.watch.marks import with_marks
+from scrapwatch.engine.facts import load_incidents
+from scrapwatch.errors import UsageError
+from scrapwatch.pages.render import finding_link
+from scrapwatch.public import types, views
+from scrapwatch.service.board import Line
+from scrapwatch.service.hold_lists import Listed, hold_list
+from scrapwatch.service.marks import find_incident, take_mark
+from scrapwatch.service.monitor import Monitor
+from scrapwatch.spreadsheet import csv_bytes
+from scrapwatch.web.api import MAX_LISTED, answer, whole_number
+from scrapwatch.web.downloads import asked_lines, asked_span, attachment
+from scrapwatch.web.keys import MONITOR
+from scrapwatch.web.pace import Pace
+from scrapwatch.web.pages import form_fields, known_line, not_found, page
+from scrapwatch.web.threads import in_thread
+from storage.facts import list_windows
+from storage.holds import count_holds
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/finding")
+async def finding(request: web.Request) -> web.Response:
+    """An alert names the feature, and finds its newest incident. Without one, this is the code's own page."""
+    line, code = known_line(request, request.query.get("line")), request.query.get("code", "")
+    if "incident" in request.query:
+        return await _page(request, line, await _incident(request, line, request.query["incident"]))
+    feature = request.query.get("feature")
+    if same := [one for one in line.incidents() if one.code == code and feature in one.names]:
+        newest = max(same, key=lambda one: (one.closed is None, one.feature == feature, one.opened))
+        return await _page(request, line, newest)
+    if code not in line.report.codes:
+        raise not_found(request, f"Line {line.name} has had no part with the error code {code} lately.")
+    return await page(request, "code.html", line=line, code=code, state=line.report.codes[code], feature=feature)
+
+
+@routes.post("/finding/mark")
+async def mark_by_form(request: web.Request) -> web.Response:
+    fields = await form_fields(request)
+    line = known_line(request, fields.get("line"))
+    incident = await _incident(request, line, fields.get("incident", ""))
+    try:
+        await _mark(request, line, incident, _from_form(fields))
+    except (UsageError, msgspec.ValidationError) as error:
+        return await _page(request, line, incident, refusal=str(error), typed=fields)
+    raise web.HTTPSeeOther(finding_link(line.name, incident))
+
+
+@routes.get("/finding/parts.csv")
+async def parts(request: web.Request) -> web.Response:
+    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    incident = await _incident(request, line, request.query.get("incident", ""))
+    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).sheet()))
+    return web.Response(body=body, headers=attachment(f"hold-list-{incident.id}.csv", "text/csv; charset=utf-8"))
+
+
+@routes.get("/api/incidents")
+async def incidents(request: web.Request) -> web.Response:
+    monitor, (start, end) = request.app[MONITOR], asked_span(request)
+    lines = [monitor.board.lines[name] for name in await asked_lines(request) if name in monitor.board.lines]
+
+    def of(line: Line) -> list[types.Incident]:
+        shown = {} if line.catching_up else {own.id: own for own in line.report.incidents}  # these have their charts
+        stored, marks = load_incidents(monitor.database, line.name), line.standing_marks()
+        chosen = [with_marks(shown.get(own.id, own), marks) for own in stored if start <= own.opened < end]
+        return _public(monitor, line, chosen)
+
+    return answer({"incidents": await in_thread(request, "page", lambda: [own for line in lines for own in of(line)])})
+
+
+@routes.get("/api/holds")
+async def holds(request: web.Request) -> web.Response:
+    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    incident = await _incident(request, line, request.query.get("incident", ""))
+
+    def held() -> list[types.HeldPart]:
+        stored, parts = _listed(monitor, line, incident)
+        table = stored.assign(result=parts.iloc[:, 2], released_by=stored["mark"])
+        rows = pa.Table.from_pandas(table[list(types.HeldPart.__struct_fields__)]).to_pylist()
+        return msgspec.convert(rows, list[types.HeldPart], strict=False)
+
+    return answer({"parts": await in_thread(request, "hold list", held)})
+
+
+@routes.post("/api/marks")
+async def mark_by_json(request: web.Request) -> web.Response:
+    if "Content-Encoding" in request.headers:
+        raise web.HTTPUnsupportedMediaType(text="A mark may not be packed.\n")
+    try:
+        asked = msgspec.json.decode(await Pace(request).wait(request.read()), type=types.NewMark)
+        line = known_line(request, asked.line)
+        incident = await _mark(request, line, await _incident(request, line, asked.incident), asked)
+    except (UsageError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise web.HTTPBadRequest(text=f"Nothing was stored: {error}.\n") from error
+    return answer((await in_thread(request, "page", _public, request.app[MONITOR], line, [incident]))[0])
+
+
+@routes.get("/api/windows")
+async def windows(request: web.Request) -> web.Response:
+    lines, span = await asked_lines(request), asked_span(request)
+    limit = whole_number(request, "limit", 1000, MAX_LISTED)
+
+    def listed() -> list[types.Window]:
+        with request.app[MONITOR].database.reading() as cursor:
+            return [views.window(row) for line in lines for row in list_windows(cursor, line, *span, limit)]
+
+    return answer({"windows": await in_thread(request, "page", listed)})
+
+
+async def _page(
+    request: web.Request, line: Line, incident: Incident, refusal: str = "", typed: dict[str, str] | None = None
+) -> web.Response:
+    monitor = request.app[MONITOR]
+    [shown] = await in_thread(request, "page", _public, monitor, line, [incident])
+    if not shown.hold_list.reasons:  # the first release stored no lists
+        await in_thread(request, "hold list", _listed, monitor, line, incident)
+        [shown] = await in_thread(request, "page", _public, monitor, line, [incident])
+    context = {"line": line, "incident": incident, "shown": shown, "refusal": refusal, "typed": typed or {}}
+    state = line.report.codes.get(incident.code)
+    return await page(request, "finding.html", 400 if refusal else 200, code=incident.code, state=state, **context)
+
+
+async def _incident(request: web.Request, line: Line, name: str) -> Incident:
+    if incident := await in_thread(request, "page", find_incident, request.app[MONITOR].database, line, name):
+        return incident
+    raise not_found(request, f"Line {line.name} has no such finding.")
+
+
+async def _mark(request: web.Request, line: Line, incident: Incident, asked: types.NewMark) -> Incident:
+    """Alerts follow at once, and a window runs to take it in."""
+    monitor, reads_records = request.app[MONITOR], asked.action in ("start", "limit", "release")
+
+    def take() -> Incident:
+        return take_mark(monitor.database, monitor.settings, line, incident, asked, _clock(monitor, line))
+
+    try:
+        return await in_thread(request, "hold list" if reads_records else "page", take)
+    finally:
+        monitor.board.changed()
+
+
+def _from_form(fields: dict[str, str]) -> types.NewMark:
+    given: dict[str, Any] = {name: text for name in types.NewMark.__struct_fields__ if (text := fields.get(name))}
+    given["exposures"] = re.findall(r"[^\s,]+", given.get("exposures", ""))
+    given["parts"] = [part.strip() for part in given.get("parts", "").splitlines() if part.strip()]
+    if "at" in given:
+        try:
+            given["at"] = datetime.fromisoformat(given["at"])  # a browser leaves out the seconds
+        except ValueError as error:
+            raise UsageError("a time must be like 2026-03-02T06:00") from error
+    return msgspec.convert(given, types.NewMark, strict=False)
+
+
+def _public(monitor: Monitor, line: Line, incidents: list[Incident]) -> list[types.Incident]:
+    groups = count_holds(monitor.database, line.name, [mark.id for mark in line.standing_marks()])
+    return [views.incident(line.name, incident, line.marks, groups) for incident in incidents]
+
+
+def _listed(monitor: Monitor, line: Line, incident: Incident) -> Listed:
+    return hold_list(monitor.database, monitor.settings, line, incident, _clock(monitor, line))
+
+
+def _clock(monitor: Monitor, line: Line) -> datetime:
+    return monitor.windows.clock(line.name) or datetime.now(UTC)
