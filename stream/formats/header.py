@@ -186,8 +186,9 @@ def _under_first_names(
     columns: list[Column], names: Row, lines: np.ndarray, file: str
 ) -> tuple[list[Column], np.ndarray]:
     """Exports that were pasted together name their columns again, perhaps in another order. Also gives those rows."""
-    known = pa.array(list(filter(None, names)), pa.string())
-    named = [flags(pc.is_in(cells, known)) for cells, name in zip(columns[:GLANCE], names, strict=False) if name]
+    known = pa.array(list(filter(_is_word, names)), pa.string())  # sensors 0 and 1 may well read 0 and 1
+    worded = [cells for cells, name in zip(columns, names, strict=True) if _is_word(name)]
+    named = [flags(pc.is_in(cells, known)) for cells in worded[:GLANCE]]
     again = 2 * sum(named, np.zeros(len(lines))) > len(named)
     rows, pieces = np.flatnonzero(again), [(0, list(range(len(columns))))]
     for row in rows:

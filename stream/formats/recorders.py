@@ -48,7 +48,7 @@ def _labview(text: str, name: str) -> Recorded:
     if LABVIEW_NAMES.search(text, names.end()):
         raise InputError(f"{name} holds several segments: save each cut to a file of its own, with one header only")
     delimiter = names[1]
-    rows = [line.split(delimiter) for line in text[: names.start()].split("\n")]
+    rows = [line.strip().split(delimiter) for line in text[: names.start()].split("\n")]
     header = {row[0].casefold(): row[1] for row in rows if len(row) > 1}  # the segment's come last
     if header.get("x_dimension", "Time") != "Time":
         raise InputError(f"{name} holds samples over {header['x_dimension']}, not over time")
@@ -57,7 +57,7 @@ def _labview(text: str, name: str) -> Recorded:
     # Where the samples have times, these count: programs that write them leave Delta_X at 1.
     timed = not text[names.end() :].lstrip("\n").startswith(delimiter)
     titles = names[0].split(delimiter)
-    kept = [at for at, title in enumerate(titles) if title not in ("X_Value", "Comment") or (timed and not at)]
+    kept = [at for at, title in enumerate(titles) if not title.startswith(("X_Value", "Comment")) or (timed and not at)]
     body = (line.split(delimiter) for line in text[names.start() :].replace("X_Value", "Time [s]", 1).split("\n"))
     samples = "\n" * (len(rows) - 1) + "\n".join("\t".join(row[at] for at in kept if at < len(row)) for row in body)
     unset = header.get("date", "").startswith(("1903", "1904"))

@@ -61,7 +61,7 @@ def read(paths: Paths, mapping: Mapping, *, optional: Collection[str] = ()) -> R
     if as_records:
         table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
     histories = _table_histories(table, optional)
-    mapping, notes = table.mapping, (table.summary(), *dict.fromkeys(table.notes))
+    whole, notes = table.mapping, (table.summary(), *dict.fromkeys(table.notes))
     del table
     parts = {line: assemble(history) for line, history in histories.items()}
     for line, own in parts.items():
@@ -69,8 +69,8 @@ def read(paths: Paths, mapping: Mapping, *, optional: Collection[str] = ()) -> R
             limit = f"over the limit of {MAX_CODES_PER_LINE:,}"
             raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
         if mapping.part and not mapping.name_column:
-            _refuse_overwriting(histories[line], own, mapping)
-    return Reading(histories, parts, mapping, (*notes, *_account(histories, parts)))
+            _refuse_overwriting(histories[line], own, whole)
+    return Reading(histories, parts, whole, (*notes, *_account(histories, parts)))
 
 
 def _table_histories(table: Table, optional: Collection[str]) -> dict[str, History]:

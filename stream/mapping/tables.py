@@ -79,6 +79,9 @@ def _typed(cells: Cells, name: str, digest: str, mapping: Mapping) -> Table:
             result[known] = typed(known, values, table.decimal, table.where, table.notes, told=known in numbers)
         else:
             result[known] = as_series(values)
+    quoted = written.intersection(cells.labels) - numbers
+    read = [known for known in names if known in quoted and result[known].dtype == float]
+    table.propose(numbers=(*mapping.numbers, *read))  # a message would keep their text
     table.frame = pd.DataFrame(result, index=pd.RangeIndex(len(cells.lines)), copy=False)
     return table
 

@@ -37,6 +37,7 @@ SPELLINGS = {
     "DynoWare saved by a spreadsheet": re.sub(r"(?m)^([^,\n]*),([^,\n]*)$", r'"\1","\2",,', EXPORT),
     "LabVIEW": labview(FORCES),
     "LabVIEW with decimal commas": labview(FORCES).replace(".", ","),
+    "LabVIEW with stray spaces": labview(FORCES).replace("\r", " \r"),
     "LabVIEW without times": labview(FORCES, timed=False),
     "DynoWare compressed": gzip.compress(EXPORT.encode()),
     "times in seconds": TABLE.assign(time_s=SECONDS).to_csv(index=False),

@@ -110,7 +110,7 @@ def _moments(table: Table, cells: pd.Series) -> pd.Series | None:
         if all((moment := since_epoch(str(end), unit, epoch)) and moment.year in years for end in ends):
             table.notes.append(f"{cells.name}: read as {meaning}")
             zone = table.mapping.timezone or ("UTC" if unit == "d" else None)
-            table.propose(time_unit=unit, epoch=epoch, timezone=zone, epoch_is_local=unit == "d" if zone else None)
+            table.propose(time_unit=unit, epoch=epoch, timezone=zone, epoch_is_local=unit == "d")
             return _written(table, cells)
     return None
 

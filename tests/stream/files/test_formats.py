@@ -132,6 +132,10 @@ def test_a_part_is_not_taken_for_units_or_totals(folder):
     assert plain(table.frame["x"]) == [None, 0.5, 0.6, 0.7, 0.8]
 
 
+def test_readings_that_equal_their_columns_numbers_are_no_names(folder):
+    assert len(folder.table("0,1,2,result\n1,0,0,OK\n0,1,2,A\n2,1,0,OK\n", header_row=1).frame) == 3
+
+
 def test_headings_tell_repeated_names_apart(folder):
     table = folder.table(",press,,weld,\npart,force,heat,force,heat\nP1,1,2,3,4\nP2,5,6,7,8\n")
     assert list(table.frame) == ["part", "press.force", "press.heat", "weld.force", "weld.heat"]

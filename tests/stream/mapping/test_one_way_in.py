@@ -102,6 +102,13 @@ def test_a_topics_mapping_reads_its_messages_in_a_file(tmp_path):
     assert (sent[1].result, sent[1].values) == (("A", "B"), {"force": 1.5, "t.0": 1, "t.1": 2})
 
 
+def test_numbers_that_a_json_file_quotes_are_proposed_for_its_topic(tmp_path):
+    payloads = [json.dumps({"sn": n, "at": 1772431200 + n, "gap": f"1.{n}5", "nest": "1"}).encode() for n in range(4)]
+    reading = reading_of(Folder(tmp_path).write(b"\n".join(payloads)), id="sn", time="at")
+    assert reading.mapping.numbers == ("gap",)
+    assert [record for record, _ in message_reader(reading.mapping)(payloads)] == list(records(reading))
+
+
 @pytest.mark.parametrize(("word", "result"), [("PASS", "OK"), ("i.O.", "OK"), ("#N/A", None), ("NIO", "NIO")])
 def test_a_verdict_word_means_the_same_everywhere(tmp_path, word, result):
     payload = json.dumps(PART | {"result": word}).encode()
