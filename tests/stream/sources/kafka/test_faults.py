@@ -98,9 +98,9 @@ def test_a_cause_found_while_the_broker_is_gone_for_minutes_is_announced_once(tm
             assert len(monitor.events()) == 1
 
 
-def test_a_bad_message_is_kept_with_its_place(broker, tmp_path):
+def test_a_bad_message_is_kept_with_its_place_and_a_tombstone_is_skipped(broker, tmp_path):
     settings, topic, _ = kafka_settings(broker)
-    broker.publish(topic, [message("P0"), b"\xff\x00", b"", message("P1")])
+    broker.publish(topic, [message("P0"), b"\xff\x00", b"{}", None, message("P1")], key=b"a")
     with Monitor(tmp_path, settings) as monitor:
         monitor.wait_for_records(2)
         kept = monitor.get("/api/rejected")["rejected"]
