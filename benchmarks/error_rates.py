@@ -13,14 +13,18 @@ from threadpoolctl import threadpool_limits
 
 from analysis.causes.conclusions import findings_of
 from analysis.causes.report import ONE_LOOK
-from analysis.findings import Event
 from analysis.options import Options
 from analysis.parts.assembly import assemble
 from analysis.parts.dataset import dataset
 from analysis.schedule import Duration, Schedule
 from analysis.watch.budget import MONTH
-from analysis.watch.replay import replay
 from benchmarks import cases
+from scrapwatch.engine.replay import replaying
+from scrapwatch.settings import Settings
+from storage.findings import StoredEvent
+from stream.mapping.files import Reading
+from stream.mapping.mapping import Mapping
+from stream.mapping.records import records
 
 FIRST_SEED = 1000  # the tests use lower ones
 LARGE_SHARE = 5  # the largest kind gets one seed in so many
@@ -60,8 +64,9 @@ def _show(name: str, row: Counter[str]) -> None:
 def streams(seeds: range, schedule: Schedule) -> None:
     options = Options()
 
-    def events(table: pd.DataFrame) -> list[Event]:
-        return [event for outcome in replay(cases.history_of(table), options, schedule) for event in outcome.events]
+    def events(table: pd.DataFrame) -> list[StoredEvent]:
+        with replaying(Settings(windows=schedule)) as replay:
+            return list(replay.events(records(Reading({"line": cases.history_of(table)}, {}, Mapping(), ()))))
 
     for kind in cases.WITHOUT_CAUSES:
         months, alerts = 0.0, Counter[str | None]()
@@ -90,7 +95,7 @@ def streams(seeds: range, schedule: Schedule) -> None:
     )
 
 
-def _first(events: Iterable[Event], kind: str, feature: str) -> Event | None:
+def _first(events: Iterable[StoredEvent], kind: str, feature: str) -> StoredEvent | None:
     return next((event for event in events if (event.event, event.features[0]) == (kind, feature)), None)
 
 

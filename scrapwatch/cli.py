@@ -20,6 +20,7 @@ COMMANDS = {
     "demo": "watch a simulated plant, with no broker",
     "serve": "run the monitor",
     "send": "publish files as records, to Kafka or to a monitor",
+    "retract": "take back a send, or a line's records in a span",
     "causes": "find the causes of each error code in a file",
     "replay": "show the alerts that a file's history would have raised",
     "compare": "compare classifiers and ranking methods on a file",

@@ -14,16 +14,17 @@ from stream.sources.kafka.topics import ensure_topics
 REQUEST_BYTES = 4 * 2**20
 
 
-def publish_records(kafka: Connection, topic: str, records: Iterable[Record]) -> int:
+def publish_records(kafka: Connection, topic: str, records: Iterable[Record], send: str) -> int:
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # the error that it raises says the same, once
     ensure_topics(kafka, [topic])
     with Publisher(kafka) as publisher:
-        return publisher.publish(topic, ((record.line, encode(record)) for record in records))
+        return publisher.publish(topic, ((record.line, encode(record)) for record in records), send)
 
 
-def post_records(client: Client, records: Iterable[Record]) -> tuple[int, int]:
+def post_records(client: Client, records: Iterable[Record], send: str | None = None) -> tuple[int, int]:
     """Returns how many were new and how many were duplicates. Raises InputError, last, if any were rejected."""
-    receipts = [client.post("/api/records?format=records", body) for body in _bodies(records)]
+    path = "/api/records?format=records" + (f"&send={send}" if send else "")
+    receipts = [client.post(path, body) for body in _bodies(records)]
     stored, duplicates = (sum(receipt[name] for receipt in receipts) for name in ("stored", "duplicates"))
     if reasons := [refusal["reason"] for receipt in receipts for refusal in receipt["rejected"]]:
         raise InputError(f"the monitor stored {stored:,} records and rejected {len(reasons):,}; first: {reasons[0]}")

@@ -76,13 +76,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.line.get(line, self.analysis)
 
 
-def load(path: Path | str | None) -> Settings:
-    if path is None:
-        return Settings()
+def load(path: Path | str | None, every: str | None = None) -> Settings:
+    """`every` takes the place of the default for `windows.every`."""
     try:
-        tables = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        tables = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path is not None else {}
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} cannot be read as TOML in UTF-8: {error}") from error
+    if every and isinstance(windows := tables.setdefault("windows", {}), dict):
+        windows.setdefault("every", every)
     shared = tables.get("analysis", {})
     _convert(shared, Options, path, "analysis")
     # msgspec leaves the key of a dictionary out of its errors, so each named table is tried alone first.
@@ -94,7 +95,7 @@ def load(path: Path | str | None) -> Settings:
     return _convert(tables, Settings, path, "")
 
 
-def _convert(table: Any, kind: Any, path: Path | str, key: str) -> Any:
+def _convert(table: Any, kind: Any, path: Path | str | None, key: str) -> Any:
     try:
         return msgspec.convert(table, kind, dec_hook=lambda _, text: Duration.parse(text))
     except msgspec.ValidationError as error:

@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from xxhash import xxh32_hexdigest
 
-from storage.database import ARCHIVE_FOLDER, Cursor, Database, insert
+from storage.database import ARCHIVE_FOLDER, Cursor, Database
 from storage.dating import EARLIEST
 from storage.errors import ArchiveError, StorageError
+from storage.names import line_names
 from storage.records import LATEST, with_names
 from storage.row import Row
 
@@ -46,18 +47,8 @@ def archive_rejections(database: Database, before: datetime) -> None:
     _move(database, "rejections", NO_LINE, "arrived < $1", [before])
 
 
-def recall_rejections(database: Database) -> None:
-    """Brings archived rejections back for a retry. Those that fail again are archived again."""
-    for (path,) in database.rows("SELECT path FROM archives WHERE source = 'rejections' ORDER BY first"):
-        try:
-            rows = read_archive(database.folder, path)
-        except ArchiveError as error:
-            log.error("Some rejected messages cannot be retried: %s", error)
-            continue
-        with database.writing() as cursor:
-            insert(cursor, "rejections", rows)
-            cursor.execute("DELETE FROM archives WHERE path = ?", [path])
-        (database.folder / path).unlink()
+def archive_paths(database: Database, source: str, line: str, start: datetime, end: datetime) -> list[str]:
+    return [path for (path,) in database.rows(_LISTED, source, line, start, end)]
 
 
 def delete_archives(database: Database, line: str, before: datetime) -> None:
@@ -84,7 +75,7 @@ def _move(database: Database, table: str, line: str, where: str, parameters: lis
             taken = cursor.execute("SELECT path FROM archives WHERE starts_with(path, ?)", [stem]).fetchall()
             names = chain([f"{stem}.parquet"], (f"{stem}.{number}.parquet" for number in count(2)))
             path = next(name for name in names if (name,) not in taken)
-            _write(database.folder / path, _batches(database, cursor, table, line, chosen, values))
+            write_file(database.folder / path, _batches(cursor, table, line, chosen, values))
             with database.writing_on(cursor):
                 cursor.execute(f"DELETE {chosen}", values)
                 cursor.execute("INSERT INTO archives VALUES (?, ?, ?, ?, ?)", [path, table, line, first, last])
@@ -96,23 +87,21 @@ def _folder_name(line: str) -> str:
     return f"{readable}-{xxh32_hexdigest(line.encode())}" if line else ""
 
 
-def _batches(
-    database: Database, cursor: Cursor, table: str, line: str, chosen: str, values: Sequence[object]
-) -> Iterator[pa.Table]:
+def _batches(cursor: Cursor, table: str, line: str, chosen: str, values: Sequence[object]) -> Iterator[pa.Table]:
     """One at least. Records come with their names, so that a file stands on its own."""
     columns = "* REPLACE (unhex(replace(digest::VARCHAR, '-', '')) AS digest)" if table == "records" else "*"
+    names = line_names(cursor, line)  # first, since a second query would end the reading
     with cursor.sql(f"SELECT {columns} {chosen}", params=list(values)).to_arrow_reader(BATCH_ROWS) as reader:
         for rows in chain((pa.table(batch) for batch in reader), [reader.schema.empty_table()]):
             if table == "records":
-                with database.reading() as other:  # a second query would end the first
-                    rows = with_names(other, line, rows)
+                rows = with_names(rows, names)
                 for name in ("numbers", "texts", "measured"):
                     plain = rows[name].cast(pa.map_(pa.string(), rows[name].type.item_type))
                     rows = rows.set_column(rows.column_names.index(name), name, plain)
             yield rows
 
 
-def _write(path: Path, batches: Iterator[pa.Table]) -> None:
+def write_file(path: Path, batches: Iterator[pa.Table]) -> None:
     unfinished = path.with_name(f".{path.stem}.unfinished")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -156,10 +145,11 @@ def read_archive(
 
 
 def with_order(records: pa.Table) -> pa.Table:
-    """Files of the first release have neither `dated` nor `turn`."""
-    for name, source in (("dated", "time"), ("turn", "seq")):
+    """Files of the first release lack these columns."""
+    unsent = pa.nulls(len(records), pa.string())
+    for name, column in (("dated", records["time"]), ("turn", records["seq"]), ("send", unsent)):
         if name not in records.column_names:
-            records = records.append_column(name, records[source])
+            records = records.append_column(name, column)
     return records
 
 
@@ -180,19 +170,19 @@ def whole_history(
         if parts is not None:
             cursor.register("serials", pa.table({"part": parts}))
             chosen += " AND part IN (FROM serials)"
-        names = next(_batches(database, cursor, source, NO_LINE, f"FROM {source} LIMIT 0", [])).column_names
+        names = next(_batches(cursor, source, NO_LINE, f"FROM {source} LIMIT 0", [])).column_names
         for line in lines or [NO_LINE]:
             for (path,) in cursor.execute(_LISTED, [source, line, start, end]).fetchall():
                 with suppress(*[ArchiveError] * skip_missing):
                     rows = read_archive(database.folder, path, parts=parts).select(names)
                     yield rows.filter((pc.field(time) >= start) & (pc.field(time) < end))
-            yield from _batches(database, cursor, source, line, chosen, [line, start, end])
+            yield from _batches(cursor, source, line, chosen, [line, start, end])
 
 
 def check_archives(database: Database, source: Source, lines: Sequence[str], start: datetime, end: datetime) -> None:
     """Raises ArchiveError before an export begins, while the client can still be told why."""
     for line in lines:
-        for (path,) in database.rows(_LISTED, source, line, start, end):
+        for path in archive_paths(database, source, line, start, end):
             read_archive(database.folder, path)
 
 

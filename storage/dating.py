@@ -20,7 +20,7 @@ TICK = timedelta(microseconds=1)  # keeps misdated records in their order
 def date_rows(cursor: Cursor, rows: Sequence[Row], arrived: datetime) -> None:
     """Sets `dated` on each misdated row, to the time that its line had reached when it came."""
     latest = arrived + CLOCK_SKEW
-    doubtful = {row.line for row in rows if not EARLIEST <= row.time <= latest}
+    doubtful = {row.line for row in rows if not row.dated and not EARLIEST <= row.time <= latest}
     by_line = defaultdict(list)
     for row in rows if doubtful else ():
         by_line[row.line].append(row)
@@ -48,5 +48,5 @@ def _date_line(cursor: Cursor, rows: list[Row], arrived: datetime) -> None:
     for row in rows:
         if plausible(row):
             clock = max(clock, min(row.time, arrived))
-        else:
+        elif not row.dated:  # one that is put back after a retraction keeps its date
             row.dated = clock = clock + TICK

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from storage.archive import archived_near
 from storage.database import Cursor, Database, arrow
+from storage.names import line_names
 from storage.records import COLUMNS, TIME, with_names
 from storage.row import Row
 
@@ -98,7 +99,8 @@ def _contested(
     stored: dict[Moment, list[_Word]] = {moment: [] for moment, own in digests.items() if len(own) > 1}
     tables = list(archived_near(database, cursor, [row for row in repeats if _moment(row) in stored]))
     for line in {moment[0] for moment in stored}:
-        tables.append(with_names(cursor, line, _stored_at(cursor, [m for m in stored if m[0] == line], COLUMNS)))
+        own = _stored_at(cursor, [moment for moment in stored if moment[0] == line], COLUMNS)
+        tables.append(with_names(own, line_names(cursor, line)))
     for record in (record for table in tables for record in table.to_pylist()):
         cells = _named(record["numbers"] + record["texts"], record["measured"], record["result"])
         stored.get(tuple(record[key] for key in KEYS), []).append(_Word(record["turn"], cells, None))

@@ -62,6 +62,18 @@ def join_measurements(cursor: Cursor, line: str, measurements: Sequence[tuple[Me
         cursor.execute(f"UPDATE predictions old SET measured = new.value FROM new WHERE {_SAME_PART}", same)
 
 
+def forget_measurements(cursor: Cursor, line: str, serials: pa.Array) -> None:
+    """Of these parts, those that no record holds any more."""
+    cursor.register("serials", pa.table({"part": serials}))
+    cursor.execute(
+        """UPDATE predictions p SET measured = NULL
+           WHERE line = $1 AND measured IS NOT NULL AND part IN (FROM serials) AND NOT EXISTS (
+               FROM records r WHERE r.line = $1 AND r.part = p.part AND list_contains(r.measures, p.measured)
+           )""",
+        [line],
+    )
+
+
 def newest_predictions(
     database: Database, line: str, measure: str, limit: int, *, measured: bool = False
 ) -> list[StoredPrediction]:

@@ -38,3 +38,4 @@ class Rejection(Struct, frozen=True):
     reason: str
     payload: bytes
     key: bytes | None = None
+    send: str | None = None

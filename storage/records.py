@@ -1,5 +1,6 @@
 """Reads stored records. `dated` is the time that a record counts at, and `time` what its station said."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -8,14 +9,14 @@ import pyarrow.compute as pc
 
 from storage.database import Cursor, Database, arrow
 from storage.dating import EARLIEST
-from storage.names import Kind, names_of
+from storage.names import Kind, line_names, names_of
 from storage.record import OK
 
 TIME = pa.timestamp("us", "UTC")
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 CELLS_PER_WINDOW = 100_000_000  # parts times features: 800 MB in a worker
 COMMON_SHARE = 0.01  # of the parts; rarer names give way before a window gives up parts
-COLUMNS = "* EXCLUDE (digest, arrived)"
+COLUMNS = "* EXCLUDE (digest, arrived, send)"
 MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("numbers", "number_ids", "numbers", "value"),
     ("texts", "text_ids", "texts", "value"),
@@ -61,14 +62,15 @@ def count_records(database: Database) -> int:
 
 def list_lines(database: Database, first: int, proving_records: int, most: int) -> list[tuple[str, int, int]]:
     """The `first` lines, and later ones with enough records. Each has its records' count and its last arrival."""
-    query = """SELECT line, records, last_seq FROM lines QUALIFY row_number() OVER (ORDER BY rowid) <= ? OR records >= ?
+    query = """SELECT line, records, last_seq FROM lines WHERE records > 0
+               QUALIFY row_number() OVER (ORDER BY rowid) <= ? OR records >= ?
                ORDER BY line IN (SELECT line FROM states) DESC, rowid LIMIT ?"""
     return database.rows(query, first, proving_records, most)
 
 
-def line_names(database: Database) -> list[str]:
+def all_lines(database: Database) -> list[str]:
     """Of every line with records, watched or not."""
-    return [line for (line,) in database.rows("SELECT line FROM lines ORDER BY line")]
+    return [line for (line,) in database.rows("SELECT line FROM lines WHERE records > 0 ORDER BY line")]
 
 
 def latest_real_time(database: Database) -> datetime:
@@ -153,13 +155,13 @@ def _whole(cursor: Cursor, line: str, chosen: pa.Table, end: datetime) -> Span:
     [(oldest,)] = cursor.execute(f"SELECT min(dated) {own}", [line, EARLIEST, before]).fetchall()
     if oldest:
         tables.insert(0, arrow(cursor, f"SELECT {COLUMNS} {own} AND {_EARLIER}", line, oldest, before))
-    return Span(with_names(cursor, line, pa.concat_tables(tables)), start, end)
+    return Span(with_names(pa.concat_tables(tables), line_names(cursor, line)), start, end)
 
 
-def with_names(cursor: Cursor, line: str, rows: pa.Table) -> pa.Table:
+def with_names(rows: pa.Table, names_by_kind: Mapping[Kind, pa.Array]) -> pa.Table:
     """Rows of one line, with maps from names to `numbers`, `texts` and `measured` in place of the ids."""
     for target, ids, values, kind in MAPS:
-        names = names_of(cursor, line, kind)
+        names = names_by_kind[kind]
         maps = [
             pa.MapArray.from_arrays(
                 batch[ids].offsets, pa.DictionaryArray.from_arrays(batch[ids].values, names), batch[values].values

@@ -18,6 +18,7 @@ SCHEMA = pa.schema(
         "reason": pa.string(),
         "payload": pa.large_binary(),
         "key": pa.binary(),
+        "send": pa.string(),
     }
 )
 SHOWN_BYTES = 2000
@@ -90,7 +91,7 @@ def kept_batches(database: Database) -> Iterator[list[Kept]]:
         SELECT min(id), max(id) FROM (
             SELECT id, sum(greatest(octet_length(payload), ?)) OVER (ORDER BY id) // ? AS batch FROM rejections
         ) GROUP BY batch ORDER BY batch"""
-    query = """SELECT id, turn, topic, partition, "offset", reason, payload, key FROM rejections
+    query = """SELECT id, turn, topic, partition, "offset", reason, payload, key, send FROM rejections
                WHERE id BETWEEN ? AND ? ORDER BY id"""
     for span in database.rows(spans, BATCH_BYTES // BATCH_MESSAGES, BATCH_BYTES):
         yield [Kept(number, turn, Rejection(*fields)) for number, turn, *fields in database.rows(query, *span)]

@@ -39,6 +39,7 @@ class Row(msgspec.Struct, gc=False):
     numbers: bytes
     texts: Sequence[str]
     measured: dict[str, float]
+    send: str | None = None
     # The writer sets these.
     seq: int = 0
     turn: int = -1  # given beforehand for a message that is retried

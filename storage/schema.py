@@ -92,4 +92,21 @@ MIGRATIONS: tuple[Step, ...] = (
     date_records,
     FACT_TABLES,
     facts_from_json,
+    """
+    ALTER TABLE records ADD COLUMN send VARCHAR;
+    ALTER TABLE rejections ADD COLUMN send VARCHAR;
+    -- A row for each batch of a send and each line in it.
+    CREATE TABLE sends (
+        id VARCHAR NOT NULL, line VARCHAR NOT NULL, arrived TIMESTAMPTZ NOT NULL,
+        first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL, records BIGINT NOT NULL
+    );
+    CREATE TABLE repeats (send VARCHAR, line VARCHAR NOT NULL, digest BLOB NOT NULL);
+    CREATE TABLE retractions (
+        id VARCHAR PRIMARY KEY, time TIMESTAMPTZ NOT NULL, send VARCHAR, line VARCHAR, since TIMESTAMPTZ NOT NULL,
+        until TIMESTAMPTZ NOT NULL, through BIGINT NOT NULL, records BIGINT NOT NULL, undone TIMESTAMPTZ
+    );
+    CREATE TABLE recomputes (
+        line VARCHAR NOT NULL, since TIMESTAMPTZ NOT NULL, request INTEGER NOT NULL, begun BOOLEAN NOT NULL
+    );
+    """,
 )

@@ -17,6 +17,7 @@ from storage.record import Rejection
 from storage.records import TIME
 from storage.rejections import any_rejections, keep_rejections, settle_rejections
 from storage.row import Row
+from storage.sends import note_sends
 
 IDS, TEXTS = pa.list_(pa.int32()), pa.list_(pa.string())
 
@@ -60,9 +61,11 @@ class Writer:
             totals = self._insert(cursor, fresh, arrived) if fresh else {}
             self.names.save(cursor)
             rejections = keep_rejections(cursor, refused, arrived)
-            if len(fresh) < len(rows) and any_rejections(cursor):
-                stored = {row.seq for row in fresh}
-                take_turns(cursor, [row for row in rows if row.seq not in stored])
+            stored = {row.seq for row in fresh}
+            duplicates = [row for row in rows if row.seq not in stored]
+            if duplicates and any_rejections(cursor):
+                take_turns(cursor, duplicates)
+            note_sends(cursor, rows, duplicates, arrived)
             settle_rejections(cursor, batch.retried)
             save_positions(cursor, batch.positions)
         self.seq += len(batch.entries)
@@ -81,6 +84,7 @@ class Writer:
                 "turn": pa.array([row.turn for row in rows], pa.int64()),
                 "arrived": pa.repeat(pa.scalar(arrived, TIME), len(rows)),
                 "digest": pa.array([row.digest for row in rows], pa.binary(16)).cast(pa.uuid()),
+                "send": pa.array([row.send for row in rows], pa.string()),
                 "line": pa.array(lines.values(), pa.string()).take(shapes),
                 "part": pa.array([row.part for row in rows], pa.string()),
                 "time": times,

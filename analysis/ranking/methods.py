@@ -41,7 +41,7 @@ COSTLY: frozenset[Method] = frozenset(method for method, entry in METHODS.items(
 def why_unavailable(method: Method) -> str | None:
     needs = METHODS[method].needs
     if needs and find_spec(needs) is None:
-        return f"{method} is not installed; add it with: pip install 'scrapwatch[{method}]'"
+        return f"{method} is not installed; add it with: uv tool install --force '.[{method}]'"
     return None
 
 

@@ -1,6 +1,4 @@
 import argparse
-from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +13,7 @@ from analysis.parts.assembly import assemble
 from analysis.quality.options import Measure
 from scrapwatch.client import Client, add_url_option
 from scrapwatch.commands.restore import add_skip_option
+from scrapwatch.commands.service_options import add_span_options, span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
@@ -34,10 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("what", choices=KINDS, help="parts have a row each; records are as they arrived")
     parser.add_argument("file", type=Path, metavar="FILE", help="ending in .csv or .parquet")
     parser.add_argument("--line", metavar="NAME", help="(default: all)")
-    parser.add_argument(
-        "--since", type=_time, metavar="TIME", help="such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00"
-    )
-    parser.add_argument("--until", type=_time, metavar="TIME", help="the first moment that is left out")
+    add_span_options(parser)
     add_skip_option(parser)
     add_url_option(parser)
 
@@ -46,8 +42,6 @@ def run(args: argparse.Namespace) -> None:
     endings = (".parquet",) if args.what == "records" else (".csv", ".parquet")
     if (ending := args.file.suffix.lower()) not in endings:
         raise UsageError(f"the file for {args.what} must end in {' or '.join(endings)}")
-    if args.since and args.until and args.since >= args.until:
-        raise UsageError("--since must be before --until")
     check_target(args.file)
     client = Client(args.url)
     if ending == ".parquet" and args.what not in ("parts", "findings"):
@@ -61,17 +55,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Saved {counted(count, 'row')} of {args.what} in {args.file}.")
 
 
-def _time(text: str) -> datetime:
-    with suppress(ValueError):
-        time = datetime.fromisoformat(text)
-        if 1 < time.year < LATEST.year:
-            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2026-03-02 or 2026-03-02T06:00+01:00")
-
-
 def _query(args: argparse.Namespace) -> str:
-    given = {"line": args.line, "since": args.since, "until": args.until, "missing": args.skip_missing and "skip"}
-    return urlencode({name: value for name, value in given.items() if value})
+    return urlencode(span_query(args) | ({"line": args.line} if args.line else {}))
 
 
 def _table(client: Client, what: str, query: str) -> pd.DataFrame:

@@ -1,6 +1,9 @@
 """`scrapwatch send`: files as records, oldest first, to Kafka or to a monitor."""
 
 import argparse
+import re
+import secrets
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -11,6 +14,7 @@ from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
+from stream.errors import DeliveryError, InputError
 from stream.mapping.files import Reading
 from stream.mapping.records import record_count, records
 from stream.names import matching
@@ -33,18 +37,29 @@ def run(args: argparse.Namespace) -> None:
     reading = read_files(args)
     if not ((given := file_mapping(args)).result or given.limits or reading.given):
         _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
-    with tqdm(
-        records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
-    ) as sending:
-        if topic is None:
-            stored, duplicates = post_records(Client(args.url), sending)
-            print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
-        else:
-            print(f"Sent {publish_records(kafka, topic, sending):,} records to {topic}.")
+    name = _new_id(args.files[0])
+    try:
+        with tqdm(
+            records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
+        ) as sending:
+            if topic is None:
+                stored, duplicates = post_records(Client(args.url), sending, name)
+                print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
+            else:
+                print(f"Sent {publish_records(kafka, topic, sending, name):,} records to {topic}.")
+    except (DeliveryError, InputError) as error:
+        raise type(error)(f"{error}\nIf any records were stored, they are of send {name}") from error
+    print(f"To take this send back: scrapwatch retract --send {name}")
+
+
+def _new_id(file: str) -> str:
+    """It begins like the file's name, so that people know it again in a list."""
+    stem = "-".join(re.findall(r"[A-Za-z0-9]+", Path(file).stem))[:24].rstrip("-")
+    return f"{stem or 'send'}-{secrets.token_hex(4)}"
 
 
 def _refuse_unnamed_outcome(reading: Reading, kept: list[str]) -> None:
-    """Stored records cannot be taken back, so a forgotten --outcome must not store the verdicts as values."""
+    """A forgotten --outcome would store the verdicts as values, and every part would stay pending."""
     sheets = [(station, sheet) for history in reading.histories.values() for station, sheet in history.sheets.items()]
     if any(sheet.records["result"].notna().any() for _, sheet in sheets):
         return

@@ -220,3 +220,32 @@ class Window(Struct, kw_only=True):
     records: int
     first_pass: Rate | None
     codes: list[CodeCount]
+
+
+class Send(Struct, kw_only=True):
+    id: str
+    line: str
+    arrived: datetime
+    first: datetime
+    last: datetime
+    records: int
+
+
+class Share(Struct, kw_only=True):
+    line: str
+    records: int
+    shared: int
+    first: datetime
+    last: datetime
+    findings: list[str]
+
+
+class Retraction(Struct, kw_only=True):
+    id: str
+    time: datetime
+    send: str | None
+    line: str | None
+    since: datetime | None
+    until: datetime | None
+    records: int
+    undone: datetime | None

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from storage.database import Database
 from storage.name_cache import NameCache
-from storage.names import Kind, names_of
+from storage.names import Kind, used_names
 from storage.record import Record
 from storage.row import Row, row_of
 from stream.limits import MAX_MEASURES_PER_LINE, MAX_NAMES_PER_LINE
@@ -48,8 +48,7 @@ class Admission:
         if not (new := set(names)):
             return new
         if (known := self._known.get((line, kind))) is None:
-            with self._database.reading() as cursor:
-                known = set(names_of(cursor, line, kind).to_pylist())
+            known = used_names(self._database, line, kind)
             self._known.keep((line, kind), known, len(known) + len(new))
         if len(known) + len(new := new - known) > LIMITS[kind]:
             return new

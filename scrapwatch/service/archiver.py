@@ -15,7 +15,11 @@ class Archiver:
     def __init__(self, database: Database, retention: Retention) -> None:
         self._database, self._retention = database, retention
         self._tidied: dict[str, date] = {}
-        self._turn = threading.Lock()
+        self.turn = threading.Lock()  # for whoever moves rows in or out of the archives
+
+    def forget(self, line: Line) -> None:
+        """After its rows were recalled."""
+        self._tidied.pop(line.name, None)
 
     def tidy(self, line: Line, analysed_seq: int) -> None:
         """Does its work once in each of the line's days. Blocks, and raises StorageError."""
@@ -23,7 +27,7 @@ class Archiver:
         if end is None or self._tidied.get(line.name) == end.date():
             return
         today, age = datetime.combine(min(end, now).date(), time(), UTC), self._retention.archive_after
-        with self._turn:
+        with self.turn:
             archive_line(self._database, line.name, today - age, analysed_seq)
             archive_rejections(self._database, today - age)
             if self._retention.delete_after:

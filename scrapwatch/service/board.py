@@ -15,6 +15,7 @@ from scrapwatch.engine.rows import marks_from
 from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
+from storage.recomputing import Recompute, waiting_recomputes
 from storage.record import Rejection
 from storage.records import count_records, list_lines
 from storage.rejections import count_rejections
@@ -41,6 +42,7 @@ class Line:
     report: Report = field(default_factory=Report)
     marks: tuple[StoredMark, ...] = ()
     catching_up: bool = False
+    recompute: Recompute | None = None  # asked for, and not yet begun
     misdated: float = 0.0  # as a share of the newest records
     due_since: float | None = None  # on the monotonic clock
     failure: str | None = None  # of the last window
@@ -88,13 +90,28 @@ class Board:
         self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
         self.signals_stalled_seconds: float | None = None
 
-        lines = list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)
-        self.lines = {name: Line(name, records, seq) for name, records, seq in lines}
-        self.records = count_records(database)
+        self.lines: dict[str, Line] = {}  # those that are watched
+        self._known: dict[str, Line] = {}
+        self.recount(database)
         for name in taken_in(database):
-            self.lines[name].report = load_report(database, name, "report")
+            self.line(name).report = load_report(database, name, "report")
         for mark in load_marks(database):
-            self.lines[mark.line].marks += (mark,)
+            self.line(mark.line).marks += (mark,)
+
+    def line(self, name: str) -> Line:
+        """Watched or not: one whose records were all taken back may get new ones."""
+        return self._known.get(name) or self._known.setdefault(name, Line(name))
+
+    def recount(self, database: Database) -> None:
+        """After records were taken back. Blocks, and nothing may be stored meanwhile."""
+        listed = {name: counts for name, *counts in list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)}
+        waiting = waiting_recomputes(database)
+        for line in map(self.line, {*self.lines, *listed, *waiting}):
+            line.records, line.seq = listed.get(line.name, (0, line.seq))
+            line.recompute = waiting.get(line.name)
+        self.lines = {name: self.line(name) for name in (*listed, *waiting)}
+        self.records = count_records(database)
+        self.changed()
 
     def stored(self, rows: Sequence[Row], totals: Mapping[str, int], duplicates: int, seq: int) -> None:
         """`totals` holds the records that each of the rows' lines now has."""
@@ -108,7 +125,7 @@ class Board:
         for name, some in times.items():
             if name not in lines and len(lines) >= (MAX_LINES if totals[name] < PROVING_RECORDS else MOST_PROVEN_LINES):
                 continue
-            line = lines.setdefault(name, Line(name))
+            line = lines[name] = self.line(name)
             line.newest = max(*some, line.newest or some[0])
             line.last_arrival = time.monotonic()
             line.records, line.seq = totals[name], seq

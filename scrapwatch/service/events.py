@@ -22,7 +22,7 @@ RETRY_SECONDS = 5
 def describe(events: Sequence[StoredEvent], board: Board) -> list[types.Event]:
     """`active` tells a cause that needs an answer now from one that came and went in a backlog."""
     lines = {event.line for event in events}
-    active = {(line, incident.id) for line in lines for incident in board.lines[line].open_incidents()}
+    active = {(line, incident.id) for line in lines for incident in board.line(line).open_incidents()}
     return [types.Event(**event._asdict(), active=(event.line, event.incident) in active) for event in events]
 
 

@@ -18,6 +18,7 @@ from storage.offsets import load_positions
 from stream.errors import DeliveryError, InputError
 from stream.sources.kafka.connection import Connection
 from stream.sources.kafka.consumer import REJECTED_HEADER, Gap, Reader
+from stream.sources.kafka.producer import SEND_HEADER
 from stream.sources.kafka.signal_queue import SignalQueue
 from stream.sources.kafka.survey import ClusterChanged
 from stream.sources.kafka.topics import ensure_topics
@@ -110,6 +111,8 @@ def watch_signals(kafka: Connection, board: Board, stop: threading.Event) -> Non
 
 
 def _message(message: Any) -> Message:
-    refusal = dict(message.headers).get(REJECTED_HEADER)
-    reason = refusal.decode(errors="replace") if refusal else None
-    return Message(message.topic, message.value or b"", message.partition, message.offset, message.key, reason)
+    refusal = send = None
+    if message.headers:
+        headers = {name: value.decode(errors="replace") for name, value in message.headers if value}
+        refusal, send = headers.get(REJECTED_HEADER), headers.get(SEND_HEADER)
+    return Message(message.topic, message.value or b"", message.partition, message.offset, message.key, refusal, send)

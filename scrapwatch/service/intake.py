@@ -3,24 +3,26 @@
 import logging
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from scrapwatch.service.admission import Admission
 from scrapwatch.service.board import Board
-from scrapwatch.service.wall_clock import WallClock
+from scrapwatch.service.wall_clock import Clock, WallClock
 from scrapwatch.settings import Settings
-from storage.archive import recall_rejections
+from storage.archive import NO_LINE
 from storage.database import Database
 from storage.dating import EARLIEST
 from storage.errors import StorageError
 from storage.offsets import Position
+from storage.recall import recall
 from storage.record import Record, Rejection
-from storage.records import latest_real_time
+from storage.records import LATEST, latest_real_time
 from storage.rejections import count_rejections, kept_batches
+from storage.retractions import Retraction, finish_undoing, list_retractions, retracted_rows
 from storage.row import Row
 from storage.writer import Batch, Writer
 from stream.mapping.messages import Reader, message_reader, one_by_one
@@ -32,16 +34,21 @@ HTTP_RECORDS = "http:records"  # posted as records to a monitor that has a mappi
 log = logging.getLogger(__name__)
 
 
-class Message(NamedTuple):
+class Message(Struct, frozen=True, gc=False):
     topic: str
     payload: bytes
     partition: int | None = None
     offset: int | None = None  # over HTTP, the line of the request
     key: bytes | None = None
     refusal: str | None = None  # why its sender gave up on it
+    send: str | None = None  # the id under which it can be taken back
+    turn: int | None = None  # its first place in the order of arrival, where it is retried
+
+    def rejected(self, reason: str) -> Rejection:
+        return Rejection(self.topic, self.partition, self.offset, reason, self.payload, self.key, self.send)
 
 
-class Reading(NamedTuple):
+class Reading(Struct, frozen=True, gc=False):
     """What became of a message. It has both a row and a reason where only some of its values can be stored."""
 
     message: Message
@@ -63,16 +70,34 @@ class Receipt(Struct):
 class Intake:
     """Its methods block until their work is on disk, and may be called from any thread."""
 
-    def __init__(self, database: Database, settings: Settings, board: Board) -> None:
+    def __init__(self, database: Database, settings: Settings, board: Board, clock: Clock | None = None) -> None:
         self._database, self._board = database, board
         self._owned = None if settings.service.lines is None else set(settings.service.lines)
         self._readers: dict[str, Reader] = {HTTP_SIGNALS: one_by_one(summarise_message)}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
         self._unmapped = message_reader(None)
-        self._admission = Admission(database)
-        self._clock = WallClock(latest_real_time(database))
-        self._writer: Writer | None = None
+        self._load()
+        self._clock = clock or WallClock(latest_real_time(database))
         self._turn, self._retrying = threading.Lock(), threading.Lock()
+
+    def _load(self) -> None:
+        self._writer: Writer | None = None
+        self._admission = Admission(self._database)
+        self._retractions = [own for own in list_retractions(self._database) if not own.undone]
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For whoever changes stored records. Posts wait meanwhile."""
+        with self._turn:
+            try:
+                yield
+            finally:
+                self._load()
+
+    def arrivals(self) -> int:
+        """The place of the last message in the order of arrival."""
+        with self._turn:
+            return (self._writer or Writer(self._database)).seq
 
     def take(self, messages: Iterable[Message]) -> Receipt:
         """All or nothing: after a StorageError or DeliveryError, offer the same messages again."""
@@ -102,20 +127,23 @@ class Intake:
 
     def store(self, readings: list[Reading], positions: Sequence[Position]) -> Receipt:
         batch = Batch(positions=positions)
-        for (topic, payload, partition, offset, key, _), row, reason in readings:
-            if row is not None:
-                batch.entries.append(row)
-            if reason is not None:
-                batch.entries.append(Rejection(topic, partition, offset, reason, payload, key))
+        for reading in readings:
+            if reading.row is not None:
+                batch.entries.append(reading.row)
+            if reading.reason is not None:
+                batch.entries.append(reading.message.rejected(reading.reason))
         return self._append(batch, readings)
 
     def retry_rejected(self) -> Receipt:
         """Reads the kept messages again with today's mapping. Each keeps its place in the order of arrival."""
         total = Receipt()
         with self._retrying:
-            recall_rejections(self._database)
+            recall(self._database, "rejections", NO_LINE, EARLIEST, LATEST)
             for kept in kept_batches(self._database):
-                readings = self.read(Message(r.topic, r.payload, r.partition, r.offset, r.key) for *_, r in kept)
+                readings = self.read(
+                    Message(r.topic, r.payload, r.partition, r.offset, r.key, send=r.send, turn=turn)
+                    for _, turn, r in kept
+                )
                 pairs = list(zip(kept, readings, strict=True))
                 rows = [replace(reading.row, turn=old.turn) for old, reading in pairs if reading.row]
                 receipt = self._append(Batch([*rows], retried={old.id: new.reason for old, new in pairs}), readings)
@@ -123,6 +151,14 @@ class Intake:
                 total.duplicates += receipt.duplicates
                 total.rejected += receipt.rejected
         return total
+
+    def put_back(self, retraction: Retraction) -> int:
+        """Undoes it, and returns how many records that added."""
+        with self._retrying:
+            stored = sum(self._append(Batch([*rows]), []).stored for rows in retracted_rows(self._database, retraction))
+            with self.paused():
+                finish_undoing(self._database, retraction)
+        return stored
 
     def _append(self, batch: Batch, readings: list[Reading]) -> Receipt:
         with self._turn:
@@ -134,7 +170,7 @@ class Intake:
                 raise
             self._writer = writer
             self._clock.saw(max((row.time for row in fresh if row.dated is None), default=EARLIEST))
-            duplicates = sum(reading.row is not None for reading in readings) - len(fresh)
+            duplicates = sum(type(entry) is Row for entry in batch.entries) - len(fresh)
             self._board.stored(fresh, totals, duplicates, writer.seq)
             if rejections or batch.retried:
                 self._board.rejected(rejections, count_rejections(self._database))
@@ -143,14 +179,18 @@ class Intake:
             parts = {"topic": first.topic, "partition": first.partition, "offset": first.offset}
             place = ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
             log.warning("Rejected %d, the first at %s: %s", len(rejections), place, first.reason)
-        refusals = [Refusal(message.offset, reason) for message, _, reason in readings if reason is not None]
+        refusals = [Refusal(own.message.offset, own.reason) for own in readings if own.reason is not None]
         return Receipt(len(fresh), duplicates, refusals)
 
     def _admit(self, message: Message, record: Record | None, reason: str | None) -> Reading:
         if record is None:
             return Reading(message, reason=reason)
+        for retraction in self._retractions if message.send or message.turn is not None else ():
+            if retraction.covers(record, message.send, message.turn):
+                return Reading(message, reason=f"it was taken back, with retraction {retraction.id}")
         if self._owned is None or record.line in self._owned:
             row, over_limit = self._admission.admit(record)
+            row.send = message.send
             return Reading(message, row, reason or over_limit)
         if message.partition is None:
             return Reading(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")

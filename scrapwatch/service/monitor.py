@@ -1,18 +1,14 @@
-"""The monitor's pieces, and the life of its background work."""
+"""The engine with what feeds it, and the life of its background work."""
 
 import asyncio
 import threading
 from collections.abc import Callable
 
-from scrapwatch.service.archiver import Archiver
-from scrapwatch.service.board import Board, Line
+from scrapwatch.engine.engine import Engine
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed, watch_signals
-from scrapwatch.service.intake import Intake
-from scrapwatch.service.quality import Quality
 from scrapwatch.service.scheduler import Scheduler
 from scrapwatch.service.silence import Silence
-from scrapwatch.service.windows import Windows
 from scrapwatch.service.workers import start_workers
 from scrapwatch.settings import Settings
 from storage.backup import remove_unfinished_backups
@@ -24,23 +20,16 @@ TRIAL_WRITE_SECONDS = 5
 HUNG_SECONDS = 60  # a write that takes this long, as on a lost network disk, holds up every post
 
 
-class Monitor:
+class Monitor(Engine):
     def __init__(self, database: Database, settings: Settings) -> None:
-        self.database, self.settings = database, settings
-        self.board = Board(database)
-        self.intake = Intake(database, settings, self.board)
+        super().__init__(database, settings, start_workers(settings.service))
         self.silence = Silence(database, settings, self.board)
-        self.workers = start_workers(settings.service)
-        self.windows = Windows(database, settings, self.board, self.workers)
-        self.quality = Quality(database, settings, self.board, self.workers)
-        self.archiver = Archiver(database, settings.retention)
         self._stop = threading.Event()
         remove_unfinished_backups(database)
 
     async def run(self) -> None:
         """Until cancelled. A piece that dies ends the whole: a monitor that half works says that all is well."""
-        every, kafka = self.settings.windows.every, self.settings.kafka
-        scheduler = Scheduler(self.board, self.windows, every, self.workers.count, self._after_windows)
+        kafka = self.settings.kafka
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._guard_database())
@@ -53,13 +42,9 @@ class Monitor:
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
                 tasks.create_task(self.silence.keep_watching())
                 tasks.create_task(self.quality.keep_predicting())
-                tasks.create_task(scheduler.run())
+                tasks.create_task(Scheduler(self).run())
         finally:
             await self.workers.close()
-
-    async def _after_windows(self, line: Line) -> None:
-        await self.quality.retrain(line)
-        await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
 
     async def _guard_database(self) -> None:
         while not self.database.broken:

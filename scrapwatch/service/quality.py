@@ -44,7 +44,7 @@ class Quality:
         self._predicting = asyncio.Lock()
         for name, (seq, body) in load_states(database, "predictors").items():
             try:
-                line, stored = board.lines[name], msgspec.json.decode(body, type=Retraining)
+                line, stored = board.line(name), msgspec.json.decode(body, type=Retraining)
             except msgspec.ValidationError:
                 log.warning("The predictors of line %s are of another version, and will be trained anew", name)
                 continue
@@ -71,6 +71,14 @@ class Quality:
             await asyncio.to_thread(self._save, line, result, seq, start)
             line.trained, line.untrained = result.trained, result.waiting
         self._board.changed()
+
+    async def forget(self, line: Line, since: datetime) -> None:
+        """Drops the predictors that were trained from `since` on, so that the next window trains them anew."""
+        async with self._predicting:
+            kept = Retraining({name: own for name, own in line.trained.items() if own.trained_at < since}, (), {})
+            await asyncio.to_thread(self._save, line, kept, 0, since)
+            line.trained, line.untrained = kept.trained, {}
+            await asyncio.to_thread(self._refresh, line)
 
     def _save(self, line: Line, result: Retraining, seq: int, start: datetime) -> None:
         resume_after = self._predicted_through.get(line.name, 0)

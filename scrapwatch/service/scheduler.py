@@ -2,12 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from scrapwatch.service.board import Board, Line
-from scrapwatch.service.windows import Windows
+from scrapwatch.engine.engine import Engine
+from scrapwatch.service.board import Line
 from storage.errors import StorageError
 
 TICK_SECONDS = 0.2
@@ -31,7 +30,7 @@ class Attempt:
 
 def is_due(line: Line, last: Attempt, every: timedelta, now: float) -> bool:
     waited = now - last.at
-    if len(line.marks) > last.marks or (line.failure and waited >= RETRY_SECONDS):
+    if len(line.marks) > last.marks or (waited >= RETRY_SECONDS if line.failure else line.recompute):
         return True
     if line.seq <= last.seq:
         return False
@@ -50,18 +49,16 @@ def _is_quiet(line: Line, now: float) -> bool:
 
 
 class Scheduler:
-    def __init__(
-        self, board: Board, windows: Windows, every: timedelta, slots: int, after: Callable[[Line], Awaitable[None]]
-    ) -> None:
-        """`after` is further work on a line whose windows are done."""
-        self._board, self._windows, self._every, self._slots, self._after = board, windows, every, slots, after
-        self._attempts = {name: Attempt(seq=seq) for name, seq in windows.analysed.items()}
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._board, self._windows = engine, engine.board, engine.windows
+        self._every = engine.settings.windows.every
+        self._attempts = {name: Attempt(seq=seq) for name, seq in engine.windows.analysed.items()}
         self._running: set[str] = set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
-                for line in self._ready()[: self._slots - len(self._running)]:
+                for line in self._ready()[: self._engine.workers.count - len(self._running)]:
                     self._running.add(line.name)
                     tasks.create_task(self._attend(line))
                 await asyncio.sleep(TICK_SECONDS)
@@ -84,9 +81,10 @@ class Scheduler:
         return self._attempts.get(line.name, Attempt())
 
     async def _attend(self, line: Line) -> None:
-        last = self._last(line)
+        last = Attempt() if line.recompute else self._last(line)
         line.newest, now, seq, records, marks = None, time.monotonic(), line.seq, line.records, len(line.marks)
         try:
+            await self._engine.rewind(line)
             clock = await asyncio.to_thread(self._windows.clock, line.name)
             line.misdated = await asyncio.to_thread(self._windows.misdated, line)
             # The record that made it due may have had an absurd date.
@@ -94,9 +92,9 @@ class Scheduler:
             if clock is None or is_due(line, last, self._every, now):
                 self._attempts[line.name] = Attempt(now, seq, records, marks, clock)
                 if clock:
-                    await self._windows.catch_up(line, clock, seq)
-                    if not line.catching_up:
-                        await self._after(line)
+                    await self._engine.attend(line, clock, seq)
+                else:  # too few parts for a window
+                    self._windows.analysed[line.name] = seq
         except StorageError as error:
             self._attempts[line.name] = Attempt(now, seq, records, marks, last.clock)
             line.window_failed("reading or storing its data", error)

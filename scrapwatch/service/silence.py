@@ -57,7 +57,9 @@ class Silence:
         self.lines = {
             name: since
             for name, since in self._arrivals.items()
-            if (hearing or self.lines.get(name) == since) and self._overdue(name, since, now)
+            if name in self._board.lines
+            and (hearing or self.lines.get(name) == since)
+            and self._overdue(name, since, now)
         }
         if self.lines != self._stored:
             with self._database.writing() as cursor:

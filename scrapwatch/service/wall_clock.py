@@ -2,6 +2,13 @@
 
 import time
 from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+
+class Clock(Protocol):
+    def now(self) -> datetime: ...
+
+    def saw(self, station_time: datetime) -> None: ...
 
 
 class WallClock:

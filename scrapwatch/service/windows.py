@@ -42,8 +42,8 @@ class Windows:
         self._progress = {line: facts.load_report(database, line) for line in facts.taken_in(database, "progress")}
         self._through, self._older_through = facts.taken_in(database), facts.taken_in(database, "older")
         for line, progress in self._progress.items():
-            board.lines[line].catching_up = progress.watch.end != board.lines[line].report.watch.end
-        self.analysed = {line: seq for line, seq in self._through.items() if not board.lines[line].report.bare}
+            board.line(line).catching_up = progress.watch.end != board.line(line).report.watch.end
+        self.analysed = {line: seq for line, seq in self._through.items() if not board.line(line).report.bare}
 
     def rewind(self, line: Line, time: datetime) -> None:
         """See `facts.rewind`. The caller sees to it that `catch_up` is not running, and runs next. Blocks."""

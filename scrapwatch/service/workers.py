@@ -32,6 +32,18 @@ def start_workers(service: Service) -> Workers:
     return DaskWorkers(service.dask_scheduler, count) if service.dask_scheduler else LocalWorkers(count)
 
 
+class OwnThread:
+    """For `replay`, where nothing else waits for the program. No job is timed out."""
+
+    count = 1
+
+    async def run(self, job: Callable[..., T], *arguments: Any, seconds: float) -> T:
+        return job(*arguments)
+
+    async def close(self) -> None:
+        """There is nothing to end."""
+
+
 class LocalWorkers:
     """A pool of one for each worker, since a shared pool loses every job when one worker is killed."""
 
@@ -93,7 +105,9 @@ class DaskWorkers:
         try:
             from distributed import Client
         except ImportError as error:
-            raise UsageError("service.dask_scheduler needs the `dask` extra: pip install '.[dask]'") from error
+            raise UsageError(
+                "service.dask_scheduler needs the `dask` extra: uv tool install --force '.[dask]'"
+            ) from error
         self.count = count
         self._connect = lambda: Client(address, asynchronous=True, set_as_default=False, timeout=15)
         self._client: Any = None

@@ -17,6 +17,7 @@ from scrapwatch.web.uploads import take_body
 from storage.findings import list_events
 from storage.predictions import newest_predictions
 from storage.rejections import list_rejections
+from storage.sends import SEND_ID
 
 MAX_RECORDS_PER_REQUEST = 500_000
 MAX_LISTED = 10_000
@@ -52,13 +53,17 @@ async def post_records(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     unmapped = request.query.get("format") == "records" and HTTP in monitor.settings.mapping
     topic = HTTP_RECORDS if unmapped else HTTP
+    if (send := request.query.get("send")) is not None and not SEND_ID.fullmatch(send):
+        raise web.HTTPBadRequest(text="`send` must be up to 64 letters, digits, dots and dashes; nothing was stored.\n")
 
     def store(body: bytes) -> Receipt:
         if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
             text = f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n"
             raise web.HTTPBadRequest(text=text)
         lines = enumerate(BytesIO(body), start=1)
-        return monitor.intake.take(Message(topic, line.strip(), offset=at) for at, line in lines if line.strip())
+        return monitor.intake.take(
+            Message(topic, line.strip(), offset=at, send=send) for at, line in lines if line.strip()
+        )
 
     return _acknowledge(await take_body(request, store))
 
@@ -90,7 +95,7 @@ async def status(request: web.Request) -> web.Response:
             "lines": {
                 name: {
                     "records": line.records,
-                    "analysed": monitor.windows.analysed.get(name, 0) >= line.seq,
+                    "analysed": monitor.is_analysed(line),
                     "silent_since": monitor.silence.lines.get(name),
                     "window_end": line.report.watch.end,
                     "window_failure": line.failure,

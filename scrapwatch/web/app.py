@@ -5,9 +5,10 @@ import asyncio
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from scrapwatch.errors import UsageError
 from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
-from scrapwatch.web import api, downloads, incidents, login, pages
+from scrapwatch.web import api, downloads, incidents, login, pages, retractions
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
@@ -21,7 +22,7 @@ IDLE_SECONDS = 75  # for a connection to bring the headers of its next request
 
 
 def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web.Application:
-    middlewares = [keep_pace, guard(token, monitor.settings.service.url), _ask_to_retry]
+    middlewares = [keep_pace, guard(token, monitor.settings.service.url), _name_the_fault]
     # aiohttp would unpack a body as it arrives, before the guard has seen the token.
     connections = {"auto_decompress": False, "keepalive_timeout": IDLE_SECONDS}
     app = web.Application(middlewares=middlewares, client_max_size=LONGEST_FORM_BYTES, handler_args=connections)
@@ -29,15 +30,17 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
     add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.append(add_headers)
-    for module in (api, downloads, incidents, login, pages):
+    for module in (api, downloads, incidents, login, pages, retractions):
         app.add_routes(module.routes)
     return app
 
 
 @web.middleware
-async def _ask_to_retry(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _name_the_fault(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
+    except UsageError as error:
+        raise web.HTTPBadRequest(text=f"{error}\n") from error
     except ArchiveError as error:
         raise web.HTTPConflict(text=f"{error}\n") from error
     except (DeliveryError, StorageError) as error:

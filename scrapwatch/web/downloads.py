@@ -14,7 +14,7 @@ from scrapwatch.web.pace import Pace, drop
 from scrapwatch.web.threads import Work, in_thread
 from storage.archive import Source, check_archives, whole_history, whole_parts, widened, write_parquet
 from storage.backup import write_backup
-from storage.records import line_names
+from storage.records import all_lines
 
 routes = web.RouteTableDef()
 
@@ -82,7 +82,7 @@ async def export(request: web.Request) -> web.StreamResponse:
 
 
 async def asked_lines(request: web.Request) -> list[str]:
-    known = await in_thread(request, "page", line_names, request.app[MONITOR].database)
+    known = await in_thread(request, "page", all_lines, request.app[MONITOR].database)
     if (line := request.query.get("line")) is not None and line not in known:
         listed = shorten(", ".join(known) or "none", 2000)
         raise web.HTTPNotFound(text=f"There is no line {line!r}; the lines are: {listed}.\n")

@@ -191,7 +191,7 @@ def _json(payload: bytes) -> tuple[Any, None]:
 
 def _avro_decoder(registry_url: str) -> Callable[[bytes], tuple[Any, Any]]:
     if not find_spec("fastavro"):
-        raise InputError("""`format = "avro"` needs the avro extra: pip install 'scrapwatch[avro]'""")
+        raise InputError("""`format = "avro"` needs the avro extra: uv tool install --force '.[avro]'""")
     from stream.formats.avro import AvroDecoder
 
     return AvroDecoder(registry_url).decode

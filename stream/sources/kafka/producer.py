@@ -9,6 +9,7 @@ from kafka import KafkaProducer
 from stream.sources.kafka.clients import CONNECT_TIMEOUT_MS, open_client, reaching
 from stream.sources.kafka.connection import MAX_BATCH_BYTES, Connection
 
+SEND_HEADER = "scrapwatch-send"  # the id under which records can be taken back
 IN_FLIGHT_BYTES = 16 * 2**20  # the client's own queue has no bound
 
 
@@ -27,13 +28,14 @@ class Publisher:
                 linger_ms=20,
             )
 
-    def publish(self, topic: str, messages: Iterable[tuple[str, bytes]]) -> int:
+    def publish(self, topic: str, messages: Iterable[tuple[str, bytes]], send: str | None = None) -> int:
         """Send (line, payload) pairs, keyed by line. Returns their number once every one is acknowledged."""
         waiting: deque[tuple[Any, int]] = deque()
         count = waiting_bytes = 0
+        headers = [(SEND_HEADER, send.encode())] if send else []
         for line, payload in messages:  # what fails in making them is not Kafka's fault
             with reaching(self._connection):
-                waiting.append((self._producer.send(topic, payload, key=line.encode()), len(payload)))
+                waiting.append((self._producer.send(topic, payload, key=line.encode(), headers=headers), len(payload)))
                 count += 1
                 waiting_bytes += len(payload)
                 while waiting_bytes > IN_FLIGHT_BYTES:

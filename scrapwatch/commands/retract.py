@@ -1,0 +1,87 @@
+"""`scrapwatch retract`: takes back a send, or a line's records in a span."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+import msgspec
+
+from analysis.causes.wording import moment
+from scrapwatch.client import Client, add_url_option
+from scrapwatch.commands.restore import add_skip_option
+from scrapwatch.commands.service_options import add_span_options, span_query
+from scrapwatch.errors import UsageError
+from scrapwatch.public.types import Retraction, Send, Share
+from stream.names import counted
+
+LISTED = 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--send", metavar="ID", help="take back what this send brought")
+    what.add_argument("--line", metavar="NAME", help="take back this line's records")
+    what.add_argument("--undo", metavar="ID", help="put back what this retraction took")
+    what.add_argument("--list", action="store_true", help="show the latest sends and retractions")
+    add_span_options(parser)
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+    add_skip_option(parser)
+    add_url_option(parser)
+    parser.epilog = "It first says how many records and which findings this touches, and asks. Nothing is destroyed."
+
+
+def run(args: argparse.Namespace) -> None:
+    client = Client(args.url)
+    if (args.since or args.until) and args.line is None:
+        raise UsageError("--since and --until go with --line")
+    if args.list:
+        print("\n".join(_listing(client)))
+    elif args.undo is not None:
+        stored = client.post(f"/api/retractions/undo?{urlencode({'id': args.undo})}")["stored"]
+        print(f"Put back {counted(stored, 'record')}. The findings are being worked out again.")
+    else:
+        _retract(client, args)
+
+
+def _retract(client: Client, args: argparse.Namespace) -> None:
+    query = urlencode(span_query(args) | ({"line": args.line} if args.send is None else {"send": args.send}))
+    preview = client.get(f"/api/retractions/preview?{query}")
+    for share in msgspec.convert(preview["shares"], list[Share]):
+        print("\n".join(_account(share)), flush=True)
+    if not args.yes and not _confirmed():
+        raise UsageError("nothing was taken back; answer yes, or give --yes")
+    done = client.post(f"/api/retractions?{query}&through={preview['through']}")
+    follows = " The findings are being worked out again." if done["records"] else ""
+    print(f"Took back {counted(done['records'], 'record')}.{follows}")
+    print(f"To undo it: scrapwatch retract --undo {done['id']}")
+
+
+def _confirmed() -> bool:
+    print("Take them back? [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def _account(share: Share) -> Iterator[str]:
+    yield f"Line {share.line}: {counted(share.records, 'record')}, from {moment(share.first)} to {moment(share.last)}."
+    if share.shared:
+        yield f"  Not taken, since another send or the line itself brought them too: {counted(share.shared, 'record')}."
+    yield "  Findings that rest on that time:" if share.findings else "  No finding is touched."
+    yield from (f"    {sentence}." for sentence in share.findings)
+
+
+def _listing(client: Client) -> Iterator[str]:
+    sends = msgspec.convert(client.get(f"/api/sends?limit={LISTED}")["sends"], list[Send])
+    retractions = msgspec.convert(client.get("/api/retractions")["retractions"], list[Retraction])
+    void = {own.send for own in retractions if not own.undone}
+    yield "Sends:" if sends else "No sends."
+    for send in sends:
+        records = f"{counted(send.records, 'record')} of {send.line}, {moment(send.first)} to {moment(send.last)}"
+        yield f"  {send.id}  sent {moment(send.arrived)}: {records}" + " (taken back)" * (send.id in void)
+    yield "Retractions:" if retractions else "No retractions."
+    for own in retractions[:LISTED]:
+        span = "".join(f" {word} {moment(at)}" for word, at in (("since", own.since), ("until", own.until)) if at)
+        what = f"send {own.send}" if own.send else f"{own.line}{span}"
+        yield f"  {own.id}  {moment(own.time)}: {counted(own.records, 'record')} of {what}" + " (undone)" * bool(
+            own.undone
+        )

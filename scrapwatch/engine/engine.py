@@ -1,0 +1,64 @@
+"""From messages to findings on one database. `serve`, `replay` and `demo` differ only in when they call `attend`."""
+
+import asyncio
+from datetime import datetime
+
+from scrapwatch.service.archiver import Archiver
+from scrapwatch.service.board import Board, Line
+from scrapwatch.service.intake import Intake
+from scrapwatch.service.quality import Quality
+from scrapwatch.service.retracting import Retracting
+from scrapwatch.service.wall_clock import Clock
+from scrapwatch.service.windows import Windows
+from scrapwatch.service.workers import Workers
+from scrapwatch.settings import Settings
+from storage.database import Database
+from storage.recall import recall
+from storage.recomputing import Recompute, ask_to_recompute, note_begun
+from storage.records import LATEST
+from storage.retractions import BEGINNING
+
+
+class Engine:
+    def __init__(self, database: Database, settings: Settings, workers: Workers, clock: Clock | None = None) -> None:
+        self.database, self.settings, self.workers = database, settings, workers
+        self.board = Board(database)
+        self.intake = Intake(database, settings, self.board, clock)
+        self.windows = Windows(database, settings, self.board, workers)
+        self.quality = Quality(database, settings, self.board, workers)
+        self.archiver = Archiver(database, settings.retention)
+        self.retracting = Retracting(database, self.board, self.intake, self.archiver)
+
+    async def attend(self, line: Line, clock: datetime, seq: int) -> None:
+        """Brings a line up to `clock`, and to arrival `seq`. One call at a time for each line. Raises StorageError."""
+        await self.windows.catch_up(line, clock, seq)
+        if not line.catching_up:
+            await self.quality.retrain(line)
+            await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
+
+    def is_analysed(self, line: Line) -> bool:
+        return not line.recompute and self.windows.analysed.get(line.name, 0) >= line.seq
+
+    def ask_to_recompute(self, line: Line, since: datetime) -> None:
+        """Blocks."""
+        with self.intake.paused():
+            with self.database.writing() as cursor:
+                ask_to_recompute(cursor, line.name, since)
+            self.board.recount(self.database)
+
+    async def rewind(self, line: Line) -> None:
+        """Sets aside what is to be recomputed. Never beside `attend`, whose next call does the recomputing."""
+        if asked := line.recompute:
+            await self.quality.forget(line, asked.since)
+            await asyncio.to_thread(self._rewind, line, asked)
+
+    def _rewind(self, line: Line, asked: Recompute) -> None:
+        schedule = self.settings.windows
+        with self.archiver.turn, self.intake.paused():
+            reach = min(max(schedule.lookback, schedule.longest_lookback), asked.since - BEGINNING)
+            recall(self.database, "records", line.name, asked.since - reach, LATEST)
+            recall(self.database, "rankings", line.name, asked.since, LATEST)
+            self.archiver.forget(line)
+            self.windows.rewind(line, asked.since)
+            note_begun(self.database, line.name, asked)
+            self.board.recount(self.database)

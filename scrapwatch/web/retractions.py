@@ -1,0 +1,100 @@
+"""The routes that take records back."""
+
+from datetime import datetime
+
+import msgspec
+from aiohttp import web
+
+from scrapwatch.engine import facts
+from scrapwatch.errors import UsageError
+from scrapwatch.public import types
+from scrapwatch.web.api import MAX_LISTED, answer, whole_number
+from scrapwatch.web.downloads import asked_lines, asked_span
+from scrapwatch.web.keys import MONITOR
+from scrapwatch.web.threads import in_thread
+from storage.dating import TICK
+from storage.records import LATEST
+from storage.retractions import BEGINNING, Choice, Retraction, list_retractions
+from storage.sends import list_sends
+
+routes = web.RouteTableDef()
+
+
+@routes.get("/api/sends")
+async def sends(request: web.Request) -> web.Response:
+    limit = whole_number(request, "limit", 100, MAX_LISTED)
+    found = await in_thread(request, "page", list_sends, request.app[MONITOR].database, limit)
+    return answer({"sends": [types.Send(**send._asdict()) for send in found]})
+
+
+@routes.get("/api/retractions")
+async def retractions(request: web.Request) -> web.Response:
+    found = await in_thread(request, "page", list_retractions, request.app[MONITOR].database)
+    return answer({"retractions": [_public(retraction) for retraction in found]})
+
+
+@routes.get("/api/retractions/preview")
+async def preview(request: web.Request) -> web.Response:
+    monitor, choice = request.app[MONITOR], await _choice(request)
+
+    def survey() -> list[types.Share]:
+        shares = monitor.retracting.survey(choice, skip_missing=request.query.get("missing") == "skip")
+        return [
+            types.Share(
+                **{name: getattr(own, name) for name in ("line", "records", "shared", "first", "last")},
+                findings=[
+                    touched.sentence
+                    for touched in facts.touched(monitor.database, own.line, own.first, own.last + TICK)
+                    if own.records
+                ],
+            )
+            for own in shares
+        ]
+
+    return answer({"shares": await in_thread(request, "export", survey), "through": choice.through})
+
+
+@routes.post("/api/retractions")
+async def retract(request: web.Request) -> web.Response:
+    retracting, choice = request.app[MONITOR].retracting, await _choice(request)
+    skip = request.query.get("missing") == "skip"
+    return answer(_public(await in_thread(request, "retry", lambda: retracting.take_back(choice, skip_missing=skip))))
+
+
+@routes.post("/api/retractions/undo")
+async def undo(request: web.Request) -> web.Response:
+    stored = await in_thread(request, "retry", request.app[MONITOR].retracting.undo, request.query.get("id", ""))
+    return answer({"stored": stored})
+
+
+@routes.post("/api/recompute")
+async def recompute(request: web.Request) -> web.Response:
+    monitor, (since, _) = request.app[MONITOR], _span(request)
+    if "since" not in request.query or (line := monitor.board.lines.get(request.query.get("line", ""))) is None:
+        raise UsageError("give `since`, and a `line` that this monitor watches")
+    await in_thread(request, "retry", monitor.ask_to_recompute, line, since)
+    return answer({}, 202)
+
+
+async def _choice(request: web.Request) -> Choice:
+    query, (since, until) = request.query, _span(request)
+    if unknown := set(query) - {"send", "line", "since", "until", "through", "missing"}:  # it would widen the span
+        raise UsageError(f"there is no parameter {min(unknown)!r}")
+    if "line" in query if query.get("send") else "line" not in query:
+        raise UsageError("give either a send or a line")
+    if "send" in query and {"since", "until"} & set(query):
+        raise UsageError("a send is taken back whole, so give it no span")
+    await asked_lines(request)
+    through = whole_number(request, "through", await in_thread(request, "page", request.app[MONITOR].intake.arrivals))
+    return Choice(send=query.get("send"), line=query.get("line"), since=since, until=until, through=through)
+
+
+def _span(request: web.Request) -> tuple[datetime, datetime]:
+    since, until = (min(max(time, BEGINNING), LATEST) for time in asked_span(request))
+    return since, until
+
+
+def _public(retraction: Retraction) -> types.Retraction:
+    fields = msgspec.structs.asdict(retraction)
+    fields |= {name: None for name in ("since", "until") if fields[name] in (BEGINNING, LATEST)}
+    return msgspec.convert(fields, types.Retraction)
