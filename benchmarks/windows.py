@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 from analysis.schedule import Schedule
 from benchmarks.messages import START, Production
-from scrapwatch.service.jobs import analyse_window
-from scrapwatch.service.report import Report
-from scrapwatch.service.windows import read_job
+from scrapwatch.engine.jobs import analyse_window
+from scrapwatch.engine.report import Report
+from scrapwatch.engine.windows import read_job
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.row import row_of

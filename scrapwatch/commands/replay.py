@@ -14,10 +14,10 @@ from analysis.schedule import Duration
 from scrapwatch.commands.analysis_options import DEFAULTS, add_analysis_options, analysis_options
 from scrapwatch.commands.causes import check_lines
 from scrapwatch.commands.file_options import add_file_options, read_files
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.replay import replaying
 from scrapwatch.errors import UsageError
 from scrapwatch.public.types import Event
-from scrapwatch.service.board import Line
 from scrapwatch.service.events import describe
 from scrapwatch.settings import Service, Settings, load
 from scrapwatch.wording.terminal import paragraph

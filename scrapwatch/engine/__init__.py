@@ -1,1 +1,1 @@
-"""When a window runs, and what it stores."""
+"""What is done with a record once it is read: storing it, when a window runs, and what a window stores."""

@@ -3,14 +3,14 @@
 import asyncio
 from datetime import datetime
 
-from scrapwatch.service.archiver import Archiver
-from scrapwatch.service.board import Board, Line
-from scrapwatch.service.intake import Intake
-from scrapwatch.service.quality import Quality
-from scrapwatch.service.retracting import Retracting
-from scrapwatch.service.wall_clock import Clock
-from scrapwatch.service.windows import Windows
-from scrapwatch.service.workers import Workers
+from scrapwatch.engine.archiver import Archiver
+from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.intake import Intake
+from scrapwatch.engine.predictors import Predictors
+from scrapwatch.engine.retracting import Retracting
+from scrapwatch.engine.wall_clock import Clock
+from scrapwatch.engine.windows import Windows
+from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.recall import recall
@@ -25,7 +25,7 @@ class Engine:
         self.board = Board(database)
         self.intake = Intake(database, settings, self.board, clock)
         self.windows = Windows(database, settings, self.board, workers)
-        self.quality = Quality(database, settings, self.board, workers)
+        self.predictors = Predictors(database, settings, self.board, workers)
         self.archiver = Archiver(database, settings.retention)
         self.retracting = Retracting(database, self.board, self.intake, self.archiver)
 
@@ -33,7 +33,7 @@ class Engine:
         """Brings a line up to `clock`, and to arrival `seq`. One call at a time for each line. Raises StorageError."""
         await self.windows.catch_up(line, clock, seq)
         if not line.catching_up:
-            await self.quality.retrain(line)
+            await self.predictors.retrain(line)
             await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
 
     def is_analysed(self, line: Line) -> bool:
@@ -49,7 +49,7 @@ class Engine:
     async def rewind(self, line: Line) -> None:
         """Sets aside what is to be recomputed. Never beside `attend`, whose next call does the recomputing."""
         if asked := line.recompute:
-            await self.quality.forget(line, asked.since)
+            await self.predictors.forget(line, asked.since)
             await asyncio.to_thread(self._rewind, line, asked)
 
     def _rewind(self, line: Line, asked: Recompute) -> None:

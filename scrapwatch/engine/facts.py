@@ -22,7 +22,7 @@ from analysis.parts.dataset import FEWEST_FAILURES
 from analysis.watch import words
 from analysis.watch.marks import with_marks
 from scrapwatch.engine import rows
-from scrapwatch.service.report import Found, Report
+from scrapwatch.engine.report import Found, Report
 from storage import facts, findings, holds, records
 from storage.database import Cursor, Database
 from storage.dating import EARLIEST

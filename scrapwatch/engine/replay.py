@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from analysis.errors import AnalysisError
 from analysis.schedule import EPOCH
 from scrapwatch.engine.engine import Engine
-from scrapwatch.service.intake import HTTP_RECORDS, Message
-from scrapwatch.service.workers import OwnThread
+from scrapwatch.engine.intake import HTTP_RECORDS, Message
+from scrapwatch.engine.workers import OwnThread
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.dating import EARLIEST

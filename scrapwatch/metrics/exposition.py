@@ -9,11 +9,11 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.metrics_core import Metric as Family
 
+from scrapwatch.engine.board import Board
 from scrapwatch.metrics.catalogue import Metric, Samples
 from scrapwatch.metrics.findings import finding_samples
 from scrapwatch.metrics.health import health_samples
 from scrapwatch.metrics.quality import quality_samples
-from scrapwatch.service.board import Board
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from analysis.findings import Cause, Condition
 from analysis.incident import CodeWatch, Incident
+from scrapwatch.engine.board import Line
 from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
-from scrapwatch.service.board import Line
 
 SHOWN_CODES = 50  # of each line, by failures; a code that could raise an alert is always shown
 SHOWN_FEATURES = 10

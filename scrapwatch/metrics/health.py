@@ -7,10 +7,10 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.intake import HTTP, HTTP_SIGNALS
 from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
-from scrapwatch.service.board import Board, Line
-from scrapwatch.service.intake import HTTP, HTTP_SIGNALS
 from scrapwatch.settings import Settings
 from storage.database import FILE_NAME
 

@@ -1,1 +1,1 @@
-"""The running monitor: one writer, a scheduler, and workers for the analyses."""
+"""The running monitor: what feeds the engine, and what it tells the outside."""

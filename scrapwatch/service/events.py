@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import msgspec
 
+from scrapwatch.engine.board import Board
 from scrapwatch.public import types
-from scrapwatch.service.board import Board
 from scrapwatch.service.topic_faults import note_fault
 from storage.database import Database
 from storage.errors import StorageError

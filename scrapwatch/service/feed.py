@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-from scrapwatch.service.board import Board
-from scrapwatch.service.intake import Intake, Message, Reading
+from scrapwatch.engine.board import Board
+from scrapwatch.engine.intake import Intake, Message, Reading
 from scrapwatch.service.takeover import Bookmarks, note_owned_lines
 from scrapwatch.service.topic_faults import note_fault
 from scrapwatch.settings import Settings

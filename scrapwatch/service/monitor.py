@@ -5,11 +5,11 @@ import threading
 from collections.abc import Callable
 
 from scrapwatch.engine.engine import Engine
+from scrapwatch.engine.scheduler import Scheduler
+from scrapwatch.engine.workers import start_workers
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed, watch_signals
-from scrapwatch.service.scheduler import Scheduler
 from scrapwatch.service.silence import Silence
-from scrapwatch.service.workers import start_workers
 from scrapwatch.settings import Settings
 from storage.backup import remove_unfinished_backups
 from storage.database import Database
@@ -41,7 +41,7 @@ class Monitor(Engine):
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
                 tasks.create_task(self.silence.keep_watching())
-                tasks.create_task(self.quality.keep_predicting())
+                tasks.create_task(self.predictors.keep_predicting())
                 tasks.create_task(Scheduler(self).run())
         finally:
             await self.workers.close()

@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.schedule import EPOCH
 from analysis.silence import HISTORY, SHORTEST_SILENCE, SLOT, is_silent, sending_slots
-from scrapwatch.service.board import Board
+from scrapwatch.engine.board import Board
 from scrapwatch.settings import Settings
 from storage.arrivals import busy_slots, newest_arrivals
 from storage.database import Database

@@ -3,7 +3,7 @@
 import logging
 from typing import Literal
 
-from scrapwatch.service.board import Board
+from scrapwatch.engine.board import Board
 
 log = logging.getLogger(__name__)
 

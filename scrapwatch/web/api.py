@@ -7,10 +7,10 @@ import msgspec
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from scrapwatch.engine.board import Line
+from scrapwatch.engine.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
 from scrapwatch.public import types, views
-from scrapwatch.service.board import Line
 from scrapwatch.service.events import describe
-from scrapwatch.service.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
 from scrapwatch.web.keys import EXPOSITION, MONITOR
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.uploads import take_body

@@ -10,13 +10,13 @@ from aiohttp import web
 
 from analysis.incident import Incident
 from analysis.watch.marks import with_marks
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.facts import load_incidents
+from scrapwatch.engine.hold_lists import Listed, hold_list
+from scrapwatch.engine.marks import find_incident, take_mark
 from scrapwatch.errors import UsageError
 from scrapwatch.pages.render import finding_link
 from scrapwatch.public import types, views
-from scrapwatch.service.board import Line
-from scrapwatch.service.hold_lists import Listed, hold_list
-from scrapwatch.service.marks import find_incident, take_mark
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.spreadsheet import csv_bytes
 from scrapwatch.web.api import MAX_LISTED, answer, whole_number

@@ -4,8 +4,8 @@ from typing import Any
 
 from aiohttp import web
 
+from scrapwatch.engine.board import Line
 from scrapwatch.pages.render import render
-from scrapwatch.service.board import Line
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread

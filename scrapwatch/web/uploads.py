@@ -11,7 +11,7 @@ from typing import IO
 import pyarrow as pa
 from aiohttp import web
 
-from scrapwatch.service.intake import Receipt
+from scrapwatch.engine.intake import Receipt
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread

@@ -7,10 +7,10 @@ from analysis.findings import Cause, Effect
 from analysis.incident import Exposure, Incident
 from analysis.options import Options
 from analysis.schedule import Duration, Schedule
+from scrapwatch.engine.hold_lists import hold_list
+from scrapwatch.engine.marks import take_mark
+from scrapwatch.engine.windows import Windows
 from scrapwatch.public.types import NewMark
-from scrapwatch.service.hold_lists import hold_list
-from scrapwatch.service.marks import take_mark
-from scrapwatch.service.windows import Windows
 from scrapwatch.settings import Settings
 from storage.findings import list_events
 from tests.scrapwatch.lines import START

@@ -4,8 +4,8 @@ import json
 
 import pandas as pd
 
-from scrapwatch.service.board import Board
-from scrapwatch.service.intake import HTTP, Intake, Message
+from scrapwatch.engine.board import Board
+from scrapwatch.engine.intake import HTTP, Intake, Message
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.dating import EARLIEST

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from scrapwatch.service.board import Board
-from scrapwatch.service.intake import HTTP, Intake, Message, Receipt
+from scrapwatch.engine.board import Board
+from scrapwatch.engine.intake import HTTP, Intake, Message, Receipt
 from scrapwatch.settings import Service, Settings
 from storage.database import Database
 from tests.scrapwatch.lines import message

@@ -2,10 +2,10 @@ import pytest
 
 from analysis.findings import Condition, Defect
 from analysis.incident import CodeWatch, Watch
+from scrapwatch.engine.board import Line
+from scrapwatch.engine.report import Report
 from scrapwatch.metrics.catalogue import CAUSE_INFO, SCRAP_JUMP
 from scrapwatch.metrics.findings import SHOWN_CODES, finding_samples
-from scrapwatch.service.board import Line
-from scrapwatch.service.report import Report
 from tests.scrapwatch.incidents import incident_of
 from tests.scrapwatch.lines import START
 

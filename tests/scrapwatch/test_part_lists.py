@@ -4,8 +4,8 @@ import pandas as pd
 
 from analysis.findings import Condition
 from analysis.quality.options import Measure
-from scrapwatch.service.board import Line
-from scrapwatch.service.hold_lists import hold_list
+from scrapwatch.engine.board import Line
+from scrapwatch.engine.hold_lists import hold_list
 from scrapwatch.settings import Settings
 from storage.archive import archive_line, delete_archives
 from storage.database import Database

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from scrapwatch.service.board import Board
+from scrapwatch.engine.board import Board
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 from storage.database import Database

@@ -70,6 +70,6 @@ def test_a_missing_extra_skips_tabnet_alone(monkeypatch):
     monkeypatch.setitem(methods.METHODS, "tabnet", methods.Entry("tabnet", needs="a_package_that_is_absent"))
     frame = noise(0, 200, 2)
     result = compare(data_of(frame, frame["m00"] > 1), ["tabnet"], ["svm", "tabnet"])
-    assert "pip install" in result.methods["tabnet"].skipped
-    assert "pip install" in result.classifiers["tabnet"].skipped
+    assert "tool install" in result.methods["tabnet"].skipped
+    assert "tool install" in result.classifiers["tabnet"].skipped
     assert result.classifiers["svm"].balanced_accuracy > 0.85

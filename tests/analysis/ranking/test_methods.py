@@ -83,5 +83,5 @@ def test_the_least_data_are_ranked_and_less_are_not(method):
 
 def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(methods.METHODS, "tabnet", methods.Entry("tabnet", needs="a_package_that_is_absent"))
-    with pytest.raises(AnalysisError, match=r"pip install 'scrapwatch\[tabnet\]'"):
+    with pytest.raises(AnalysisError, match=r"install --force '\.\[tabnet\]'"):
         rank_leads(planted(), "tabnet")

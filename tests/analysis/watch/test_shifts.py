@@ -3,10 +3,10 @@ import pytest
 
 from analysis.watch.rises import rise_of
 from benchmarks import cases
+from scrapwatch.engine.board import Line
+from scrapwatch.engine.report import Report
 from scrapwatch.metrics.catalogue import CAUSE_SHIFTING
 from scrapwatch.metrics.findings import finding_samples
-from scrapwatch.service.board import Line
-from scrapwatch.service.report import Report
 from tests.analysis.watch.lines import Watched, at, during, shop
 from tests.analysis.watch.test_incidents import NEW
 

@@ -9,12 +9,12 @@ import pandas as pd
 from analysis.causes.wording import bad_values, moment
 from analysis.incident import Exposure, Incident, standing
 from analysis.watch.marks import with_marks
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.facts import load_incidents
+from scrapwatch.engine.hold_lists import hold_list
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.errors import UsageError
 from scrapwatch.public.types import NewMark
-from scrapwatch.service.board import Line
-from scrapwatch.service.hold_lists import hold_list
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.dating import EARLIEST

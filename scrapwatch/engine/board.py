@@ -11,8 +11,8 @@ from analysis.incident import Incident, Mark, standing
 from analysis.quality.trained import Trained
 from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
+from scrapwatch.engine.report import LiveQuality, Report
 from scrapwatch.engine.rows import marks_from
-from scrapwatch.service.report import LiveQuality, Report
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
 from storage.recomputing import Recompute, waiting_recomputes

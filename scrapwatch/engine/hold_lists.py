@@ -10,9 +10,9 @@ import pyarrow as pa
 from analysis.incident import Incident
 from analysis.parts.assembly import Parts, assemble
 from analysis.watch.holds import holds_of
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.rows import hold_rows
 from scrapwatch.part_lists import part_table
-from scrapwatch.service.board import Line
 from scrapwatch.settings import Settings
 from storage.archive import whole_parts
 from storage.database import Database

@@ -3,7 +3,7 @@
 import threading
 from datetime import UTC, date, datetime, time
 
-from scrapwatch.service.board import Line
+from scrapwatch.engine.board import Line
 from scrapwatch.settings import Retention
 from storage.archive import NO_LINE, archive_line, archive_rejections, delete_archives
 from storage.database import Database

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from msgspec.structs import asdict
 
+from scrapwatch.engine.archiver import Archiver
+from scrapwatch.engine.board import Board
+from scrapwatch.engine.intake import Intake
 from scrapwatch.errors import UsageError
-from scrapwatch.service.archiver import Archiver
-from scrapwatch.service.board import Board
-from scrapwatch.service.intake import Intake
 from storage.database import Database
 from storage.retractions import Choice, Retraction, Share, list_retractions, survey, take_back
 from storage.sends import list_sends

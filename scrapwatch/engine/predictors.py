@@ -11,11 +11,11 @@ import pandas as pd
 from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
+from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.facts import save_events
-from scrapwatch.service.board import Board, Line
-from scrapwatch.service.jobs import retrain_predictors
-from scrapwatch.service.report import LiveQuality
-from scrapwatch.service.workers import Workers
+from scrapwatch.engine.jobs import retrain_predictors
+from scrapwatch.engine.report import LiveQuality
+from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import predictions, records
 from storage.database import Database
@@ -34,7 +34,7 @@ PAUSE_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
-class Quality:
+class Predictors:
     """Predicting follows the stored records at its own pace, so ingest never waits for it and a crash skips none."""
 
     def __init__(self, database: Database, settings: Settings, board: Board, workers: Workers) -> None:

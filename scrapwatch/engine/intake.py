@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from msgspec import Struct
 from msgspec.structs import replace
 
-from scrapwatch.service.admission import Admission
-from scrapwatch.service.board import Board
-from scrapwatch.service.wall_clock import Clock, WallClock
+from scrapwatch.engine.admission import Admission
+from scrapwatch.engine.board import Board
+from scrapwatch.engine.wall_clock import Clock, WallClock
 from scrapwatch.settings import Settings
 from storage.archive import NO_LINE
 from storage.database import Database

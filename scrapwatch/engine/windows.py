@@ -13,12 +13,12 @@ from analysis.incident import Incident, Mark, Watch
 from analysis.ranking.methods import COSTLY
 from analysis.schedule import ENOUGH_FAILURES
 from scrapwatch.engine import facts
+from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.hold_lists import hold_list
+from scrapwatch.engine.jobs import Window, analyse_window
+from scrapwatch.engine.report import Found, Report
 from scrapwatch.engine.rows import marks_from
-from scrapwatch.service.board import Board, Line
-from scrapwatch.service.hold_lists import hold_list
-from scrapwatch.service.jobs import Window, analyse_window
-from scrapwatch.service.report import Found, Report
-from scrapwatch.service.workers import Workers
+from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import records
 from storage.database import Database

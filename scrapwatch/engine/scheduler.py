@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.engine import Engine
-from scrapwatch.service.board import Line
 from storage.errors import StorageError
 
 TICK_SECONDS = 0.2
