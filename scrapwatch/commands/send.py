@@ -14,7 +14,6 @@ from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
-from stream.errors import DeliveryError, InputError
 from stream.mapping.files import Reading
 from stream.mapping.records import record_count, records
 from stream.names import matching
@@ -38,18 +37,15 @@ def run(args: argparse.Namespace) -> None:
     if not ((given := file_mapping(args)).result or given.limits or reading.given):
         _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
     name = _new_id(args.files[0])
-    try:
-        with tqdm(
-            records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
-        ) as sending:
-            if topic is None:
-                stored, duplicates = post_records(Client(args.url), sending, name)
-                print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
-            else:
-                print(f"Sent {publish_records(kafka, topic, sending, name):,} records to {topic}.")
-    except (DeliveryError, InputError) as error:
-        raise type(error)(f"{error}\nIf any records were stored, they are of send {name}") from error
-    print(f"To take this send back: scrapwatch retract --send {name}")
+    print(f"To take this send back: scrapwatch retract --send {name}", flush=True)  # first, as it may be cut short
+    with tqdm(
+        records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False
+    ) as sending:
+        if topic is None:
+            stored, duplicates = post_records(Client(args.url), sending, name)
+            print(f"Sent {stored + duplicates:,} records: {stored:,} new, {duplicates:,} stored already.")
+        else:
+            print(f"Sent {publish_records(kafka, topic, sending, name):,} records to {topic}.")
 
 
 def _new_id(file: str) -> str:

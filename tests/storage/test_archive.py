@@ -73,13 +73,13 @@ def test_an_archived_record_sent_again_is_a_duplicate_and_a_late_one_gets_a_furt
 
 
 def test_a_record_that_arrives_while_its_day_is_written_is_not_lost(database, monkeypatch):
-    write, late = archive._write, Record(line=LINE, part="late", time=day(0.1))
+    write, late = archive.write_file, Record(line=LINE, part="late", time=day(0.1))
 
     def write_then_ingest(*arguments):
         write(*arguments)
         append(database, [late])
 
-    monkeypatch.setattr(archive, "_write", write_then_ingest)
+    monkeypatch.setattr(archive, "write_file", write_then_ingest)
     archive_line(database, LINE, day(1), EVERYTHING)
     assert [row["part"] for row in history(database)].count("late") == 1
 
