@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -198,8 +199,9 @@ class _File:
             self.inspected += size
             check_room(self.name, self.inspected * CELL_BYTES)
             rows += [dict(labels) for _ in range(size - len(rows))]
-            for at in range(size):
-                rows[(taken + at) % size][name] = float(at < number)
+            # In a run at its start, they would pass for one jam, and go with whatever was measured on the first.
+            for turn, at in enumerate(Random(values[0][0]).sample(range(size), size)):
+                rows[at][name] = float((turn - taken) % size < number)
             taken += int(number)
         return rows
 

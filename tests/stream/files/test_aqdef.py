@@ -108,3 +108,8 @@ def test_fillers_are_counted(folder):
     reading = folder.read(HEAD + "K0001/1 0\nK0002/1 256\nK0001/2 0.01\n")
     assert verdicts_of(reading) == ["OK"]
     assert says(reading, "left out 1 value that K0002 marks as empty or a filler")
+
+
+def test_a_subgroups_defects_form_no_run(folder):
+    verdicts = verdicts_of(folder.read("K2002/1 burr\nK2004/1 1\nK0020/1 1000000\nK0021/1 100\n"))
+    assert [25 <= verdicts[start : start + 500].count("burr") <= 75 for start in (0, 500)] == [True, True]
