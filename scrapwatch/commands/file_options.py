@@ -1,9 +1,9 @@
 """The options of every command that reads files, and the short account of how the files were understood."""
 
-import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -94,16 +94,14 @@ def mapping_with(saved: Mapping, given: dict[str, Any]) -> Mapping:
     try:
         return msgspec.structs.replace(saved, **keys)
     except ValueError as error:
-        as_option = re.sub(
-            r"`(\w+)`",
-            lambda key: f"--{key[1].replace('_', '-')}" if key[1] in (*SAME_NAME, "time") else key[0],
-            str(error),
-        )
-        raise UsageError(as_option) from error
+        reason = str(error)
+        for key in (*SAME_NAME, "time"):
+            reason = reason.replace(f"`{key}`", f"--{key.replace('_', '-')}")
+        raise UsageError(reason) from error
 
 
-def file_mapping(args: Namespace) -> Mapping:
-    saved = saved_mapping(args)
+def file_mapping(args: Namespace, saved: Mapping | None = None) -> Mapping:
+    saved = saved or saved_mapping(args)
     if args.line and args.line_column:
         raise UsageError("give --line or --line-column, not both")
     if (args.ok or args.counts) and not (args.outcome or saved.result):
@@ -120,7 +118,10 @@ def read_files(args: Namespace, *, for_machines: bool = False) -> "Reading":
 
     saved = saved_mapping(args)
     optional = {name for key in (*ADDED_UP, "flags") for name in getattr(saved, key)}
-    reading = read(args.files, file_mapping(args), optional=optional)
+    # Settings that describe the plant's exports are also given to `send` for their brokers, with a file of records.
+    about_records = all(getattr(saved, key) in ((), key) for key in ("part", "time", "result"))
+    for_records = None if about_records else partial(file_mapping, args, Mapping())
+    reading = read(args.files, file_mapping(args, saved), optional=optional, for_records=for_records)
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))
     return reading
 

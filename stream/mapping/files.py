@@ -1,6 +1,6 @@
 """Files of any kind as each line's history, with the mapping that they were read by and an account of it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -39,11 +39,14 @@ class Reading:
     given: tuple[Record, ...] = ()  # where the files held records, and no option changed them
 
 
-def read(paths: Paths, mapping: Mapping, *, optional: Collection[str] = ()) -> Reading:
-    """The files need not have the columns in `optional`, as a saved mapping serves many. Raises InputError."""
+def read(
+    paths: Paths, mapping: Mapping, *, optional: Collection[str] = (), for_records: Callable[[], Mapping] | None = None
+) -> Reading:
+    """A saved mapping serves many files: they may lack the `optional` columns, or hold records. Raises InputError."""
     files = sources(paths, mapping)
     first = next(files)
-    as_records = holds_records(first)
+    if (as_records := holds_records(first)) and for_records:
+        mapping = for_records()
 
     def alike(source: Source) -> Source:
         if holds_records(source) != as_records:

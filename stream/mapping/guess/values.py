@@ -51,9 +51,8 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
     for name in (name for name in texts if name not in given.keep):
         if labels := commonest_spellings(as_labels(frame[name]).value_counts()):
             table.propose_labels(uses[name].name, labels)
-            table.notes.append(
-                "{}: upper and lower case are one, so {} is {}".format(name, *next(iter(labels.items())))
-            )
+            rare, usual = next(iter(labels.items()))
+            table.notes.append(f"{name}: upper and lower case are one, so {rare} is {usual}")
 
     def renamed(names: Collection[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(uses[name].name if name in uses else name for name in names))

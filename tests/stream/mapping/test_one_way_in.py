@@ -80,6 +80,11 @@ def test_a_saved_mapping_serves_a_file_that_lacks_a_column_and_options_still_cou
     assert "Did you mean Cavity?" in capsys.readouterr().err
 
 
+def test_a_mapping_for_exports_leaves_records_alone(export, config, capsys):
+    export.write_text(json.dumps(PART | {"values": {"gap": 1.5}, "result": "LEAK"}))
+    assert "1 part with 1 feature; 0 good, 1 failed (LEAK: 1)" in printed(capsys, "causes", export, "--config", config)
+
+
 def test_a_files_mapping_reads_its_rows_as_messages(export, config):
     mapping = mapping_of(config.read_text().replace("[mapping.files]", "").replace("mapping.files.", ""))
     rows = csv.DictReader(io.StringIO(EXPORT), delimiter=";")
