@@ -1,9 +1,11 @@
-"""Ingest against its peers, then lag and `/metrics` at half that rate with windows running."""
+"""Ingest over HTTP and Kafka against its peers, then lag and `/metrics` at half that rate with windows running."""
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -12,12 +14,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from confluent_kafka import Producer  # so that sending takes little from the two cores
 
-from benchmarks.ingest_peers import PEERS
+from benchmarks.ingest_peers import PEERS, ArrowTable
 from benchmarks.messages import Production
 from tests.scrapwatch.monitor import Monitor, kafka_settings
 from tests.servers.broker import Broker
 
 RECORDS = 200_000
+POSTED_RECORDS = 10_000
 ROUNDS = 5
 LOAD_SECONDS = 90
 LINES = 10
@@ -43,6 +46,35 @@ def own_rate(settings: str) -> float:
             progress.setdefault(monitor.get("/api/status")["records"], time.monotonic())
             time.sleep(0.05)
     return rate([(at, count) for count, at in progress.items() if count])
+
+
+def over_http() -> None:
+    messages = list(Production().messages(0, RECORDS))
+    bodies = [b"\n".join(messages[first : first + POSTED_RECORDS]) for first in range(0, RECORDS, POSTED_RECORDS)]
+
+    def timed(take: Callable[[bytes], object]) -> float:
+        take(bodies[0])
+        began = time.monotonic()
+        for body in bodies[1:]:
+            take(body)
+        return (RECORDS - POSTED_RECORDS) / (time.monotonic() - began)
+
+    rounds = []
+    for _ in range(ROUNDS):
+        with TemporaryDirectory() as folder:
+            bare = timed(ArrowTable(f"{folder}/bare").append)
+            with Monitor(Path(folder)) as monitor:
+                rounds.append({"bare Arrow": bare, "Scrapwatch": timed(partial(monitor.get, "/api/records"))})
+    show(rounds, "bare Arrow")
+    print("Target over HTTP: 50% of bare Arrow.", flush=True)
+
+
+def show(rounds: list[dict[str, float]], base: str) -> dict[str, float]:
+    rates = {name: median(one[name] for one in rounds) for name in rounds[0]}
+    for name, own in rates.items():
+        each = ", ".join(f"{one[name]:,.0f}" for one in rounds)
+        print(f"{name:<13} {own:>7,.0f} records/s, {own / rates[base]:.0%} of {base} ({each})")
+    return rates
 
 
 def send(broker: Broker, topic: str, messages: list[bytes], per_second: float, sent: list[int]) -> None:
@@ -82,6 +114,7 @@ def under_load(broker: Broker, per_second: float) -> None:
 
 
 def main() -> None:
+    over_http()
     with TemporaryDirectory() as folder, Broker(Path(folder)) as broker:
         settings, topic, _ = kafka_settings(broker)
         send(broker, topic, list(Production().messages(0, RECORDS)), np.inf, [0])
@@ -89,10 +122,7 @@ def main() -> None:
             {peer: peer_rate(peer, broker, topic) for peer in PEERS} | {"Scrapwatch": own_rate(settings)}
             for _ in range(ROUNDS)
         ]
-        rates = {name: median(one[name] for one in rounds) for name in rounds[0]}
-        for name, own in rates.items():
-            each = ", ".join(f"{one[name]:,.0f}" for one in rounds)
-            print(f"{name:<13} {own:>7,.0f} records/s, {own / rates['bare loop']:.0%} of the bare loop ({each})")
+        rates = show(rounds, "bare loop")
         print("Target: 70% of the bare loop, and ahead of Quix Streams.", flush=True)
         under_load(broker, rates["Scrapwatch"] / 2)
 

@@ -1,6 +1,6 @@
-"""What ingest is measured against. Neither checks a record, knows a duplicate or stores its offsets.
+"""What ingest is measured against. None checks a record, knows a duplicate or stores its offsets.
 
-Each prints the time and its count after every batch.
+Each reader of Kafka prints the time and its count after every batch.
 """
 
 import sys
@@ -9,6 +9,7 @@ import time
 import duckdb
 import msgspec
 import pyarrow as pa
+from pyarrow.json import read_json
 
 from storage.database import CONFIG
 from stream.sources.kafka.consumer import BATCH_RECORDS
@@ -24,6 +25,18 @@ class WideTable:
         self._database.execute(f"{'INSERT INTO parts' if self.count else 'CREATE TABLE parts AS'} FROM batch")
         self.count += len(records)
         print(time.monotonic(), self.count, flush=True)
+
+
+class ArrowTable:
+    """For HTTP: Arrow parses each body, on all cores, with no server before it."""
+
+    def __init__(self, path: str) -> None:
+        self._database, self._made = duckdb.connect(path, config=CONFIG), False
+
+    def append(self, body: bytes) -> None:
+        self._database.register("batch", read_json(pa.BufferReader(body)).flatten())
+        self._database.execute(f"{'INSERT INTO parts' if self._made else 'CREATE TABLE parts AS'} FROM batch")
+        self._made = True
 
 
 def bare_loop(broker: str, topic: str, table: WideTable, total: int) -> None:

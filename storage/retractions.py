@@ -44,12 +44,12 @@ class Retraction(Choice, frozen=True, kw_only=True):
     records: int
     undone: datetime | None = None
 
-    def covers(self, record: Record, send: str | None, turn: int | None) -> bool:
+    def covers(self, line: str, time: datetime, send: str | None, turn: int | None) -> bool:
         """For a message that is read only now. `turn` is its place in the order of arrival, unless it is new."""
         if self.send:
             return send == self.send
         came_before = turn is not None and turn <= self.through
-        return came_before and record.line == self.line and self.since <= record.time < self.until
+        return came_before and line == self.line and self.since <= time < self.until
 
 
 class Share(NamedTuple):

@@ -19,6 +19,7 @@ class Shape:
     """Which of a record's values are numbers and which are text. A station's records nearly all share one."""
 
     def __init__(self, line: str, station: str, names: tuple[str, ...], kinds: tuple[type, ...]) -> None:
+        self.names, self.kinds = names, kinds  # as the station sends them
         order = sorted(range(len(names)), key=names.__getitem__)
         numbers, texts = ([place for place in order if (kinds[place] is str) == text] for text in (False, True))
         prefix = f"{station}." if station else ""
@@ -48,7 +49,7 @@ class Row(msgspec.Struct, gc=False):
 
 def row_of(record: Record) -> Row:
     values = tuple(record.values.values())
-    key, codes = (record.line, record.station, tuple(record.values)), record.codes
+    key = (record.line, record.station, tuple(record.values))
     try:  # quicker than looking at the type of every value
         shape = _shapes[key]
         numbers, texts = shape.pack(*shape.numbers(values)), tuple(map(str.__str__, shape.texts(values)))
@@ -57,6 +58,12 @@ def row_of(record: Record) -> Row:
         shape = _shapes.get(typed) or _shapes.keep(typed, Shape(*typed), len(values))
         _shapes.keep(key, shape, len(values))
         numbers, texts = shape.pack(*shape.numbers(values)), shape.texts(values)
+    return packed_row(record, shape, numbers, texts)
+
+
+def packed_row(record: Record, shape: Shape, numbers: bytes, texts: Sequence[str]) -> Row:
+    """The values are given in the shape's order, and the record's own are not looked at."""
+    codes = record.codes
     content = (shape.digest, record.part, record.time, codes, numbers, texts, record.measured)
     digest = xxh3_128_digest(_canonical.encode(content))
     return Row(

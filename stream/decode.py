@@ -20,7 +20,7 @@ CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 CONFLUENT_JSON = re.compile(rb"(?s)\x00.{4}(?=\{\s*\")")
 
 
-class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+class RecordFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """Unknown fields are refused: a misspelt `result` would leave every part pending in silence."""
 
     part: str | int
@@ -32,7 +32,7 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     measured: dict[str, float | None] | None = None
 
 
-_decoder = msgspec.json.Decoder(_Message)
+_decoder = msgspec.json.Decoder(RecordFields)
 _encoder = msgspec.json.Encoder()
 _clean: NameCache[tuple[str, ...]] = NameCache()
 
@@ -51,7 +51,7 @@ def decode(payload: bytes) -> Record:
         if CONFLUENT_JSON.match(payload):
             return decode(unframed(payload))
         return record_of(_with_unread_values(payload, error))
-    return _checked(message)
+    return checked(message)
 
 
 def unframed(payload: bytes) -> bytes:
@@ -82,7 +82,7 @@ def _with_unread_values(payload: bytes, error: Exception) -> Any:
     return fields
 
 
-def _checked(message: _Message) -> Record:
+def checked(message: RecordFields) -> Record:
     if not (part := _name(message.part, "part")):
         raise InputError("`part` is empty")
     if message.time.tzinfo is None:
@@ -132,12 +132,16 @@ def _values(values: dict[str, Any] | None) -> dict[str, Any]:
         values = dict(zip(names, values.values(), strict=True))
     for name in [name for name, value in values.items() if type(value) is not float]:
         value = values[name]
-        text = "" if value is None else str(value).lower() if type(value) is bool else normalize("NFC", value.strip())
+        text = "" if value is None else str(value).lower() if type(value) is bool else value_text(value)
         if text:
             values[name] = text
         else:
             del values[name]
     return values
+
+
+def value_text(text: str) -> str:
+    return normalize("NFC", text.strip())
 
 
 def _clean_names(names: tuple[str, ...]) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ from storage.retractions import Retraction, finish_undoing, list_retractions, re
 from storage.row import Row
 from storage.writer import Batch, Writer
 from stream.mapping.messages import Reader, message_reader, one_by_one
+from stream.quick_decode import QuickDecoder
 from stream.signals import summarise_message
 
 HTTP, HTTP_SIGNALS = "http", "http:signals"  # in place of a topic; no real one has a colon
@@ -82,7 +83,7 @@ class Intake:
 
     def _load(self) -> None:
         self._writer: Writer | None = None
-        self._admission = Admission(self._database)
+        self._admission, self._quick = Admission(self._database), QuickDecoder()
         self._retractions = [own for own in list_retractions(self._database) if not own.undone]
 
     @contextmanager
@@ -115,15 +116,25 @@ class Intake:
     def read(self, messages: Iterable[Message]) -> list[Reading]:
         messages, payloads = list(messages), defaultdict(list)
         for message in messages:
-            if message.refusal is None:
+            if message.topic in self._readers and message.refusal is None:
                 payloads[message.topic].append(message.payload)
-        outcomes = {topic: self._readers.get(topic, self._unmapped)(own) for topic, own in payloads.items()}
+        mapped = {topic: self._readers[topic](own) for topic, own in payloads.items()}
         return [
-            self._admit(
-                message, *(next(outcomes[message.topic]) if message.refusal is None else (None, message.refusal))
-            )
+            self._admit(message, *next(mapped[message.topic]))
+            if message.topic in mapped and message.refusal is None
+            else self._read_record(message)
             for message in messages
         ]
+
+    def _read_record(self, message: Message) -> Reading:
+        if message.refusal is not None:
+            return Reading(message, reason=message.refusal)
+        if row := self._quick.row(message.payload):
+            return self._admit(message, row, None)
+        reading = self._admit(message, *next(self._unmapped([message.payload])))
+        if reading.row and not reading.reason:
+            self._quick.learn(reading.row)
+        return reading
 
     def store(self, readings: list[Reading], positions: Sequence[Position]) -> Receipt:
         batch = Batch(positions=positions)
@@ -182,14 +193,14 @@ class Intake:
         refusals = [Refusal(own.message.offset, own.reason) for own in readings if own.reason is not None]
         return Receipt(len(fresh), duplicates, refusals)
 
-    def _admit(self, message: Message, record: Record | None, reason: str | None) -> Reading:
+    def _admit(self, message: Message, record: Record | Row | None, reason: str | None) -> Reading:
         if record is None:
             return Reading(message, reason=reason)
         for retraction in self._retractions if message.send or message.turn is not None else ():
-            if retraction.covers(record, message.send, message.turn):
+            if retraction.covers(record.line, record.time, message.send, message.turn):
                 return Reading(message, reason=f"it was taken back, with retraction {retraction.id}")
         if self._owned is None or record.line in self._owned:
-            row, over_limit = self._admission.admit(record)
+            row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send
             return Reading(message, row, reason or over_limit)
         if message.partition is None:
