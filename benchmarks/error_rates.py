@@ -22,7 +22,7 @@ from benchmarks import cases
 from scrapwatch.engine.replay import replaying
 from scrapwatch.settings import Settings
 from storage.findings import StoredEvent
-from stream.mapping.files import Reading
+from stream.mapping.files import FileContents
 from stream.mapping.mapping import Mapping
 from stream.mapping.records import records
 
@@ -66,7 +66,7 @@ def streams(seeds: range, schedule: Schedule) -> None:
 
     def events(table: pd.DataFrame) -> list[StoredEvent]:
         with replaying(Settings(windows=schedule)) as replay:
-            return list(replay.events(records(Reading({"line": cases.history_of(table)}, {}, Mapping(), ()))))
+            return list(replay.events(records(FileContents({"line": cases.history_of(table)}, {}, Mapping(), ()))))
 
     for kind in cases.WITHOUT_CAUSES:
         months, alerts = 0.0, Counter[str | None]()

@@ -29,7 +29,7 @@ from analysis.parts.dataset import Dataset, codes, dataset
 from analysis.ranking import drop_column, plain_drop_column
 from analysis.ranking.encoding import encode
 from analysis.ranking.leads import rank_leads
-from analysis.ranking.sample import Sample, sample_of, sample_rows
+from analysis.ranking.sample import RankingSample, sample_of, sample_rows
 from analysis.twins import twin_groups
 from scrapwatch.commands.file_options import add_file_options, file_mapping
 from stream.mapping.files import read
@@ -98,13 +98,13 @@ def plain_seconds(data: Dataset) -> float:
     return fit * folds * (data.features.shape[1] + 1)
 
 
-def lightgbm_shap(sample: Sample) -> np.ndarray:
+def lightgbm_shap(sample: RankingSample) -> np.ndarray:
     model = LGBMClassifier(class_weight="balanced", n_jobs=1, verbose=-1).fit(sample.values, sample.failed)
     explanation = TreeExplainer(model)(sample.values[sample.balanced(500)])
     return sample.by_group(np.abs(explanation.values).mean(axis=0), np.sum)
 
 
-def ranking_seconds(data: Dataset, ranker: Callable[[Sample], np.ndarray]) -> float:
+def ranking_seconds(data: Dataset, ranker: Callable[[RankingSample], np.ndarray]) -> float:
     rows = sample_rows(data.failed)
     return seconds(lambda: ranker(sample_of(data.features, data.failed, rows, twin_groups(data.features))))
 

@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 from analysis.schedule import Schedule
 from benchmarks.messages import START, Production
 from scrapwatch.engine.jobs import analyse_window
-from scrapwatch.engine.report import Report
+from scrapwatch.engine.report import LineReport
 from scrapwatch.engine.windows import read_job
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.row import row_of
-from storage.writer import Batch, Writer
+from storage.writer import WriteBatch, Writer
 from stream.decode import decode
 
 LOOKBACK = Schedule().lookback
@@ -47,13 +47,13 @@ def fill(folder: Path, line: Production, windows: int) -> datetime:
         for window in range(20 - windows, 20):
             messages = line.messages(window * each, each)
             while records := [row_of(decode(message)) for message in islice(messages, 5000)]:
-                writer.append(Batch(records), datetime.now(UTC))
+                writer.append(WriteBatch(records), datetime.now(UTC))
     return START + 20 * each * line.cycle
 
 
 def measure(folder: Path, end: datetime) -> tuple[float, float]:
     """CPU seconds and peak megabytes. The first window opens the incident; those after it are the usual ones."""
-    report, seconds = Report(), []
+    report, seconds = LineReport(), []
     with Database(folder) as database:
         for step in range(REPEATS + 1):
             began = time.process_time()

@@ -23,7 +23,7 @@ IDS, TEXTS = pa.list_(pa.int32()), pa.list_(pa.string())
 
 
 @dataclass
-class Batch:
+class WriteBatch:
     entries: list[Row | Rejection] = field(default_factory=list)  # in order of arrival
     positions: Sequence[Position] = ()
     retried: Mapping[int, str | None] = field(default_factory=dict)  # kept rejections: today's reason, if any
@@ -45,7 +45,7 @@ class Writer:
                                    (SELECT max(turn) FROM rejections), 0)"""
         [(self.seq,)] = database.rows(query)
 
-    def append(self, batch: Batch, arrived: datetime) -> Appended:
+    def append(self, batch: WriteBatch, arrived: datetime) -> Appended:
         """Offsets commit with the rows, so a crash neither loses nor repeats a message."""
         rows, refused = [], {}
         for seq, entry in enumerate(batch.entries, start=self.seq + 1):

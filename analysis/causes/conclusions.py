@@ -15,7 +15,7 @@ from analysis.causes.limits import contrast_of, sharpened
 from analysis.causes.rates import difference_of
 from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
-from analysis.causes.search import Model, Search
+from analysis.causes.search import CauseSearch, Model
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Span, Trend, within
@@ -63,7 +63,7 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
     findings: list[Finding] = []
     links = time_links(wider, np.zeros(len(everything)), {}, differences, doubt.time_linked)
     if sample.failed.sum() >= FEWEST_FAILURES:
-        search = Search(wider, sample, differences, doubt.strong, doubt.shares)
+        search = CauseSearch(wider, sample, differences, doubt.strong, doubt.shares)
         model = _without_stand_ins(search, search.run(), [*(link.condition for link in links), *standing])
         findings = [_finding(search, model, group) for group in _groups(search, model)]
     if findings:
@@ -81,7 +81,7 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
     return list(by_feature.values())
 
 
-def _without_stand_ins(search: Search, model: Model, rivals: list[Condition]) -> Model:
+def _without_stand_ins(search: CauseSearch, model: Model, rivals: list[Condition]) -> Model:
     """What steps whenever a slow cause does, such as a variant's set point, can pass for a cause among neighbours."""
     for rival, name in product(rivals, model.features):
         outside = rival.feature not in model.features and rival.feature in search.data.features
@@ -126,7 +126,7 @@ def _spelled_out(finding: Finding, derived: dict[str, Condition]) -> list[Findin
     return [replace(finding, features=features, conditions=conditions)]
 
 
-def _groups(search: Search, model: Model) -> list[tuple[str, ...]]:
+def _groups(search: CauseSearch, model: Model) -> list[tuple[str, ...]]:
     """Each cause with its twins. Twins that both got into the model are one cause."""
     causes = model.features
     if not causes:
@@ -141,7 +141,7 @@ def _groups(search: Search, model: Model) -> list[tuple[str, ...]]:
     return groups
 
 
-def _finding(search: Search, model: Model, group: tuple[str, ...]) -> Finding:
+def _finding(search: CauseSearch, model: Model, group: tuple[str, ...]) -> Finding:
     sample, name = search.sample, group[0]
     entry = search.entries[name].term
     entry = replace(entry, shapes=tuple(shape for shape in entry.shapes if shape.feature in model.features))

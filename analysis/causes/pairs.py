@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.causes.model import Fit, block_means
-from analysis.causes.sample import Sample
+from analysis.causes.sample import CaseControlSample
 from analysis.causes.screen import Candidate, rough_evidence
 from analysis.causes.terms import Term, Trend
 from analysis.causes.views import FEW_LEVELS, View
@@ -15,7 +15,9 @@ KEPT = 3
 SKEW = 0.3
 
 
-def pair_candidates(sample: Sample, views: list[View], fitted: Fit, known: list[str], cost: float) -> list[Candidate]:
+def pair_candidates(
+    sample: CaseControlSample, views: list[View], fitted: Fit, known: list[str], cost: float
+) -> list[Candidate]:
     """`views` come most promising first. One of a pair may be a `known` cause."""
     every = [(view, shape) for view in views for shape in _coarse(view)]
     chosen = every[:MOST_SHAPES]

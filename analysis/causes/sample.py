@@ -14,7 +14,7 @@ DISTINCT_ROWS = 100  # how many times more combinations of values than parts the
 
 
 @dataclass(frozen=True)
-class Sample:
+class CaseControlSample:
     """Only blocks with both failed and good parts are in it: the others compare nothing."""
 
     rows: np.ndarray  # in the data set
@@ -29,7 +29,7 @@ def blocks_of(parts: int, length: int = BLOCK) -> np.ndarray:
     return (np.arange(parts) + -parts % length) // length
 
 
-def sample_of(data: Dataset) -> Sample:
+def sample_of(data: Dataset) -> CaseControlSample:
     failed, blocks = data.failed, blocks_of(len(data.failed))
     failures, good = np.bincount(blocks, failed), np.bincount(blocks, ~failed)
     ratio = np.clip(GOOD_PARTS / max(failed.sum(), 1), *GOOD_PER_FAILURE)
@@ -37,7 +37,7 @@ def sample_of(data: Dataset) -> Sample:
     mixed = (failures > 0) & (np.bincount(blocks, drawn & ~failed) > 0)
     rows = np.flatnonzero((failed | drawn) & mixed[blocks])
     starts = np.searchsorted(blocks, np.flatnonzero(mixed))
-    return Sample(
+    return CaseControlSample(
         rows=rows,
         features=data.features.take(rows).reset_index(drop=True),
         failed=failed[rows],
@@ -46,7 +46,7 @@ def sample_of(data: Dataset) -> Sample:
     )
 
 
-def copies(sample: Sample) -> float:
+def copies(sample: CaseControlSample) -> float:
     """How many times over the file holds the average failure, in different blocks: a copy is no second witness.
 
     Copies that lie side by side, such as the cavities of one shot, are left to the sliding test.

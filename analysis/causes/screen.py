@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.causes.model import RIDGE, Fit, block_means
-from analysis.causes.sample import Sample
+from analysis.causes.sample import CaseControlSample
 from analysis.causes.terms import Span, Term
 from analysis.causes.views import View
 
@@ -35,7 +35,7 @@ class Candidate:
     tested: tuple[int, ...] = (0,)  # the shapes that are on trial; the others are known causes
 
 
-def spans_of(sample: Sample, shares: Shares) -> Spans:
+def spans_of(sample: CaseControlSample, shares: Shares) -> Spans:
     before = np.r_[0, np.cumsum(np.bincount(sample.block, sample.failed))]
     total, blocks = before[-1], len(before) - 1
 
@@ -84,7 +84,9 @@ def rough_evidence(score: np.ndarray, variance: np.ndarray, skew: np.ndarray | f
 class Screen:
     """Scores shapes against what a fit leaves unexplained, if asked only as multiplied by the term `by`."""
 
-    def __init__(self, sample: Sample, spans: Spans, columns: np.ndarray, fitted: Fit, by: Term | None = None):
+    def __init__(
+        self, sample: CaseControlSample, spans: Spans, columns: np.ndarray, fitted: Fit, by: Term | None = None
+    ):
         self.by, self.spans = by, spans
         self.residual, self.weight = sample.failed - fitted.chance, fitted.weight
         self.rows: np.ndarray | slice = slice(None)

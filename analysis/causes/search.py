@@ -14,7 +14,7 @@ from scipy.special import log_ndtr
 from analysis.causes.limits import sharpened
 from analysis.causes.model import Fit, chances, explained, fit
 from analysis.causes.pairs import pair_candidates
-from analysis.causes.sample import Sample, blocks_of, copies
+from analysis.causes.sample import CaseControlSample, blocks_of, copies
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence
@@ -48,10 +48,12 @@ class Model:
         return list(dict.fromkeys(name for term in self.terms for name in reversed(term.features)))
 
 
-class Search:
+class CauseSearch:
     """The search for one code. `doubt` is the chance that it may take of naming any cause where there is none."""
 
-    def __init__(self, data: Dataset, sample: Sample, differences: dict[str, Condition], doubt: float, shares: Shares):
+    def __init__(
+        self, data: Dataset, sample: CaseControlSample, differences: dict[str, Condition], doubt: float, shares: Shares
+    ):
         """`data` and `sample` have a column for each of the `differences`."""
         self.data, self.sample, self.differences, self.doubt = data, sample, differences, doubt
         self.views = views_of(sample.features, sample.failed)

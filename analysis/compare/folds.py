@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.parts.dataset import Dataset
-from analysis.ranking.sample import Sample, sample_of, sample_rows
+from analysis.ranking.sample import RankingSample, sample_of, sample_rows
 
 FOLDS = 5
 STRETCHES = 100
@@ -16,7 +16,7 @@ MOST_FAILED = 1500
 
 @dataclass(frozen=True)
 class Fold:
-    train: Sample
+    train: RankingSample
     values: np.ndarray  # of the scored parts, encoded as `train` is
     failed: np.ndarray
 

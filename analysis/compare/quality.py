@@ -8,12 +8,12 @@ import numpy as np
 from analysis.compare.classifiers import forest_on
 from analysis.compare.folds import Fold
 from analysis.ranking.leads import leads_of
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 SIZES = (1, 2, 3, 5, 10, 20, 50)
 TREES = 100  # each fold needs dozens of these forests
 
-Ranker = Callable[[Sample], np.ndarray]
+Ranker = Callable[[RankingSample], np.ndarray]
 
 
 def sizes_for(features: int) -> list[int]:

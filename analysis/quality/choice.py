@@ -5,7 +5,7 @@ import numpy as np
 from analysis.quality.folds import FOLDS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.search import Pieces, Recipe, Search
+from analysis.quality.search import ModelSearch, Pieces, Recipe
 from analysis.quality.skill import chance_of_gain
 
 USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends
@@ -15,7 +15,7 @@ FEW_GROUPS_SHARE = 0.2
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 
 
-def choose(search: Search, hidden: Pieces) -> tuple[Recipe, Recipe]:
+def choose(search: ModelSearch, hidden: Pieces) -> tuple[Recipe, Recipe]:
     """The smallest recipe that ties with the best, and the same learner on all features."""
     learner = _learner(search, hidden)
     # That a feature or two carry over from one tool to a second is no proof that they will to a third.
@@ -27,7 +27,7 @@ def choose(search: Search, hidden: Pieces) -> tuple[Recipe, Recipe]:
     return min(tied, key=lambda recipe: (recipe.count, losses[recipe])), recipes[-1]
 
 
-def _learner(search: Search, hidden: Pieces) -> str:
+def _learner(search: ModelSearch, hidden: Pieces) -> str:
     """Another learner must beat the usual one clearly: always taking the lowest error gives a worse predictor."""
     counts = search.counts[len(search.counts) // 2], search.counts[-1]
     losses = {

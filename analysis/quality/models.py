@@ -11,7 +11,7 @@ Matrix = tuple[Vector, ...]
 REACH = 5.0  # standard deviations; one wild reading must not drag the linear trend with it
 
 
-class Constant(Struct, frozen=True, tag="constant"):
+class ConstantModel(Struct, frozen=True, tag="constant"):
     value: float
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -63,7 +63,7 @@ class Process(Struct, frozen=True, kw_only=True, dict=True, tag="process"):
         return self.offset + x @ slopes + bumps(x / lengths, centres) @ weights
 
 
-Model = Constant | Trees | Process
+Model = ConstantModel | Trees | Process
 
 
 def bumps(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -31,8 +31,8 @@ class Step(Struct, frozen=True):
     error: Error
 
 
-class Ranking(Struct, frozen=True):
-    """Its `curve` chose the predictor, so the lowest point flatters it. `Report.error` does not."""
+class RankingCurve(Struct, frozen=True):
+    """Its `curve` chose the predictor, so the lowest point flatters it. `TrainingReport.error` does not."""
 
     method: str
     top: tuple[Importance, ...]
@@ -46,7 +46,7 @@ class Sensor(Struct, frozen=True, kw_only=True):
     error_without: Error | None = None  # for a needed sensor: after retraining without it
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class TrainingReport(Struct, frozen=True, kw_only=True):
     """Every `Error` here is from the same folds, with ranking, feature count and model chosen without the fold."""
 
     measure: str
@@ -64,7 +64,7 @@ class Report(Struct, frozen=True, kw_only=True):
     error_all_features: Error
     error_baseline: Error  # of predicting the mean
     sensors: tuple[Sensor, ...] = ()
-    rankings: tuple[Ranking, ...] = ()
+    rankings: tuple[RankingCurve, ...] = ()
     curve_model: str = ""  # the model behind the curves of `rankings`
     measured: tuple[float, ...] = ()
     predicted: tuple[float, ...] = ()  # for each of `measured`, while it was held out

@@ -24,7 +24,7 @@ DRIFT_CORRELATION = 0.4  # between the mean misses of neighbouring blocks
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrainingSample:
     inputs: tuple[Input, ...]
     left_out: tuple[LeftOut, ...]
     x: np.ndarray
@@ -57,7 +57,7 @@ class Sample:
         misses = np.abs(self.to_measure(predicted[self.scored]) - measured)
         return Error(float(misses.mean()), float(100 * (misses / measured).mean()) if self.logarithmic else None)
 
-    def scored_for(self, predicted: np.ndarray) -> "Sample":
+    def scored_for(self, predicted: np.ndarray) -> "TrainingSample":
         """Where misses drift, a middle fold gains from the parts on both sides of it, which later parts will lack."""
         folds, misses = self.folds, self.y - predicted
         levels = folds.by_block(misses) / folds.by_block(np.ones(len(misses)))
@@ -78,7 +78,7 @@ def _wild(values: np.ndarray) -> np.ndarray:
 
 def make_sample(
     features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None, keep: Collection[str] = ()
-) -> Sample:
+) -> TrainingSample:
     name = str(measured.name)
     rows = np.flatnonzero(measured.notna().to_numpy())
     wild = _wild(measured.to_numpy(dtype=float)[rows])
@@ -103,7 +103,7 @@ def make_sample(
     if np.ptp(values) == 0:
         raise AnalysisError(f"{name!r} is {values[0]:g} for every part, so there is nothing to predict")
     x = np.hstack([item.encode(features[item.feature].iloc[rows].tolist())[0] for item in inputs])
-    return Sample(
+    return TrainingSample(
         inputs=inputs,
         left_out=left_out,
         x=x,

@@ -15,7 +15,7 @@ from analysis.quality.folds import MAX_READINGS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.models import Model
 from analysis.quality.rankings import RANKINGS, Lesson
-from analysis.quality.sample import Sample
+from analysis.quality.sample import TrainingSample
 
 Pieces = frozenset[int]
 
@@ -30,10 +30,10 @@ class Recipe:
     count: int
 
 
-class Search:
+class ModelSearch:
     """Every method takes `hidden`: the pieces of the sample that it must not learn from."""
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: TrainingSample) -> None:
         self.sample = sample
         features = len(sample.inputs)
         self.counts = sorted({math.ceil(features * percent / 100) for percent in PERCENTS})

@@ -12,7 +12,7 @@ from scipy.special import rel_entr
 
 from analysis.findings import Event
 from analysis.quality.measurements import Measurements
-from analysis.quality.report import Importance, Report
+from analysis.quality.report import Importance, TrainingReport
 from analysis.quality.skill import chance_of_gain
 from analysis.quality.trained import Trained, Upset
 
@@ -37,7 +37,7 @@ def find_upset(current: Trained, unseen: Measurements) -> Upset | None:
     return Upset(since=since, predictor=current.predictor, drivers=current.report.kept)
 
 
-def driver_shift(upset: Upset, report: Report, later: Measurements, end: datetime) -> Event | None:
+def driver_shift(upset: Upset, report: TrainingReport, later: Measurements, end: datetime) -> Event | None:
     """`report` is from training on `later`: parts made since the upset."""
     if not (upset.drivers and report.skill) or _is_repairable(upset, report, later):
         return None
@@ -54,7 +54,7 @@ def driver_shift(upset: Upset, report: Report, later: Measurements, end: datetim
     return Event(time=end, event="driver_shift", code=report.measure, features=(*gained, *lost), sentence=sentence)
 
 
-def _is_repairable(upset: Upset, report: Report, later: Measurements) -> bool:
+def _is_repairable(upset: Upset, report: TrainingReport, later: Measurements) -> bool:
     values = later.values.to_numpy()
     old = np.column_stack([later.predictions(upset.predictor)[0], np.ones(len(later))])
     repaired = old @ np.linalg.lstsq(old, values)[0]

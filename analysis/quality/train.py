@@ -11,12 +11,12 @@ from sklearn import config_context
 from analysis.progress import Progress, silent
 from analysis.quality.choice import choose
 from analysis.quality.inputs import Envelope
-from analysis.quality.models import Constant, Model
+from analysis.quality.models import ConstantModel, Model
 from analysis.quality.predictor import COVERAGE, Predictor
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.report import Importance, Ranking, Report, Sensor, Step
-from analysis.quality.sample import Sample, make_sample
-from analysis.quality.search import Pieces, Recipe, Search
+from analysis.quality.report import Importance, RankingCurve, Sensor, Step, TrainingReport
+from analysis.quality.sample import TrainingSample, make_sample
+from analysis.quality.search import ModelSearch, Pieces, Recipe
 from analysis.quality.sensors import features_by_sensor
 from analysis.quality.skill import beats_a_constant, follows_moves
 
@@ -42,7 +42,7 @@ def train(
     groups: pd.Series | None = None,
     keep: Collection[str] = (),
     progress: Progress = silent,
-) -> tuple[Predictor, Report]:
+) -> tuple[Predictor, TrainingReport]:
     """The rows are in the order of making; those without a measurement are passed over. Raises AnalysisError.
 
     `features` has float64 and category columns, and `measured` bears the measure's name. Features in `keep`
@@ -51,10 +51,10 @@ def train(
     sample = make_sample(features, measured, groups, keep)
     # Checking the same arguments again takes a third of the time of a small fit.
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return _train(Search(sample), str(measured.name), progress)
+        return _train(ModelSearch(sample), str(measured.name), progress)
 
 
-def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor, Report]:
+def _train(search: ModelSearch, measure: str, progress: Progress) -> tuple[Predictor, TrainingReport]:
     sample, count = search.sample, search.sample.folds.count
     folds = []
     predicted, unpruned, baseline = np.empty((3, len(sample.measured)))
@@ -75,7 +75,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         kept = search.kept(NOTHING, recipe)
         model = search.fit(NOTHING, recipe.learner, kept)
     else:
-        kept, model, predicted = (), Constant(float(sample.to_model(sample.measured.mean()))), baseline
+        kept, model, predicted = (), ConstantModel(float(sample.to_model(sample.measured.mean()))), baseline
     sample = search.sample = sample.scored_for(predicted)
     ends_only = "" if sample.scored.all() else "; the misses drift, so only the first and the last stretch count"
     predictor = Predictor(
@@ -87,7 +87,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
         envelope=Envelope.around(sample.x[:, search.columns(kept)]) if kept else None,
     )
     importances = _importances(search, model, kept)
-    return predictor, Report(
+    return predictor, TrainingReport(
         measure=measure,
         parts=len(sample.measured),
         available=sample.available,
@@ -111,7 +111,7 @@ def _train(search: Search, measure: str, progress: Progress) -> tuple[Predictor,
     )
 
 
-def _held_out(search: Search, fold: _Fold, recipe: Recipe, banned: tuple[int, ...] = ()) -> np.ndarray:
+def _held_out(search: ModelSearch, fold: _Fold, recipe: Recipe, banned: tuple[int, ...] = ()) -> np.ndarray:
     sample = search.sample
     kept = search.kept(fold.hidden, recipe, banned)
     if not kept:
@@ -120,14 +120,14 @@ def _held_out(search: Search, fold: _Fold, recipe: Recipe, banned: tuple[int, ..
     return model.predict(sample.x[fold.rows][:, search.columns(kept)]).clip(*sample.bounds)
 
 
-def _margin(sample: Sample, predicted: np.ndarray) -> float:
+def _margin(sample: TrainingSample, predicted: np.ndarray) -> float:
     """The conformal quantile of the held-out misses. Readings of one part count as one part."""
     parts, misses = len(np.unique(sample.folds.repeat[sample.scored])), np.abs(sample.y - predicted)[sample.scored]
     margin = float(np.quantile(misses, min(1, math.ceil((parts + 1) * COVERAGE) / parts)))
     return margin if sample.scored.all() else DRIFT_WIDENING * margin
 
 
-def _importances(search: Search, model: Model, kept: tuple[int, ...]) -> tuple[Importance, ...]:
+def _importances(search: ModelSearch, model: Model, kept: tuple[int, ...]) -> tuple[Importance, ...]:
     """How far the predictions move when a feature is shuffled: what this model leans on."""
     random, columns = np.random.default_rng(0), search.columns(kept)
     x = random.permutation(search.sample.x[:, columns])[:IMPORTANCE_ROWS]
@@ -141,7 +141,7 @@ def _shares(features: list[str], scores: np.ndarray) -> tuple[Importance, ...]:
     return tuple(Importance(features[at], float(shares[at])) for at in np.argsort(-scores, kind="stable"))
 
 
-def _ranking(search: Search, folds: list[_Fold], recipe: Recipe, method: str) -> Ranking:
+def _ranking(search: ModelSearch, folds: list[_Fold], recipe: Recipe, method: str) -> RankingCurve:
     features = [item.feature for item in search.sample.inputs]
     curve = []
     for count in search.counts:
@@ -149,10 +149,10 @@ def _ranking(search: Search, folds: list[_Fold], recipe: Recipe, method: str) ->
         for fold in folds:
             predicted[fold.rows] = search.sketch(fold.hidden, Recipe(recipe.learner, method, count))[fold.rows]
         curve.append(Step(100 * count / len(features), count, search.sample.error(predicted)))
-    return Ranking(method, _shares(features, search.scores(NOTHING, method))[:TOP_FEATURES], tuple(curve))
+    return RankingCurve(method, _shares(features, search.scores(NOTHING, method))[:TOP_FEATURES], tuple(curve))
 
 
-def _sensors(search: Search, folds: list[_Fold], kept: tuple[Importance, ...]) -> tuple[Sensor, ...]:
+def _sensors(search: ModelSearch, folds: list[_Fold], kept: tuple[Importance, ...]) -> tuple[Sensor, ...]:
     places = {item.feature: at for at, item in enumerate(search.sample.inputs)}
     dead = [feature for entry in search.sample.left_out for feature in entry.features]
     sensors = features_by_sensor([*places, *dead])

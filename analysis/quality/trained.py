@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from analysis.findings import Event
 from analysis.quality.predictor import Predictor
-from analysis.quality.report import Importance, Report
+from analysis.quality.report import Importance, TrainingReport
 
 
 class Upset(Struct, frozen=True, kw_only=True):
@@ -19,7 +19,7 @@ class Upset(Struct, frozen=True, kw_only=True):
 
 class Trained(Struct, frozen=True, kw_only=True):
     predictor: Predictor
-    report: Report
+    report: TrainingReport
     trained_at: datetime
     seen: tuple[str, ...]  # the parts it learned from
     checked: tuple[str, ...] = ()  # the other measured parts when a challenger was last weighed

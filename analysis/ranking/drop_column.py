@@ -9,7 +9,7 @@ import numpy as np
 from scipy.linalg import hadamard
 
 from analysis.ranking.forest import balanced_loss, draw_bag, grow, risk
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 SHORTLIST = 24
 TREES = 512
@@ -17,7 +17,7 @@ MOST_BAGS = 64
 MOST_DRAWN = 200  # of each class: many small trees find more in a second than a few large ones
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     """The rise in balanced squared error on parts that the trees did not see; 0 outside the shortlist."""
     scores = sample.promise
     shortlist = np.argsort(-sample.by_group(scores, np.max), kind="stable")[:SHORTLIST]

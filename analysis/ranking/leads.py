@@ -9,7 +9,7 @@ from analysis.findings import Lead
 from analysis.options import Method
 from analysis.parts.dataset import Dataset
 from analysis.ranking.methods import load
-from analysis.ranking.sample import Sample, sample_of, sample_rows
+from analysis.ranking.sample import RankingSample, sample_of, sample_rows
 from analysis.twins import twin_groups
 
 FEWEST_PARTS = 5  # of the failed, and of the good
@@ -39,7 +39,7 @@ def pooled(rankings: Sequence[tuple[Lead, ...]]) -> tuple[Lead, ...]:
     return tuple(Lead(features, share) for features, share in sorted(shares.items(), key=lambda pair: -pair[1]))
 
 
-def leads_of(sample: Sample, importances: np.ndarray) -> tuple[Lead, ...]:
+def leads_of(sample: RankingSample, importances: np.ndarray) -> tuple[Lead, ...]:
     """Importance below 0 is noise and counts as 0. What each feature says alone breaks ties, and orders twins."""
     importances = np.maximum(importances, 0)
     leads = []

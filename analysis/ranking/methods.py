@@ -15,7 +15,7 @@ from analysis.options import Method
 if TYPE_CHECKING:
     import numpy as np
 
-    from analysis.ranking.sample import Sample
+    from analysis.ranking.sample import RankingSample
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def why_unavailable(method: Method) -> str | None:
     return None
 
 
-def load(method: Method) -> "Callable[[Sample], np.ndarray]":
+def load(method: Method) -> "Callable[[RankingSample], np.ndarray]":
     """Raises AnalysisError where the method's extra is not installed."""
     if reason := why_unavailable(method):
         raise AnalysisError(reason)

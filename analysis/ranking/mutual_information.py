@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import rel_entr
 
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 FAILURES_PER_BIN = 10
 FEWEST_BINS, MOST_BINS = 4, 12
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     bins = int(np.clip(sample.failed.sum() // FAILURES_PER_BIN, FEWEST_BINS, MOST_BINS))
     return sample.by_group(np.array([_information(column, sample.failed, bins) for column in sample.values.T]), np.max)
 

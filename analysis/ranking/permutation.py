@@ -6,10 +6,10 @@ Breiman, "Random forests", 2001.
 import numpy as np
 
 from analysis.ranking.forest import Forest, balanced_loss, risk
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     forest = Forest.fit(sample.values, sample.failed, sample.seed)
     rng = np.random.default_rng(sample.seed)
     group_of = np.empty(len(sample.names), dtype=int)

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 TREES = 100
 FOLDS = 5
 
 
-def importances(sample: Sample, trees: int = TREES, folds: int = FOLDS) -> np.ndarray:
+def importances(sample: RankingSample, trees: int = TREES, folds: int = FOLDS) -> np.ndarray:
     """The fall in balanced accuracy, on equally many failed and good parts."""
     rows = sample.balanced(len(sample.failed))
     values, failed = sample.values[rows], sample.failed[rows]

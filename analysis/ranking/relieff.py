@@ -6,13 +6,13 @@ Kononenko, "Estimating attributes: analysis and extensions of RELIEF", 1994.
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 MOST_PARTS = 600  # failed ones, and as many good; the cost grows with the square
 NEIGHBOURS = 10
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     rows = sample.balanced(MOST_PARTS)
     values, failed = sample.values[rows], sample.failed[rows]
     values = values / np.maximum(np.ptp(values, axis=0), 1e-9)

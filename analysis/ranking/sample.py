@@ -17,7 +17,7 @@ FEWEST_GOOD = 1500
 
 
 @dataclass(frozen=True)
-class Sample:
+class RankingSample:
     names: tuple[str, ...]
     values: np.ndarray  # float32 between -1 and 1, without gaps; a column for each name
     failed: np.ndarray
@@ -56,10 +56,10 @@ def sample_rows(failed: np.ndarray, most_failed: int = MOST_FAILED) -> np.ndarra
 
 def sample_of(
     features: pd.DataFrame, failed: np.ndarray, rows: np.ndarray, twins: Sequence[Sequence[str]], seed: int = 0
-) -> Sample:
+) -> RankingSample:
     """Looks at these rows and no others."""
     names = tuple(sorted(features.columns))
     place = {name: at for at, name in enumerate(names)}
     values, encoding = encode(features[list(names)], rows, failed[rows])
     groups = tuple(np.array([place[name] for name in group]) for group in twins)
-    return Sample(names, values, failed[rows], groups, encoding, seed)
+    return RankingSample(names, values, failed[rows], groups, encoding, seed)

@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.feature_selection import SelectKBest, f_classif
 
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     scores = np.zeros(len(sample.names))
     if (varied := np.ptp(sample.values, axis=0) > 0).any():
         # A flag that separates the parts exactly has no spread within them, and an infinite or negative F by rounding.

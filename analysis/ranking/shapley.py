@@ -7,12 +7,12 @@ import numpy as np
 from shap import TreeExplainer
 
 from analysis.ranking.forest import Forest
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 EXPLAINED = 150  # failed parts, and as many good ones
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     forest = Forest.fit(sample.values, sample.failed, sample.seed)
     values = sample.values[sample.balanced(EXPLAINED)]
     contributions = np.zeros(values.shape)

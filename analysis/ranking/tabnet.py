@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from pytorch_tabnet.tab_model import TabNetClassifier
 
-from analysis.ranking.sample import Sample
+from analysis.ranking.sample import RankingSample
 
 MOST_FEATURES = 40  # on a few hundred failures, attention spread over more settles on noise
 NETWORKS = 2  # one alone now and then overlooks a cause
@@ -20,7 +20,7 @@ UPDATES = 120
 EXPLAINED = 1000
 
 
-def importances(sample: Sample) -> np.ndarray:
+def importances(sample: RankingSample) -> np.ndarray:
     columns = sample.shortlist(MOST_FEATURES)
     values = sample.values[:, columns]
     attention = np.zeros(len(sample.names))

@@ -12,10 +12,10 @@ import tomli_w
 
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
-from stream.mapping.mapping import FILES, Constant, Mapping
+from stream.mapping.mapping import FILES, ConstantValue, Mapping
 
 if TYPE_CHECKING:
-    from stream.mapping.files import Reading
+    from stream.mapping.files import FileContents
 
 SAME_NAME: tuple[str, ...] = ("encoding", "sheet", "delimiter", "header_row", "date_order", "time_format", "timezone")
 SAME_NAME += ("join", "limits", "name_column", "value_column", "lower_column", "upper_column", "nominal_column")
@@ -107,12 +107,12 @@ def file_mapping(args: Namespace, saved: Mapping | None = None) -> Mapping:
     if (args.ok or args.counts) and not (args.outcome or saved.result):
         raise UsageError("--ok and --counts need --outcome, to name the column that they speak of")
     given = written_as(args) | {key: getattr(args, key) for key in ("time", *ADDED_UP)}
-    given |= {"part": args.id, "line": Constant(args.line) if args.line else args.line_column}
+    given |= {"part": args.id, "line": ConstantValue(args.line) if args.line else args.line_column}
     given |= {"station": args.station_column, "result": args.outcome, "good": args.ok}
     return mapping_with(saved, given | {"flags": (args.outcome or saved.result) if args.counts else None})
 
 
-def read_files(args: Namespace, *, for_machines: bool = False) -> "Reading":
+def read_files(args: Namespace, *, for_machines: bool = False) -> "FileContents":
     """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines."""
     from stream.mapping.files import read  # pandas would slow --help down
 

@@ -10,7 +10,7 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from analysis.quality.predictor import Prediction
-from analysis.quality.report import Report
+from analysis.quality.report import TrainingReport
 from scrapwatch.commands.file_options import add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
     write_html(args, "Quality predictors", sections, training.notes, *([new.notes] if new else []))
 
 
-def _as_json(report: Report, predictions: Sequence[Prediction]) -> dict[str, Any]:
+def _as_json(report: TrainingReport, predictions: Sequence[Prediction]) -> dict[str, Any]:
     return {
         "target": report.measure,
         "model": report.model,

@@ -14,7 +14,7 @@ from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
-from stream.mapping.files import Reading
+from stream.mapping.files import FileContents
 from stream.mapping.records import record_count, records
 from stream.names import matching
 
@@ -54,7 +54,7 @@ def _new_id(file: str) -> str:
     return f"{stem or 'send'}-{secrets.token_hex(4)}"
 
 
-def _refuse_unnamed_outcome(reading: Reading, kept: list[str]) -> None:
+def _refuse_unnamed_outcome(reading: FileContents, kept: list[str]) -> None:
     """A forgotten --outcome would store the verdicts as values, and every part would stay pending."""
     sheets = [(station, sheet) for history in reading.histories.values() for station, sheet in history.sheets.items()]
     if any(sheet.records["result"].notna().any() for _, sheet in sheets):

@@ -11,7 +11,7 @@ from analysis.incident import Incident, Mark, standing
 from analysis.quality.trained import Trained
 from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
-from scrapwatch.engine.report import LiveQuality, Report
+from scrapwatch.engine.report import LineReport, LiveQuality
 from scrapwatch.engine.rows import marks_from
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
@@ -39,7 +39,7 @@ class Line:
     newest: datetime | None = None  # among the records since the last window, plausible or not
     last_arrival: float | None = None  # on the monotonic clock
 
-    report: Report = field(default_factory=Report)
+    report: LineReport = field(default_factory=LineReport)
     marks: tuple[StoredMark, ...] = ()
     catching_up: bool = False
     recompute: Recompute | None = None  # asked for, and not yet begun

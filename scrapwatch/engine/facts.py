@@ -22,7 +22,7 @@ from analysis.parts.dataset import FEWEST_FAILURES
 from analysis.watch import words
 from analysis.watch.marks import with_marks
 from scrapwatch.engine import rows
-from scrapwatch.engine.report import Found, Report
+from scrapwatch.engine.report import Found, LineReport
 from storage import facts, findings, holds, records
 from storage.database import Cursor, Database
 from storage.dating import EARLIEST
@@ -44,13 +44,13 @@ class _Cached(msgspec.Struct):
     report: msgspec.Raw
 
 
-def load_report(database: Database, line: str, kind: Kind = "progress") -> Report:
+def load_report(database: Database, line: str, kind: Kind = "progress") -> LineReport:
     """Where the cache is of another version, the report holds the facts alone and is `bare`."""
     _, body = findings.load_states(database, kind, line).get(line, (0, "null"))
     with suppress(msgspec.DecodeError):
         if (cached := msgspec.json.decode(body, type=_Cached)).version == cache_version():
-            return msgspec.json.decode(cached.report, type=Report)
-    return Report() if kind == "older" else _from_facts(database, line, shown=kind == "report")
+            return msgspec.json.decode(cached.report, type=LineReport)
+    return LineReport() if kind == "older" else _from_facts(database, line, shown=kind == "report")
 
 
 def taken_in(database: Database, kind: Kind = "report") -> dict[str, int]:
@@ -58,7 +58,9 @@ def taken_in(database: Database, kind: Kind = "report") -> dict[str, int]:
     return {line: seq for line, (seq, _) in findings.load_states(database, kind).items()}
 
 
-def save_report(database: Database, line: str, before: Report, found: Found, through: int | None = None) -> list[Event]:
+def save_report(
+    database: Database, line: str, before: LineReport, found: Found, through: int | None = None
+) -> list[Event]:
     """Adds what a window found after `before`, and returns the events that were not raised before a rewind.
 
     With `through`, the last arrival that it took in, it becomes the report that is shown. Events commit with the state
@@ -73,7 +75,12 @@ def save_report(database: Database, line: str, before: Report, found: Found, thr
 
 
 def save_older(
-    database: Database, line: str, windows: Sequence[tuple[Report, Found]], older: Report, live: Report, seq: int
+    database: Database,
+    line: str,
+    windows: Sequence[tuple[LineReport, Found]],
+    older: LineReport,
+    live: LineReport,
+    seq: int,
 ) -> None:
     """Adds the windows of history that came late, each with the report before it. `live` has taken their incidents."""
     with database.writing() as cursor:
@@ -83,7 +90,7 @@ def save_older(
         save_cache(cursor, line, "older", older, seq)
 
 
-def save_cache(cursor: Cursor, line: str, kind: Kind, report: Report, seq: int = 0) -> None:
+def save_cache(cursor: Cursor, line: str, kind: Kind, report: LineReport, seq: int = 0) -> None:
     body = msgspec.json.encode({"version": cache_version(), "report": report})
     findings.save_state(cursor, line, kind, seq, body.decode())
 
@@ -93,7 +100,7 @@ def save_events(cursor: Cursor, line: str, events: Sequence[Event]) -> None:
     findings.add_events(cursor, line, [rows.event_row(event) for event in events])
 
 
-def rewind(database: Database, line: str, time: datetime) -> Report:
+def rewind(database: Database, line: str, time: datetime) -> LineReport:
     """Sets aside what the windows that ended from `time` on found, and returns the report to go on from.
 
     No window of the line may be running. Marks stay, and apply to the incidents and exposures that are found again.
@@ -133,10 +140,10 @@ def load_incidents(database: Database, line: str, incident: str | None = None) -
 @cache
 def cache_version() -> str:
     """Changes with the name or type of any field in a report."""
-    return xxh64_hexdigest(msgspec.json.encode([version("scrapwatch"), msgspec.json.schema(Report)]))
+    return xxh64_hexdigest(msgspec.json.encode([version("scrapwatch"), msgspec.json.schema(LineReport)]))
 
 
-def _add(cursor: Cursor, line: str, before: Report, found: Found, role: str) -> list[Event]:
+def _add(cursor: Cursor, line: str, before: LineReport, found: Found, role: str) -> list[Event]:
     report, entry = found.report, facts.new_entry(cursor)
     assert report.watch.end is not None
     stamp = {"line": line, "entry": entry, "time": report.watch.end}
@@ -162,7 +169,7 @@ def _add(cursor: Cursor, line: str, before: Report, found: Found, role: str) -> 
     return [event for event, row in zip(found.events, events, strict=True) if row in news]
 
 
-def _code_rows(report: Report) -> list[facts.Row]:
+def _code_rows(report: LineReport) -> list[facts.Row]:
     own: list[facts.Row] = [
         rows.code_row(state) | {"measure": measure}
         for measure, watch in report.watches.items()
@@ -176,7 +183,7 @@ def _code_rows(report: Report) -> list[facts.Row]:
     ]
 
 
-def _changes(before: Report, report: Report) -> tuple[list[facts.Row], list[facts.Row]]:
+def _changes(before: LineReport, report: LineReport) -> tuple[list[facts.Row], list[facts.Row]]:
     known = {incident.id: incident for incident in before.incidents}
     incidents, exposures = [], []
     for measure, watch in report.watches.items():
@@ -191,7 +198,7 @@ def _changes(before: Report, report: Report) -> tuple[list[facts.Row], list[fact
     return incidents, exposures
 
 
-def _new_rankings(before: Report, report: Report) -> list[findings.RankingRow]:
+def _new_rankings(before: LineReport, report: LineReport) -> list[findings.RankingRow]:
     ranked_before = {code: state.ranked_at for code, state in before.codes.items()}
     return [
         findings.RankingRow(code, state.ranked_at, state.defect.method or "", rank, lead.features, lead.importance)
@@ -201,7 +208,7 @@ def _new_rankings(before: Report, report: Report) -> list[findings.RankingRow]:
     ]
 
 
-def _from_facts(database: Database, line: str, *, shown: bool) -> Report:
+def _from_facts(database: Database, line: str, *, shown: bool) -> LineReport:
     with database.reading() as cursor:
         window, codes = facts.last_window(cursor, line, ["shown"] if shown else ["shown", "step"]) or ({}, [])
         incidents = _incidents(cursor, line, through=window.get("entry", 0) if shown else facts.NEWEST_ENTRY)
@@ -218,7 +225,7 @@ def _from_facts(database: Database, line: str, *, shown: bool) -> Report:
         for measure in {None, *(row["measure"] for row in codes), *(measure for measure, _ in incidents)}
     }
     tolerances = {name: watch for name, watch in watches.items() if name}
-    report = Report(watch=watches[None], tolerances=tolerances, redone=redone)
+    report = LineReport(watch=watches[None], tolerances=tolerances, redone=redone)
     if not window:
         return report
     return replace(

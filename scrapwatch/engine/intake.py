@@ -24,7 +24,7 @@ from storage.records import LATEST, latest_real_time
 from storage.rejections import count_rejections, kept_batches
 from storage.retractions import Retraction, finish_undoing, list_retractions, retracted_rows
 from storage.row import Row
-from storage.writer import Batch, Writer
+from storage.writer import WriteBatch, Writer
 from stream.mapping.messages import Reader, message_reader, one_by_one
 from stream.quick_decode import QuickDecoder
 from stream.signals import summarise_message
@@ -49,7 +49,7 @@ class Message(Struct, frozen=True, gc=False):
         return Rejection(self.topic, self.partition, self.offset, reason, self.payload, self.key, self.send)
 
 
-class Reading(Struct, frozen=True, gc=False):
+class MessageOutcome(Struct, frozen=True, gc=False):
     """What became of a message. It has both a row and a reason where only some of its values can be stored."""
 
     message: Message
@@ -113,7 +113,7 @@ class Intake:
         else:
             self._board.storage_healthy = True
 
-    def read(self, messages: Iterable[Message]) -> list[Reading]:
+    def read(self, messages: Iterable[Message]) -> list[MessageOutcome]:
         messages, payloads = list(messages), defaultdict(list)
         for message in messages:
             if message.topic in self._readers and message.refusal is None:
@@ -126,9 +126,9 @@ class Intake:
             for message in messages
         ]
 
-    def _read_record(self, message: Message) -> Reading:
+    def _read_record(self, message: Message) -> MessageOutcome:
         if message.refusal is not None:
-            return Reading(message, reason=message.refusal)
+            return MessageOutcome(message, reason=message.refusal)
         if row := self._quick.row(message.payload):
             return self._admit(message, row, None)
         reading = self._admit(message, *next(self._unmapped([message.payload])))
@@ -136,8 +136,8 @@ class Intake:
             self._quick.learn(reading.row)
         return reading
 
-    def store(self, readings: list[Reading], positions: Sequence[Position]) -> Receipt:
-        batch = Batch(positions=positions)
+    def store(self, readings: list[MessageOutcome], positions: Sequence[Position]) -> Receipt:
+        batch = WriteBatch(positions=positions)
         for reading in readings:
             if reading.row is not None:
                 batch.entries.append(reading.row)
@@ -157,7 +157,9 @@ class Intake:
                 )
                 pairs = list(zip(kept, readings, strict=True))
                 rows = [replace(reading.row, turn=old.turn) for old, reading in pairs if reading.row]
-                receipt = self._append(Batch([*rows], retried={old.id: new.reason for old, new in pairs}), readings)
+                receipt = self._append(
+                    WriteBatch([*rows], retried={old.id: new.reason for old, new in pairs}), readings
+                )
                 total.stored += receipt.stored
                 total.duplicates += receipt.duplicates
                 total.rejected += receipt.rejected
@@ -166,12 +168,14 @@ class Intake:
     def put_back(self, retraction: Retraction) -> int:
         """Undoes it, and returns how many records that added."""
         with self._retrying:
-            stored = sum(self._append(Batch([*rows]), []).stored for rows in retracted_rows(self._database, retraction))
+            stored = sum(
+                self._append(WriteBatch([*rows]), []).stored for rows in retracted_rows(self._database, retraction)
+            )
             with self.paused():
                 finish_undoing(self._database, retraction)
         return stored
 
-    def _append(self, batch: Batch, readings: list[Reading]) -> Receipt:
+    def _append(self, batch: WriteBatch, readings: list[MessageOutcome]) -> Receipt:
         with self._turn:
             writer, self._writer = self._writer or Writer(self._database), None
             try:
@@ -193,17 +197,17 @@ class Intake:
         refusals = [Refusal(own.message.offset, own.reason) for own in readings if own.reason is not None]
         return Receipt(len(fresh), duplicates, refusals)
 
-    def _admit(self, message: Message, record: Record | Row | None, reason: str | None) -> Reading:
+    def _admit(self, message: Message, record: Record | Row | None, reason: str | None) -> MessageOutcome:
         if record is None:
-            return Reading(message, reason=reason)
+            return MessageOutcome(message, reason=reason)
         for retraction in self._retractions if message.send or message.turn is not None else ():
             if retraction.covers(record.line, record.time, message.send, message.turn):
-                return Reading(message, reason=f"it was taken back, with retraction {retraction.id}")
+                return MessageOutcome(message, reason=f"it was taken back, with retraction {retraction.id}")
         if self._owned is None or record.line in self._owned:
             row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send
-            return Reading(message, row, reason or over_limit)
+            return MessageOutcome(message, row, reason or over_limit)
         if message.partition is None:
-            return Reading(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")
+            return MessageOutcome(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")
         self._board.passed_over(record.line)
-        return Reading(message)
+        return MessageOutcome(message)

@@ -15,13 +15,13 @@ from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
 from analysis.stations import station_health
 from analysis.watch.holds import holds_of
-from scrapwatch.engine.report import Found, Report
+from scrapwatch.engine.report import Found, LineReport
 from storage.records import Span
 from stream.histories import parts_of
 
 
 @dataclass(frozen=True)
-class Window:
+class WindowJob:
     span: Span
     options: Options
     every: timedelta
@@ -31,7 +31,7 @@ class Window:
     limited_measures: dict[str, Measure]
 
 
-def analyse_window(report: Report, window: Window) -> Found:
+def analyse_window(report: LineReport, window: WindowJob) -> Found:
     from analysis.watch.window import advance  # here, so that only workers load the learning libraries
 
     parts, (_, start, end) = parts_of(window.span), window.span
@@ -45,7 +45,7 @@ def analyse_window(report: Report, window: Window) -> Found:
             own = step(tolerances.get(name, Watch()), measured, options=tolerance_options(window.options, name))
             tolerances[name] = own.watch
             events += own.events
-    found = Report(
+    found = LineReport(
         watch=outcome.watch,
         tolerances=tolerances,
         stations=station_health(parts, window.station_delays),

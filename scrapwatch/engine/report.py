@@ -12,7 +12,7 @@ from analysis.stations import StationHealth
 from storage.predictions import StoredPrediction
 
 
-class Report(Struct, frozen=True, kw_only=True):
+class LineReport(Struct, frozen=True, kw_only=True):
     """From the latest window. scrapwatch/engine/facts.py stores it."""
 
     watch: Watch = Watch()
@@ -44,7 +44,7 @@ class Report(Struct, frozen=True, kw_only=True):
 class Found(NamedTuple):
     """By one window."""
 
-    report: Report
+    report: LineReport
     events: list[Event]
     holds: pd.DataFrame  # its parts that belong on a hold list; see analysis.watch.holds
 

@@ -15,8 +15,8 @@ from analysis.schedule import ENOUGH_FAILURES
 from scrapwatch.engine import facts
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.hold_lists import hold_list
-from scrapwatch.engine.jobs import Window, analyse_window
-from scrapwatch.engine.report import Found, Report
+from scrapwatch.engine.jobs import WindowJob, analyse_window
+from scrapwatch.engine.report import Found, LineReport
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
@@ -56,7 +56,7 @@ class Windows:
 
     def clock(self, line: str) -> datetime | None:
         """Blocks."""
-        known = self._progress.get(line, Report()).watch.end
+        known = self._progress.get(line, LineReport()).watch.end
         return line_clock(records.hours(self._database, line, known or EARLIEST), known)
 
     def misdated(self, line: Line) -> float:
@@ -65,7 +65,7 @@ class Windows:
 
     async def catch_up(self, line: Line, clock: datetime, seq: int) -> None:
         """Brings the line's findings up to `clock`. A window that fails is reported, and the next one runs."""
-        report, began, records_before = self._progress.get(line.name, Report()), time.monotonic(), line.records
+        report, began, records_before = self._progress.get(line.name, LineReport()), time.monotonic(), line.records
         current = self._through.get(line.name, 0) >= seq and all(mark.id <= report.last_mark for mark in line.marks)
         if report.bare:
             await asyncio.to_thread(self._draw_up_holds, line, clock)
@@ -96,7 +96,7 @@ class Windows:
             with suppress(ArchiveError):  # whoever asks for the list is told
                 hold_list(self._database, self._settings, line, incident, line.report.watch.end or clock)
 
-    async def _rebuild(self, line: Line, bare: Report, seq: int) -> None:
+    async def _rebuild(self, line: Line, bare: LineReport, seq: int) -> None:
         """Runs the last window again for what the cache held. It adds no fact, so nothing is told twice."""
         assert bare.watch.end is not None
         if found := await self._analyse(line, bare, bare.watch.end, timedelta()):
@@ -105,7 +105,7 @@ class Windows:
             report = replace(bare, watch=_filled(bare.watch, fresh.watch), tolerances=tolerances, bare=False)
             await asyncio.to_thread(self._show, line, replace(report, stations=fresh.stations), seq)
 
-    def _show(self, line: Line, report: Report, seq: int) -> None:
+    def _show(self, line: Line, report: LineReport, seq: int) -> None:
         with self._database.writing() as cursor:
             facts.save_cache(cursor, line.name, "progress", report)
             facts.save_cache(cursor, line.name, "report", report, seq)
@@ -122,7 +122,7 @@ class Windows:
         flooding = (line.records - records_before) / seconds > FLOOD_RECORDS_PER_SECOND
         return pace > (FLOOD_PACE if flooding else BACKLOG_PACE)
 
-    async def _with_older_history(self, line: Line, report: Report) -> Report:
+    async def _with_older_history(self, line: Line, report: LineReport) -> LineReport:
         """History that comes after the line went live gets windows of its own, whose incidents are all over."""
         if line.report.start is None or report.redone:
             return report
@@ -139,7 +139,7 @@ class Windows:
             return report
         older, windows = await asyncio.to_thread(facts.load_report, self._database, line.name, "older"), []
         if older.watch.end and older.watch.end > hours[0][0]:  # else it goes on from the last piece
-            older = Report()
+            older = LineReport()
         for end in window_ends(hours, clock, self._schedule):
             if found := await self._analyse(line, older, end, self._schedule.lookback / 2):
                 windows.append((_all_over(older), found._replace(report=_all_over(found.report))))
@@ -154,13 +154,13 @@ class Windows:
         self._progress[line.name], self._older_through[line.name] = merged, seq
         return merged
 
-    async def _keep(self, line: Line, before: Report, found: Found, shown: int | None) -> None:
+    async def _keep(self, line: Line, before: LineReport, found: Found, shown: int | None) -> None:
         news = await asyncio.to_thread(facts.save_report, self._database, line.name, before, found, shown)
         self._progress[line.name] = found.report
         for event in news:
             log.info("%s on line %s, code %s: %s", event.event, line.name, event.code, event.sentence)
 
-    async def _analyse(self, line: Line, before: Report, end: datetime, ranking_age: timedelta) -> Found | None:
+    async def _analyse(self, line: Line, before: LineReport, end: datetime, ranking_age: timedelta) -> Found | None:
         began = time.monotonic()
         try:
             source = (self._database, self._settings, line.name)
@@ -191,7 +191,7 @@ def _filled(bare: Watch, fresh: Watch) -> Watch:
     return replace(bare, codes=bare.codes | codes, incidents=tuple(incidents))
 
 
-def _all_over(report: Report) -> Report:
+def _all_over(report: LineReport) -> LineReport:
     """Where history stops, so do its incidents."""
     end = report.watch.end
 
@@ -211,7 +211,7 @@ def read_job(
     end: datetime,
     ranking_age: timedelta = timedelta(),
     marks: tuple[Mark, ...] = (),
-) -> tuple[datetime, Window]:
+) -> tuple[datetime, WindowJob]:
     """The start of the window that ends at `end`, and all that a worker needs for it. Blocks."""
     schedule = settings.windows
     earliest = end - max(schedule.lookback, schedule.longest_lookback)
@@ -219,4 +219,4 @@ def read_job(
     span = records.read_window(database, line, start, end, schedule.max_parts)
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
-    return start, Window(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)
+    return start, WindowJob(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)

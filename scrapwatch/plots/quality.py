@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from analysis.quality.report import Report
+from analysis.quality.report import TrainingReport
 from scrapwatch.plots import BLUE, COLOURS, GREY, literal, new_figure, one_chart
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ MARKERS = "os^Dv"
 LONGEST_LABEL = 32
 
 
-def pruning_figure(report: Report) -> Figure:
+def pruning_figure(report: TrainingReport) -> Figure:
     """The error against the share of features kept, for each ranking."""
     figure, axes = one_chart(f"{_label(report.measure)}: error against features kept", 7.5)
     for ranking, colour, marker in zip(report.rankings, COLOURS, MARKERS, strict=False):
@@ -36,7 +36,7 @@ def pruning_figure(report: Report) -> Figure:
     return figure
 
 
-def rankings_figure(report: Report) -> Figure:
+def rankings_figure(report: TrainingReport) -> Figure:
     """The rankings side by side. Kept features are in colour."""
     rows = max(len(ranking.top) for ranking in report.rankings)
     figure = new_figure(4 * len(report.rankings), 1.6 + 0.28 * rows)
@@ -56,7 +56,7 @@ def rankings_figure(report: Report) -> Figure:
     return figure
 
 
-def predictions_figure(report: Report) -> Figure:
+def predictions_figure(report: TrainingReport) -> Figure:
     """Each part's prediction, made while it was held out, against its measurement."""
     error = f"MAE {report.error.mae:.3g}" if report.error.mape is None else f"MAPE {report.error.mape:.1f}%"
     name = _label(report.measure)
@@ -68,7 +68,7 @@ def predictions_figure(report: Report) -> Figure:
     return figure
 
 
-FIGURES: dict[str, Callable[[Report], Figure]] = {
+FIGURES: dict[str, Callable[[TrainingReport], Figure]] = {
     "predictions": predictions_figure,
     "pruning": pruning_figure,
     "rankings": rankings_figure,

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 
 from scrapwatch.engine.board import Board
-from scrapwatch.engine.intake import Intake, Message, Reading
+from scrapwatch.engine.intake import Intake, Message, MessageOutcome
 from scrapwatch.service.takeover import Bookmarks, note_owned_lines
 from scrapwatch.service.topic_faults import note_fault
 from scrapwatch.settings import Settings
@@ -72,7 +72,7 @@ class Feed:
             if storing:
                 storing.result()
 
-    def _unstored(self, reader: Reader, messages: list[Any]) -> list[Reading]:
+    def _unstored(self, reader: Reader, messages: list[Any]) -> list[MessageOutcome]:
         readings = self._intake.read(map(_message, messages))
         if not self._bookmarks:
             return readings

@@ -17,7 +17,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     """The first `numbers` columns after the first are aligned to the right."""
 
     head: Sequence[str]
@@ -26,13 +26,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankingBlock:
     title: str
     scores: dict[str, float]  # as shares of the best in the whole ranking, which may be a cause
 
 
 @dataclass(frozen=True)
-class Finding:
+class CauseBlock:
     """A cause, or the features of one that only hurt together."""
 
     number: int
@@ -51,7 +51,7 @@ class Chart:
     draw: Callable[[], "Figure"]
 
 
-Block = Text | Table | Ranking | Finding | Chart
+Block = Text | TableBlock | RankingBlock | CauseBlock | Chart
 
 
 @dataclass(frozen=True)

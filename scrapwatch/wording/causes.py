@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from analysis.causes import wording
 from analysis.compare.results import Comparison
 from analysis.findings import Cause, Defect, Lead, LeftOut
-from scrapwatch.wording.blocks import Block, Finding, Ranking, Section, Text
+from scrapwatch.wording.blocks import Block, CauseBlock, RankingBlock, Section, Text
 from stream.names import listed
 
 LEADS_SHOWN = 5
@@ -85,7 +85,7 @@ def leads(defect: Defect) -> list[Lead]:
 
 def search_notes(defect: Defect, told: Sequence[LeftOut] = ()) -> Iterator[Block]:
     if scores := {_lead_name(*lead.features): lead.importance / defect.leads[0].importance for lead in leads(defect)}:
-        yield Ranking(f"Unproven leads, by {defect.method} ranking", scores)
+        yield RankingBlock(f"Unproven leads, by {defect.method} ranking", scores)
     yield from set_aside(defect, told)
 
 
@@ -102,7 +102,7 @@ def left_out(entry: LeftOut, title: str = "Left out") -> Text:
     return Text(f"{title}, {entry.reason}: {names}" if names else f"{title}: {entry.reason}", "faint")
 
 
-def _findings(defect: Defect) -> Iterator[Finding]:
+def _findings(defect: Defect) -> Iterator[CauseBlock]:
     groups: dict[frozenset[object], list[Cause]] = {}
     for cause in defect.causes:
         groups.setdefault(frozenset(cause.conditions), []).append(cause)
@@ -111,7 +111,7 @@ def _findings(defect: Defect) -> Iterator[Finding]:
         when, _, numbers = group[0].sentence.removeprefix(values).partition(": ")
         counts, _, share = numbers.partition("; ")
         evidence = ", ".join(dict.fromkeys(cause.evidence for cause in group))
-        yield Finding(number, values + when, evidence, (f"{counts};", f"{share}."), [*cautions(*group)], group[0])
+        yield CauseBlock(number, values + when, evidence, (f"{counts};", f"{share}."), [*cautions(*group)], group[0])
 
 
 def _lead_name(name: str, *twins: str) -> str:

@@ -8,7 +8,7 @@ from analysis.compare.folds import FOLDS
 from analysis.compare.quality import sizes_for
 from analysis.compare.results import ClassifierScore, Comparison, MethodScore
 from scrapwatch.plots.compare import MEASURES, comparison_figure
-from scrapwatch.wording.blocks import Block, Chart, Section, Table, Text
+from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
 from scrapwatch.wording.causes import checked, set_aside
 
 NAMES_SHOWN = 3
@@ -34,14 +34,14 @@ def _scores(title: str, comparison: Comparison) -> Iterator[Block]:
         for name, score in comparison.classifiers.items()
         if not score.skipped
     ]
-    yield Table([f"Classifier, mean ± sd of {FOLDS} folds", *(own.replace("_", " ") for own in MEASURES)], rows, 3)
+    yield TableBlock([f"Classifier, mean ± sd of {FOLDS} folds", *(own.replace("_", " ") for own in MEASURES)], rows, 3)
     rows = [
         [name, *(f"{quality:.2f}" for _, quality in method.quality), ", ".join(method.ranking[:NAMES_SHOWN])]
         for name, method in comparison.methods.items()
         if not method.skipped
     ]
     sizes = sizes_for(comparison.features)
-    yield Table(["Ranking", *(f"Q({size})" for size in sizes), "top features"], rows, len(sizes))
+    yield TableBlock(["Ranking", *(f"Q({size})" for size in sizes), "top features"], rows, len(sizes))
     yield Text(QUALITY, "faint")
     tried: list[ClassifierScore | MethodScore] = [*comparison.classifiers.values(), *comparison.methods.values()]
     yield from (Text(f"Skipped: {why}", "faint") for why in dict.fromkeys(own.skipped for own in tried) if why)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from analysis.quality.predictor import Prediction
-from analysis.quality.report import GOOD_MAPE, Error, Report
+from analysis.quality.report import GOOD_MAPE, Error, TrainingReport
 from scrapwatch.plots.quality import FIGURES
-from scrapwatch.wording.blocks import Block, Chart, Section, Table, Text
+from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
 from scrapwatch.wording.causes import left_out
 from storage.predictions import StoredPrediction
 from stream.names import counted, listed
@@ -16,11 +16,11 @@ FEATURES_SHOWN = 10
 UNUSUAL = "unusual: the part lacks a kept feature or is unlike those in training, so the range may not hold."
 
 
-def predictor_section(report: Report, unit: str) -> Section:
+def predictor_section(report: TrainingReport, unit: str) -> Section:
     return Section(report.measure, verdict(report, unit), [*training(report, unit)])
 
 
-def verdict(report: Report, unit: str = "") -> str:
+def verdict(report: TrainingReport, unit: str = "") -> str:
     if report.only_drifts:
         return "no skill shown. A model follows its drift but not its ups and downs, as an unrelated sensor might."
     if not report.skill:
@@ -32,7 +32,7 @@ def verdict(report: Report, unit: str = "") -> str:
     return f"{sentence} {'Good' if report.good else 'Not good'}: the limit is {GOOD_MAPE:g}%."
 
 
-def training(report: Report, unit: str = "") -> Iterator[Block]:
+def training(report: TrainingReport, unit: str = "") -> Iterator[Block]:
     sampled = f" (a sample of {report.available:,})" if report.available > report.parts else ""
     yield Text(
         f"Tested on {report.parts:,} measurements{sampled} in {report.folds} folds, holding out {report.held_out}."
@@ -40,14 +40,14 @@ def training(report: Report, unit: str = "") -> Iterator[Block]:
     errors = [(f"{report.model}, {len(report.kept)} of {report.features} features", report.error)] * report.skill
     errors += [("best model on all features", report.error_all_features), ("always the mean", report.error_baseline)]
     rows = [[name, "-" if own.mape is None else f"{own.mape:.1f}%", digits(own.mae)] for name, own in errors]
-    yield Table(["Predictor", "MAPE", f"MAE {unit}".strip()], rows, 2)
+    yield TableBlock(["Predictor", "MAPE", f"MAE {unit}".strip()], rows, 2)
     if report.error.mape is None:
         yield Text(f"{report.measure} comes near or under zero, where a percentage means nothing.", "note")
     if report.kept:
         rows = [[item.feature, f"{item.share:.0%}"] for item in report.kept[:FEATURES_SHOWN]]
         if rest := report.kept[FEATURES_SHOWN:]:
             rows.append([f"and {len(rest):,} more", f"{sum(item.share for item in rest):.0%}"])
-        yield Table([f"Kept by {report.ranking}" if report.ranking else "Kept", "importance"], rows, 1)
+        yield TableBlock([f"Kept by {report.ranking}" if report.ranking else "Kept", "importance"], rows, 1)
     if report.sensors:
         yield from map(Text, _sensors(report, unit))
     yield from map(left_out, report.left_out)
@@ -55,7 +55,10 @@ def training(report: Report, unit: str = "") -> Iterator[Block]:
 
 
 def predictions_section(
-    reports: Sequence[Report], predictions: Sequence[list[Prediction]], ids: dict[str, list[str]], units: Sequence[str]
+    reports: Sequence[TrainingReport],
+    predictions: Sequence[list[Prediction]],
+    ids: dict[str, list[str]],
+    units: Sequence[str],
 ) -> Section:
     head = ["Row", *ids]
     rows = [[str(at + 1), *(own[at] for own in ids.values())] for at in range(len(predictions[0]))]
@@ -63,7 +66,7 @@ def predictions_section(
         head += [f"{report.measure} {unit}".strip(), "90% range", ""]
         for row, one in zip(rows, own, strict=True):
             row += [*predicted(one), "unusual" * one.unusual]
-    blocks: list[Block] = [Table(head, rows, len(head))]
+    blocks: list[Block] = [TableBlock(head, rows, len(head))]
     if any(one.unusual for own in predictions for one in own):
         blocks.append(Text(UNUSUAL, "note warn"))
     if means := [report.measure for report in reports if not report.skill]:
@@ -83,7 +86,7 @@ def digits(value: float, scale: float = 0) -> str:
     return f"{value:.{min(max(2 - math.floor(math.log10(scale)), 0), 12) if scale else 0}f}"
 
 
-def _sensors(report: Report, unit: str) -> Iterator[str]:
+def _sensors(report: TrainingReport, unit: str) -> Iterator[str]:
     if report.removable:
         ours, whole = _amount(report.error, unit), _amount(report.error_all_features, unit)
         yield f"Sensors that can be removed: {', '.join(report.removable)}"

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from scrapwatch.wording.blocks import Block, Finding, Ranking, Section, Table, Text
+from scrapwatch.wording.blocks import Block, CauseBlock, RankingBlock, Section, TableBlock, Text
 
 WIDTH = 110
 
@@ -30,13 +30,13 @@ def _block(block: Block, indent: str) -> Iterator[str]:
     match block:
         case Text(text):
             yield paragraph(text, indent, f"{indent}  ")
-        case Ranking(title, scores):
+        case RankingBlock(title, scores):
             yield paragraph(f"{title}: {', '.join(scores)}", indent, f"{indent}  ")
-        case Table(head, rows, numbers):
+        case TableBlock(head, rows, numbers):
             widths = [max(map(len, column)) for column in zip(head, *rows, strict=True)]
             forms = [f"{{:{'>' if 0 < at <= numbers else '<'}{width or 1}}}" for at, width in enumerate(widths)]
             yield from ("", *((indent + "  ".join(forms).format(*row)).rstrip() for row in (head, *rows)), "")
-        case Finding(number, title, evidence, counts, cautions):
+        case CauseBlock(number, title, evidence, counts, cautions):
             later = f"{indent}   "
             yield from ("", paragraph(f"{title}  [{evidence}]", f"{indent}{number}. ", later))
             yield from (*(paragraph(text, later) for text in (*counts, *(own.text for own in cautions))), "")

@@ -13,7 +13,7 @@ from stream.names import shown
 
 
 @dataclass
-class Batch:
+class ColumnBatch:
     """A file's columns are a frame's, and those of messages are tuples of whatever they held.
 
     No rule looks beyond a row, so a message gives the same record in any company, and stays a duplicate of itself.

@@ -22,7 +22,7 @@ from stream.mapping.record_files import holds_records, read_records
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.values import Values, unused_settings
-from stream.mapping.verdicts import Verdicts
+from stream.mapping.verdicts import VerdictReader
 from stream.names import column, columns, counted, listed, matching
 from stream.sources.files import Paths, Source, sources
 
@@ -31,7 +31,7 @@ NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True)
-class Reading:
+class FileContents:
     histories: dict[str, History]  # by line
     parts: dict[str, Parts]
     mapping: Mapping  # as given, with what was guessed
@@ -41,7 +41,7 @@ class Reading:
 
 def read(
     paths: Paths, mapping: Mapping, *, optional: Collection[str] = (), for_records: Callable[[], Mapping] | None = None
-) -> Reading:
+) -> FileContents:
     """A saved mapping serves many files: they may lack the `optional` columns, or hold records. Raises InputError."""
     files = sources(paths, mapping)
     first = next(files)
@@ -59,7 +59,7 @@ def read(
     if as_records and not judged_anew:
         histories, given, summary = read_records(files, mapping, optional)
         parts = {line: assemble(history) for line, history in histories.items()}
-        return Reading(histories, parts, mapping, (summary, *_account(histories, parts)), tuple(given))
+        return FileContents(histories, parts, mapping, (summary, *_account(histories, parts)), tuple(given))
     table = table_of(files, structs.replace(mapping, part=mapping.part or "part") if as_records else mapping)
     if as_records:
         table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
@@ -73,7 +73,7 @@ def read(
             raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
         if mapping.part and not mapping.name_column:
             _refuse_overwriting(histories[line], own, whole)
-    return Reading(histories, parts, whole, (*notes, *_account(histories, parts)))
+    return FileContents(histories, parts, whole, (*notes, *_account(histories, parts)))
 
 
 def _table_histories(table: Table, optional: Collection[str]) -> dict[str, History]:
@@ -92,7 +92,7 @@ def _table_histories(table: Table, optional: Collection[str]) -> dict[str, Histo
     if outcome:
         propose_outcome(table, {name: known[name] for name in (*outcome, *several(mapping.code))})
     propose_limits(table, frame)
-    verdicts, own = Verdicts(table.mapping), table.roles.get("outcome")
+    verdicts, own = VerdictReader(table.mapping), table.roles.get("outcome")
     more = attempts.checks(verdicts) if attempts else []
     if own and not (outcome or mapping.limits or more):
         more.append(frame[own].to_numpy(object, na_value=None))

@@ -14,7 +14,7 @@ from stream.limits import MAX_NAMES_PER_LINE
 from stream.mapping.guess.numbers import decimal_mark, typed
 from stream.mapping.mapping import several
 from stream.mapping.table import Table
-from stream.mapping.verdicts import Verdicts, combined
+from stream.mapping.verdicts import VerdictReader, combined
 from stream.names import clean, column, counted, key, listed, matching
 
 MAX_CELLS = 500_000_000  # 4 GB of numbers
@@ -33,7 +33,7 @@ class Attempts:
     outcomes: pd.DataFrame
     within: pd.Series | None  # the verdict of each value's own limits
 
-    def checks(self, verdicts: Verdicts) -> list[np.ndarray]:
+    def checks(self, verdicts: VerdictReader) -> list[np.ndarray]:
         """An attempt has every code of its rows, or is good if only good ones have a verdict."""
         said = self.table.read(self.outcomes, verdicts.read) if len(self.outcomes.columns) else None
         checks = []

@@ -25,7 +25,7 @@ UNIX_EPOCH = date(1970, 1, 1)
 SAMPLE_TIME = datetime(2026, 11, 23, 15, 4, 5, tzinfo=UTC)
 
 
-class Constant(Struct, frozen=True, forbid_unknown_fields=True):
+class ConstantValue(Struct, frozen=True, forbid_unknown_fields=True):
     constant: Annotated[str, Meta(min_length=1)]
 
 
@@ -46,8 +46,8 @@ class Mapping(Layout, frozen=True, kw_only=True):
     join: tuple[str, ...] = ()  # files are put side by side on these columns, not end to end
 
     part: Paths = ()
-    line: Path | Constant | None = None
-    station: Path | Constant | None = None
+    line: Path | ConstantValue | None = None
+    station: Path | ConstantValue | None = None
 
     time: Paths = ()  # or a date and a time of day
     time_format: str | None = None
@@ -141,7 +141,7 @@ class Mapping(Layout, frozen=True, kw_only=True):
                     raise ValueError(f"{word!r} is in both `{other}` and `{meaning}`")
 
 
-def several(paths: Paths | Constant | None) -> tuple[str, ...]:
+def several(paths: Paths | ConstantValue | None) -> tuple[str, ...]:
     return (paths,) if isinstance(paths, str) else paths if isinstance(paths, tuple) else ()
 
 

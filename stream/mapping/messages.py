@@ -17,12 +17,12 @@ from stream.formats.cells import ITEM_SEPARATOR
 from stream.formats.debezium import METADATA_PREFIX, changed_row
 from stream.formats.objects import flatten, parents, parsed
 from stream.limits import MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
-from stream.mapping.batch import Batch, text_of
+from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.mapping import Mapping, Pairs, several
 from stream.mapping.places import read_names
 from stream.mapping.times import read_time
 from stream.mapping.values import Values, matcher
-from stream.mapping.verdicts import Verdicts
+from stream.mapping.verdicts import VerdictReader
 from stream.names import shown
 
 SEARCHED_PATHS = 200  # for the nearest to a missing one
@@ -85,7 +85,7 @@ class MappedReader:
     def __init__(self, mapping: Mapping) -> None:
         self._decode = _avro_decoder(mapping.registry_url) if mapping.registry_url else _json
         mapping = self._mapping = with_defaults(mapping)
-        self._fields, self._verdicts, self.values = Fields(mapping), Verdicts(mapping), Values(mapping)
+        self._fields, self._verdicts, self.values = Fields(mapping), VerdictReader(mapping), Values(mapping)
 
     def __call__(self, payloads: Sequence[bytes]) -> Iterator[Outcome]:
         start = size = 0
@@ -118,7 +118,7 @@ class MappedReader:
         return outcomes
 
     def _records(self, columns: dict[str, Any], count: int) -> Iterator[Outcome]:
-        mapping, batch, rest = self._mapping, Batch(columns, count), Batch(columns, count)
+        mapping, batch, rest = self._mapping, ColumnBatch(columns, count), ColumnBatch(columns, count)
         line, station = (getattr(mapping, key) or (key if key in columns else None) for key in ("line", "station"))
         taken = {*several(mapping.result), *several(mapping.code)}
         for key, source in (("part", mapping.part), ("time", mapping.time), ("line", line), ("station", station)):

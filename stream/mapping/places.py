@@ -7,16 +7,18 @@ import numpy as np
 
 from stream.errors import InputError
 from stream.limits import MAX_NAME_LENGTH
-from stream.mapping.batch import Batch, text_of
-from stream.mapping.mapping import Constant, Mapping, Paths, several
+from stream.mapping.batch import ColumnBatch, text_of
+from stream.mapping.mapping import ConstantValue, Mapping, Paths, several
 from stream.names import clean
 
 SEPARATOR = "/"  # between the pieces of a serial
 
 
-def read_names(batch: Batch, source: Paths | Constant | None, mapping: Mapping) -> Sequence[str] | np.ndarray:
+def read_names(
+    batch: ColumnBatch, source: Paths | ConstantValue | None, mapping: Mapping
+) -> Sequence[str] | np.ndarray:
     """Empty where a cell is, or where there is no source."""
-    if isinstance(source, Constant):
+    if isinstance(source, ConstantValue):
         return batch.each(lambda: clean(source.constant))
     paths = several(source)
 

@@ -16,7 +16,7 @@ from stream.errors import InputError
 from stream.formats.objects import objects
 from stream.formats.parquet import DAMAGE, open_parquet
 from stream.histories import ARCHIVE, archive_histories, history_of, is_archive
-from stream.mapping.mapping import Constant, Mapping, several
+from stream.mapping.mapping import ConstantValue, Mapping, several
 from stream.names import clean, columns, counted, key, listed, matching
 from stream.sources.files import Source
 
@@ -58,7 +58,7 @@ def read_records(
     if not (count := len(given) + sum(map(len, archives))):
         raise InputError(f"{listed(names)}: no records")
     histories = archive_histories(pa.concat_tables(archives)) if archives else history_of(given)
-    if isinstance(mapping.line, Constant) and (line := clean(mapping.line.constant)):
+    if isinstance(mapping.line, ConstantValue) and (line := clean(mapping.line.constant)):
         if line not in histories and list(histories) != [DEFAULT_LINE]:
             raise InputError(f"--line {line}: the records are of {listed(histories, most=30)}")
         source_line = line if line in histories else DEFAULT_LINE

@@ -11,13 +11,13 @@ import pandas as pd
 
 from analysis.parts.history import CODE_SEPARATOR, Sheet
 from storage.record import Record
-from stream.mapping.files import Reading
+from stream.mapping.files import FileContents
 
 UNTIMED_START = datetime(2000, 1, 1, tzinfo=UTC)  # a monitor takes 1970 for a clock that was never set
 BATCH_CELLS = 200_000
 
 
-def records(reading: Reading) -> Iterator[Record]:
+def records(reading: FileContents) -> Iterator[Record]:
     """Oldest first, and in the file's order on ties, so that corrections still come last.
 
     Rows without times are a second apart from UNTIMED_START, the same whenever they are sent.
@@ -32,7 +32,7 @@ def records(reading: Reading) -> Iterator[Record]:
     return merge(*sheets, key=attrgetter("time"))
 
 
-def record_count(reading: Reading) -> int:
+def record_count(reading: FileContents) -> int:
     sheets = (sheet for history in reading.histories.values() for sheet in history.sheets.values())
     return len(reading.given) or sum(len(sheet.records) for sheet in sheets)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from stream.errors import InputError
-from stream.mapping.batch import Batch
+from stream.mapping.batch import ColumnBatch
 from stream.mapping.mapping import Mapping
 from stream.names import counted, listed
 
@@ -58,9 +58,9 @@ class Table:
             row -= len(origin.lines)
         raise IndexError(row)
 
-    def read(self, frame: pd.DataFrame, reader: Callable[[Batch], Any]) -> Any:
+    def read(self, frame: pd.DataFrame, reader: Callable[[ColumnBatch], Any]) -> Any:
         """What a reader makes of these rows of the table. A message would be set aside; a file is refused."""
-        result = reader(batch := Batch(frame, len(frame)))
+        result = reader(batch := ColumnBatch(frame, len(frame)))
         if batch.faults:
             column, reason = batch.faults[row := min(batch.faults)]
             reason = reason.replace("`timezone`", "--timezone").replace("`time_format`", "--time-format")

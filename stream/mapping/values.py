@@ -13,7 +13,7 @@ import pandas as pd
 from stream.errors import InputError
 from stream.formats.objects import MAX_PATH_LENGTH, parents
 from stream.limits import MAX_NAMES_PER_LINE
-from stream.mapping.batch import Batch, text_of
+from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.numbers import read_number
 from stream.names import shown
@@ -41,7 +41,7 @@ class Values:
         self.use = lru_cache(MAX_NAMES_PER_LINE)(self._use)  # stations send the same fields each time
         self.set_aside: dict[str, str] | None = None  # collects the reasons, once it is set
 
-    def read(self, batch: Batch, taken: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def read(self, batch: ColumnBatch, taken: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The columns of values and of quality measures. `taken` names those with another use."""
         values: dict[str, Any] = {}
         measured: dict[str, Any] = {}

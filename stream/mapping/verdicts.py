@@ -12,7 +12,7 @@ from storage.record import OK
 from stream.errors import InputError
 from stream.formats.cells import ITEM_SEPARATOR
 from stream.limits import MAX_CODES_PER_LINE
-from stream.mapping.batch import Batch, text_of
+from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.numbers import read_number
 from stream.names import clean, shown
@@ -23,7 +23,7 @@ NO_CODE = PENDING | NO_DEFECT | GOOD  # what stands for a code where the station
 Verdict = str | None  # OK, error codes on a line each, or None while pending
 
 
-class Verdicts:
+class VerdictReader:
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
         self._paths = several(mapping.result)
@@ -31,7 +31,7 @@ class Verdicts:
         self._pending = {plain(text_of(word)) for word in mapping.pending}
         self._good = (GOOD - self._bad.keys() - self._pending) | {plain(text_of(word)) for word in mapping.good}
 
-    def read(self, batch: Batch, more: Iterable[np.ndarray] = ()) -> Sequence[Verdict] | np.ndarray:
+    def read(self, batch: ColumnBatch, more: Iterable[np.ndarray] = ()) -> Sequence[Verdict] | np.ndarray:
         """`more` are the verdicts of other checks. A check whose column the batch lacks has no say."""
         coded = [code for code in several(self._mapping.code) if code in batch.columns]
         checks = [
@@ -46,7 +46,7 @@ class Verdicts:
         if len(checks) == 1:
             return checks[0]
         columns: dict[str, Any] = {str(at): check for at, check in enumerate(checks)}
-        both = Batch(pd.DataFrame(columns) if isinstance(batch.columns, pd.DataFrame) else columns, batch.rows)
+        both = ColumnBatch(pd.DataFrame(columns) if isinstance(batch.columns, pd.DataFrame) else columns, batch.rows)
         return both.each(lambda *verdicts: combined(verdicts), *columns)
 
     def _said(self, path: str, cell: Any, code: Any = None) -> Verdict:

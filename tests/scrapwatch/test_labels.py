@@ -3,7 +3,7 @@ import pytest
 from analysis.findings import Condition, Defect
 from analysis.incident import CodeWatch, Watch
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.report import Report
+from scrapwatch.engine.report import LineReport
 from scrapwatch.metrics.catalogue import CAUSE_INFO, SCRAP_JUMP
 from scrapwatch.metrics.findings import SHOWN_CODES, finding_samples
 from tests.scrapwatch.incidents import incident_of
@@ -16,7 +16,7 @@ UNNAMED = ["winding.wire_lot", "press.lot.id", "BatchNo"]
 @pytest.mark.parametrize("feature", NAMED + UNNAMED)
 def test_a_carrier_is_named_in_a_label_and_a_lot_never(feature):
     watch = Watch(end=START, incidents=(incident_of(Condition(feature=feature, levels=("17",))),))
-    samples = finding_samples(Line("line", report=Report(watch=watch)))
+    samples = finding_samples(Line("line", report=LineReport(watch=watch)))
     [bad] = [labels[-1] for metric, labels, _ in samples if metric is CAUSE_INFO]
     assert bad == ("17" if feature in NAMED else "some values")
 
@@ -29,7 +29,7 @@ def test_a_rare_codes_jump_is_shown_however_many_codes_are_more_frequent():
     codes = state("jumped", 9, jumped=True) | state("calm", 9)
     for number in range(SHOWN_CODES):
         codes |= state(str(number), 20)
-    samples = finding_samples(Line("line", report=Report(watch=Watch(end=START, codes=codes))))
+    samples = finding_samples(Line("line", report=LineReport(watch=Watch(end=START, codes=codes))))
     shown = {labels[-1]: value for metric, labels, value in samples if metric is SCRAP_JUMP}
     assert shown["jumped"] == 1
     assert "calm" not in shown

@@ -7,7 +7,7 @@ import pytest
 
 from analysis.errors import AnalysisError
 from analysis.quality.predictor import Predictor
-from analysis.quality.report import Report
+from analysis.quality.report import TrainingReport
 from analysis.quality.train import train
 from tests.analysis.quality import cell
 
@@ -49,7 +49,7 @@ def test_the_reported_error_and_the_intervals_hold_on_parts_it_was_never_given(t
 
 
 def test_stored_as_json_it_predicts_the_same(trained, rng):
-    predictor, report = msgspec.json.decode(msgspec.json.encode(trained), type=tuple[Predictor, Report])
+    predictor, report = msgspec.json.decode(msgspec.json.encode(trained), type=tuple[Predictor, TrainingReport])
     rows = cell.features(rng, 50, 12).to_dict("records")
     assert (predictor.predict(rows), report) == (trained[0].predict(rows), trained[1])
 

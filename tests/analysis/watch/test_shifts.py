@@ -4,7 +4,7 @@ import pytest
 from analysis.watch.rises import rise_of
 from benchmarks import cases
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.report import Report
+from scrapwatch.engine.report import LineReport
 from scrapwatch.metrics.catalogue import CAUSE_SHIFTING
 from scrapwatch.metrics.findings import finding_samples
 from tests.analysis.watch.lines import Watched, at, during, shop
@@ -12,7 +12,7 @@ from tests.analysis.watch.test_incidents import NEW
 
 
 def shifting_series(line):
-    samples = finding_samples(Line("line", report=Report(watch=line.watch)))
+    samples = finding_samples(Line("line", report=LineReport(watch=line.watch)))
     return [value for metric, _, value in samples if metric is CAUSE_SHIFTING]
 
 

@@ -7,7 +7,7 @@ from openpyxl import Workbook
 from stream.errors import InputError
 from stream.mapping.files import read
 from stream.mapping.guess.times import utc_times
-from stream.mapping.mapping import Constant, Mapping
+from stream.mapping.mapping import ConstantValue, Mapping
 from stream.mapping.tables import read_table
 
 KEYS = {"outcome": "result", "ok": "good", "id": "part", "line_column": "line", "station_column": "station"}
@@ -54,7 +54,7 @@ def reading_of(paths, line=None, **options):
     """By the names of the options, or of a mapping's keys."""
     keys = {KEYS.get(option, option): value for option, value in options.items()}
     keys |= {key: (keys[key],) for key in LISTS if isinstance(keys.get(key), str)}
-    return read(paths, Mapping(**keys, **({"line": Constant(line)} if line else {})))
+    return read(paths, Mapping(**keys, **({"line": ConstantValue(line)} if line else {})))
 
 
 def table_of(paths, **keys):
