@@ -12,7 +12,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from analysis.causes.conclusions import findings_of
-from analysis.causes.report import ONE_LOOK
+from analysis.causes.defects import ONE_LOOK
 from analysis.options import Options
 from analysis.parts.assembly import assemble
 from analysis.parts.dataset import dataset

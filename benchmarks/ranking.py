@@ -23,7 +23,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from analysis.columns import some
 from analysis.compare.folds import Fold
-from analysis.compare.quality import Judge, quality, sizes_for
+from analysis.compare.ranking_quality import Judge, quality, sizes_for
 from analysis.options import Options
 from analysis.parts.dataset import Dataset, codes, dataset
 from analysis.ranking import drop_column, plain_drop_column

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from analysis.schedule import Schedule
 from benchmarks.messages import START, Production
 from scrapwatch.engine.jobs import analyse_window
-from scrapwatch.engine.report import LineReport
+from scrapwatch.engine.line_report import LineReport
 from scrapwatch.engine.windows import read_job
 from scrapwatch.settings import Settings
 from storage.database import Database

@@ -9,11 +9,11 @@ import pandas as pd
 from msgspec import structs
 from scipy.special import bdtr
 
+from analysis.causes.case_control import sample_of
 from analysis.causes.differences import differences_of
 from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.limits import contrast_of, sharpened
 from analysis.causes.rates import difference_of
-from analysis.causes.sample import sample_of
 from analysis.causes.screen import Shares
 from analysis.causes.search import CauseSearch, Model
 from analysis.causes.set_points import deviations_of

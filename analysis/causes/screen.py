@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.causes.case_control import CaseControlSample
 from analysis.causes.model import RIDGE, Fit, block_means
-from analysis.causes.sample import CaseControlSample
 from analysis.causes.terms import Span, Term
 from analysis.causes.views import View
 

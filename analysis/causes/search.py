@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import log_ndtr
 
+from analysis.causes.case_control import CaseControlSample, blocks_of, copies
 from analysis.causes.limits import sharpened
 from analysis.causes.model import Fit, chances, explained, fit
 from analysis.causes.pairs import pair_candidates
-from analysis.causes.sample import CaseControlSample, blocks_of, copies
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence

@@ -8,7 +8,7 @@ Evidence is minus the natural logarithm of a tail probability.
 import numpy as np
 from scipy import fft
 
-from analysis.causes.sample import BLOCK
+from analysis.causes.case_control import BLOCK
 
 # Long blocks see features that change slowly; short ones get more out of failures that come thick and fast.
 LENGTH_SHARES = {BLOCK: 0.5, BLOCK // 4: 0.3, BLOCK // 16: 0.2}

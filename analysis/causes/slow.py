@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from analysis.causes.case_control import blocks_of
 from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds
 from analysis.causes.limits import contrast_by, contrast_of, sharpened
 from analysis.causes.model import chances
 from analysis.causes.rates import run_size
-from analysis.causes.sample import blocks_of
 from analysis.causes.views import FEW_LEVELS, View, views_of
 from analysis.columns import is_category, numbers
 from analysis.findings import Condition

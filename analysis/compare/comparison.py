@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from analysis.compare.classifiers import CLASSIFIERS
 from analysis.compare.folds import FOLDS, folds_of
-from analysis.compare.quality import Judge, hit_rates, quality
+from analysis.compare.ranking_quality import Judge, hit_rates, quality
 from analysis.compare.results import ClassifierScore, Comparison, MethodScore
 from analysis.options import Method
 from analysis.parts.dataset import Dataset

@@ -4,8 +4,8 @@ import numpy as np
 
 from analysis.quality.folds import FOLDS
 from analysis.quality.learners import LEARNERS
+from analysis.quality.model_search import ModelSearch, Pieces, Recipe
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.search import ModelSearch, Pieces, Recipe
 from analysis.quality.skill import chance_of_gain
 
 USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends

@@ -12,7 +12,7 @@ from analysis.findings import LeftOut
 from analysis.quality.columns import usable_inputs
 from analysis.quality.folds import Folds, make_folds
 from analysis.quality.inputs import Input
-from analysis.quality.report import Error
+from analysis.quality.training_report import Error
 
 MIN_PARTS = 12
 MAX_PARTS = 3000

@@ -12,9 +12,9 @@ from scipy.special import rel_entr
 
 from analysis.findings import Event
 from analysis.quality.measurements import Measurements
-from analysis.quality.report import Importance, TrainingReport
 from analysis.quality.skill import chance_of_gain
 from analysis.quality.trained import Trained, Upset
+from analysis.quality.training_report import Importance, TrainingReport
 
 TOLERATED_MISSES = 0.2  # outside the 90% interval; one from a few dozen parts may be that far off
 UPSET_EVIDENCE = 9.0  # a log likelihood ratio, as high as that of six misses in a row

@@ -11,14 +11,14 @@ from sklearn import config_context
 from analysis.progress import Progress, silent
 from analysis.quality.choice import choose
 from analysis.quality.inputs import Envelope
+from analysis.quality.model_search import ModelSearch, Pieces, Recipe
 from analysis.quality.models import ConstantModel, Model
 from analysis.quality.predictor import COVERAGE, Predictor
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.report import Importance, RankingCurve, Sensor, Step, TrainingReport
 from analysis.quality.sample import TrainingSample, make_sample
-from analysis.quality.search import ModelSearch, Pieces, Recipe
 from analysis.quality.sensors import features_by_sensor
 from analysis.quality.skill import beats_a_constant, follows_moves
+from analysis.quality.training_report import Importance, RankingCurve, Sensor, Step, TrainingReport
 
 NOTHING: Pieces = frozenset()
 TOP_FEATURES = 12

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from analysis.findings import Event
 from analysis.quality.predictor import Predictor
-from analysis.quality.report import Importance, TrainingReport
+from analysis.quality.training_report import Importance, TrainingReport
 
 
 class Upset(Struct, frozen=True, kw_only=True):

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from analysis.causes.conclusions import findings_of
-from analysis.causes.report import FEW_FAILURES, defect_of
+from analysis.causes.defects import FEW_FAILURES, defect_of
 from analysis.findings import Event, Lead
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from analysis.causes.report import find_causes
+from analysis.causes.defects import find_causes
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import codes

@@ -10,15 +10,15 @@ import msgspec
 from threadpoolctl import threadpool_limits
 
 from analysis.quality.predictor import Prediction
-from analysis.quality.report import TrainingReport
+from analysis.quality.training_report import TrainingReport
 from scrapwatch.commands.file_options import add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
 from scrapwatch.output import check_outputs
 from scrapwatch.plots import save
-from scrapwatch.plots.quality import FIGURES
+from scrapwatch.plots.predictors import FIGURES
 from scrapwatch.progress import progress_bar
-from scrapwatch.wording.quality import predictions_section, predictor_section
+from scrapwatch.wording.predictors import predictions_section, predictor_section
 from scrapwatch.wording.terminal import plain_text
 
 MAX_STEM_LENGTH = 50

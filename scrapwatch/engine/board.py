@@ -11,7 +11,7 @@ from analysis.incident import Incident, Mark, standing
 from analysis.quality.trained import Trained
 from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
-from scrapwatch.engine.report import LineReport, LiveQuality
+from scrapwatch.engine.line_report import LineReport, LiveQuality
 from scrapwatch.engine.rows import marks_from
 from storage.database import Database
 from storage.findings import StoredMark, load_marks

@@ -22,7 +22,7 @@ from analysis.parts.dataset import FEWEST_FAILURES
 from analysis.watch import words
 from analysis.watch.marks import with_marks
 from scrapwatch.engine import rows
-from scrapwatch.engine.report import Found, LineReport
+from scrapwatch.engine.line_report import Found, LineReport
 from storage import facts, findings, holds, records
 from storage.database import Cursor, Database
 from storage.dating import EARLIEST

@@ -15,7 +15,7 @@ from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
 from analysis.stations import station_health
 from analysis.watch.holds import holds_of
-from scrapwatch.engine.report import Found, LineReport
+from scrapwatch.engine.line_report import Found, LineReport
 from storage.records import Span
 from stream.histories import parts_of
 

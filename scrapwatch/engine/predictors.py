@@ -14,7 +14,7 @@ from analysis.quality.trained import Retraining, Trained
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.facts import save_events
 from scrapwatch.engine.jobs import retrain_predictors
-from scrapwatch.engine.report import LiveQuality
+from scrapwatch.engine.line_report import LiveQuality
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import predictions, records

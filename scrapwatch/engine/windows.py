@@ -16,7 +16,7 @@ from scrapwatch.engine import facts
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.hold_lists import hold_list
 from scrapwatch.engine.jobs import WindowJob, analyse_window
-from scrapwatch.engine.report import Found, LineReport
+from scrapwatch.engine.line_report import Found, LineReport
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings

@@ -13,7 +13,7 @@ from scrapwatch.engine.board import Board
 from scrapwatch.metrics.catalogue import Metric, Samples
 from scrapwatch.metrics.findings import finding_samples
 from scrapwatch.metrics.health import health_samples
-from scrapwatch.metrics.quality import quality_samples
+from scrapwatch.metrics.predictors import quality_samples
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 

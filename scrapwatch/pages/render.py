@@ -11,7 +11,7 @@ from analysis.incident import Incident
 from analysis.watch.words import STATES, hold_span
 from scrapwatch.plots import data_url
 from scrapwatch.plots.course import live_figure, timeline_figure
-from scrapwatch.wording import blocks, causes, quality
+from scrapwatch.wording import blocks, causes, predictors
 
 
 def render(template: str, **context: Any) -> str:
@@ -41,7 +41,7 @@ _environment.globals |= {
     "hold_span": hold_span,
     "link": link,
     "live_figure": live_figure,
-    "predictor": quality,
+    "predictor": predictors,
     "states": STATES,
     "subject": wording.subject,
     "timeline_figure": timeline_figure,

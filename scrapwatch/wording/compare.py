@@ -5,7 +5,7 @@ from functools import partial
 
 from analysis.compare.comparison import FEWEST_PARTS
 from analysis.compare.folds import FOLDS
-from analysis.compare.quality import sizes_for
+from analysis.compare.ranking_quality import sizes_for
 from analysis.compare.results import ClassifierScore, Comparison, MethodScore
 from scrapwatch.plots.compare import MEASURES, comparison_figure
 from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from analysis.causes.report import find_causes
+from analysis.causes.defects import find_causes
 from analysis.incident import Watch
 from analysis.options import Options
 from analysis.parts.assembly import assemble

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from analysis.causes.report import find_causes
+from analysis.causes.defects import find_causes
 from analysis.options import Options
 from storage.archive import archive_line, archive_rejections
 from storage.records import LATEST

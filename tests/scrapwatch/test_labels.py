@@ -3,7 +3,7 @@ import pytest
 from analysis.findings import Condition, Defect
 from analysis.incident import CodeWatch, Watch
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.report import LineReport
+from scrapwatch.engine.line_report import LineReport
 from scrapwatch.metrics.catalogue import CAUSE_INFO, SCRAP_JUMP
 from scrapwatch.metrics.findings import SHOWN_CODES, finding_samples
 from tests.scrapwatch.incidents import incident_of

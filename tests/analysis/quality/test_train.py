@@ -7,8 +7,8 @@ import pytest
 
 from analysis.errors import AnalysisError
 from analysis.quality.predictor import Predictor
-from analysis.quality.report import TrainingReport
 from analysis.quality.train import train
+from analysis.quality.training_report import TrainingReport
 from tests.analysis.quality import cell
 
 

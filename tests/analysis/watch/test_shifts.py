@@ -4,7 +4,7 @@ import pytest
 from analysis.watch.rises import rise_of
 from benchmarks import cases
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.report import LineReport
+from scrapwatch.engine.line_report import LineReport
 from scrapwatch.metrics.catalogue import CAUSE_SHIFTING
 from scrapwatch.metrics.findings import finding_samples
 from tests.analysis.watch.lines import Watched, at, during, shop

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from analysis.causes.clusters import cluster_of
+from analysis.causes.bursts import burst_of
 from analysis.causes.conclusions import Doubt, enough_failures, findings_of
 from analysis.causes.describe import describe
 from analysis.findings import Cause, Defect, Lead, Status
@@ -54,7 +54,7 @@ def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], m
         leads=leads,
         method=method if leads else None,
         left_out=data.left_out,
-        cluster=None if causes else cluster_of(data),
+        cluster=None if causes else burst_of(data),
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from analysis.quality.report import TrainingReport
+from analysis.quality.training_report import TrainingReport
 from scrapwatch.plots import BLUE, COLOURS, GREY, literal, new_figure, one_chart
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from analysis.quality.predictor import Prediction
-from analysis.quality.report import GOOD_MAPE, Error, TrainingReport
-from scrapwatch.plots.quality import FIGURES
+from analysis.quality.training_report import GOOD_MAPE, Error, TrainingReport
+from scrapwatch.plots.predictors import FIGURES
 from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
 from scrapwatch.wording.causes import left_out
 from storage.predictions import StoredPrediction

@@ -6,7 +6,7 @@ from statistics import fmean
 from analysis.quality.options import Measure
 from analysis.quality.trained import Trained
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.report import LiveQuality
+from scrapwatch.engine.line_report import LiveQuality
 from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
 from scrapwatch.metrics.findings import SHOWN_FEATURES

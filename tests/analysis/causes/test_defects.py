@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.causes.defects import find_causes
 from analysis.causes.exposure import exposed
-from analysis.causes.report import find_causes
 from analysis.findings import Condition
 from analysis.options import Options
 from analysis.parts.assembly import assemble

@@ -13,7 +13,7 @@ HALF = 0.5  # at least so many of the failures lie in the stretch
 THICKER = 3.0  # times the failure rate elsewhere
 
 
-def cluster_of(data: Dataset) -> str | None:
+def burst_of(data: Dataset) -> str | None:
     """The stretch that holds most of the failures, if one stands out."""
     at, parts = np.flatnonzero(data.failed), len(data.failed)
     if len(at) < FEWEST_FAILURES:
