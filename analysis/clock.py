@@ -8,7 +8,7 @@ from analysis.schedule import Schedule
 Hours = Sequence[tuple[datetime, int]]
 """For each hour with records, in order: its newest record's time, and its number of parts."""
 
-WITNESSES = 5  # parts that it takes to believe a leap in time
+LEAP_PARTS = 5  # parts that it takes to believe a leap in time
 LEAP = timedelta(days=7)
 CATCH_UP_WINDOWS = 12
 
@@ -26,7 +26,7 @@ def line_clock(hours: Hours, known: datetime | None) -> datetime | None:
 
 
 def _borne_out(hours: Hours, newest: datetime) -> bool:
-    return sum(parts for time, parts in hours if abs(time - newest) <= LEAP) >= WITNESSES
+    return sum(parts for time, parts in hours if abs(time - newest) <= LEAP) >= LEAP_PARTS
 
 
 def window_ends(hours: Hours, clock: datetime, schedule: Schedule) -> list[datetime]:
@@ -36,14 +36,14 @@ def window_ends(hours: Hours, clock: datetime, schedule: Schedule) -> list[datet
     No step is so long that parts fall between two windows.
     """
     hours = [(newest, parts) for newest, parts in hours if newest < clock]
-    share = max(sum(parts for _, parts in hours) / CATCH_UP_WINDOWS, WITNESSES)
+    share = max(sum(parts for _, parts in hours) / CATCH_UP_WINDOWS, LEAP_PARTS)
     ends: list[datetime] = []
     first, waiting = None, 0
     for (newest, parts), following in zip(hours, [*(time for time, _ in hours[1:]), clock], strict=False):
         first, waiting = first or newest, waiting + parts
         spaced = (not ends or newest - ends[-1] >= schedule.every) and clock - newest >= schedule.every
         if following - first > schedule.lookback / 2:
-            ends += [newest] * (waiting >= WITNESSES)
+            ends += [newest] * (waiting >= LEAP_PARTS)
             first, waiting = None, 0
         elif spaced and waiting >= share:
             ends.append(newest)

@@ -97,7 +97,7 @@ class Cause(Struct, frozen=True, kw_only=True):
     profile: tuple[Bin, ...] = ()
     timeline: tuple[Period, ...] = ()
     until: datetime | None = None  # None unless later parts show that it ended
-    spells: int = 0  # of a time-linked cause: how often its bad values came. Each is one witness
+    spells: int = 0  # of a time-linked cause: how often its bad values came. Each is one cluster
 
 
 class Lead(Struct, frozen=True):

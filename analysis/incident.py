@@ -60,7 +60,7 @@ class Exposure(Struct, frozen=True, kw_only=True):
     number: int  # within its incident
     conditions: Values  # as the parts show them
     alerted_as: Values
-    held_values: Values  # with a margin for the doubt about a limit
+    held_values: Values  # with a margin for the uncertainty of a limit
     station: str | None  # None where it is dated by any record of a part
     found: datetime
     since: datetime | None  # its first part; None where it was there before the parts that are known
@@ -158,7 +158,7 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     ranked_at: datetime | None = None
     recent: Rate | None = None  # of the newest parts
     usual: Rate | None = None  # of the parts before them
-    jumped: bool = False  # `recent` is above `usual` by more than chance
+    jumped: bool = False  # `recent` is significantly above `usual`
     rank_shift_at: datetime | None = None
     seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
     defining_at: dict[str, datetime] = {}  # when each of those last showed itself so

@@ -89,7 +89,7 @@ def _nested(values: np.ndarray, levels: np.ndarray, columns: np.ndarray) -> Like
     """Pairs of categories, or of whole numbers, where parts that agree in one agree in the other."""
     table = np.ascontiguousarray(values[:, columns])
     shuffled = np.random.default_rng(0).permutation(len(table))
-    by_chance = _differing(table, shuffled[1:], shuffled[:-1])[0]
+    if_unrelated = _differing(table, shuffled[1:], shuffled[:-1])[0]
     decides = np.zeros((len(columns), len(columns)), dtype=bool)
     returns = np.zeros(len(columns), dtype=bool)
     for at in np.flatnonzero(levels[columns] > 2):
@@ -98,7 +98,7 @@ def _nested(values: np.ndarray, levels: np.ndarray, columns: np.ndarray) -> Like
         order = shuffled[np.argsort(own[shuffled], kind="stable")]
         pairs = some(np.flatnonzero(own[order[1:]] == own[order[:-1]]), LEVEL_PAIRS)
         differing, count = _differing(table, order[pairs], order[pairs + 1])
-        decides[at] = (differing <= (1 - ALIKE) * by_chance) & (count * by_chance >= FEWEST_PARTS)
+        decides[at] = (differing <= (1 - ALIKE) * if_unrelated) & (count * if_unrelated >= FEWEST_PARTS)
     # A lot that never comes back decides every slow setting, just by being short.
     twins = (decides & returns[:, None]) | (decides & decides.T)
     return {(int(columns[a]), int(columns[b])): 1.0 for a, b in np.argwhere(np.triu(twins | twins.T, 1))}

@@ -8,7 +8,7 @@ NO_VALUE = frozenset(
     | {"none", "nil", "missing", "unknown", "\\n", "<na>", "k.a.", "n.v.", "inf", "-inf", "+inf", "infinity"}
     | {"-infinity", "#n/a", "#nv", "#div/0!", "#value!", "#wert!", "#ref!", "#num!", "#name?", "#null!"}
 )
-NO_DEFECT = frozenset({"0", "none", "nil"})  # as a verdict these say something, though not beyond doubt
+NO_DEFECT = frozenset({"0", "none", "nil"})  # as a verdict these say something, though not for certain
 PENDING = (NO_VALUE | {"pending", "untested", "not tested", "tbd"}) - NO_DEFECT
 GOOD = frozenset(
     {"ok", "okay", "pass", "passed", "good", "accept", "accepted", "io", "gut", "conforming", "合格", "양품"}

@@ -27,11 +27,9 @@ class Production:
         variants = [[f"v{variant * own + n}" for n in range(own)] for variant in range((self.names or own) // own)]
         for number in range(first, first + count):
             values = dict(zip(variants[number % len(variants)], rng.normal(10, 1, own).round(3).tolist(), strict=True))
-            carrier, chance = rng.integers(CARRIERS), rng.random()
+            carrier, draw = rng.integers(CARRIERS), rng.random()
             values |= {"carrier": f"C{carrier}", "lot": f"L{number // 2000}"}
-            failed = (
-                rng.integers(self.codes) if chance < 0.02 else 0 if carrier == bad_carrier and chance < 0.2 else None
-            )
+            failed = rng.integers(self.codes) if draw < 0.02 else 0 if carrier == bad_carrier and draw < 0.2 else None
             result = "OK" if failed is None else f"E{failed}"
             time = START + number * self.cycle
             yield msgspec.json.encode(

@@ -8,7 +8,7 @@ from analysis.causes.rates import difference, rate_of, run_size
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 
 ENDS = 100  # failures that are tried as the first and the last of the stretch
-PROOF = 5.0  # of log-likelihood, beyond the cost of choosing among the stretches
+LEAST_LOG_RATIO = 5.0  # of log-likelihood, beyond the cost of choosing among the stretches
 HALF = 0.5  # at least so many of the failures lie in the stretch
 THICKER = 3.0  # times the failure rate elsewhere
 
@@ -25,8 +25,8 @@ def burst_of(data: Dataset) -> str | None:
     start, stop = at[first[gains.argmax()]], at[last[gains.argmax()]] + 1
     own, others = rate_of(data.failed[start:stop]), rate_of(np.r_[data.failed[:start], data.failed[stop:]])
     # Runs inside the stretch make it less surprising. One long run is the very thing to tell.
-    witnesses = min(run_size(data.failed), np.sqrt(len(at)))
-    if gains.max() / witnesses < PROOF + np.log(len(at)) or own.share < THICKER * others.share:
+    cluster_size = min(run_size(data.failed), np.sqrt(len(at)))
+    if gains.max() / cluster_size < LEAST_LOG_RATIO + np.log(len(at)) or own.share < THICKER * others.share:
         return None
     return (
         f"from {place_of(data, start)} to {place_of(data, stop - 1)}, {wording.counts(own)} failed, "

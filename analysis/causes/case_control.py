@@ -47,7 +47,7 @@ def sample_of(data: Dataset) -> CaseControlSample:
 
 
 def copies(sample: CaseControlSample) -> float:
-    """How many times over the file holds the average failure, in different blocks: a copy is no second witness.
+    """How many times over the file holds the average failure, in different blocks: a copy is no new evidence.
 
     Copies that lie side by side, such as the cavities of one shot, are left to the sliding test.
     """

@@ -26,7 +26,7 @@ from analysis.twins import twin_pairs
 WIDEST_GROUP = 5
 SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
 ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left
-ALONE_DOUBT = 0.001
+ALONE_ALPHA = 0.001
 SHOWN_ALONE, AVOIDS = 3.0, 3.0  # log-likelihood ratios
 
 
@@ -39,8 +39,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Doubt:
-    """The chance that one search may take of naming a cause where there is none, and where it mostly looks."""
+class Alphas:
+    """One search's allowed probabilities of naming a cause where there is none, and where it mostly looks."""
 
     strong: float
     time_linked: float
@@ -51,7 +51,7 @@ def enough_failures(data: Dataset) -> bool:
     return min(data.failed.sum(), (~data.failed).sum()) >= FEWEST_FAILURES
 
 
-def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ()) -> list[Finding]:
+def findings_of(data: Dataset, alphas: Alphas, standing: Sequence[Condition] = ()) -> list[Finding]:
     """What `standing` causes, known from earlier searches, explain as well is not found again under another name."""
     if data.features.empty or not enough_failures(data):
         return []
@@ -61,16 +61,16 @@ def findings_of(data: Dataset, doubt: Doubt, standing: Sequence[Condition] = ())
     wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if derived else data
     sample, everything = sample_of(wider), np.arange(len(data.failed))
     findings: list[Finding] = []
-    links = time_links(wider, np.zeros(len(everything)), {}, differences, doubt.time_linked)
+    links = time_links(wider, np.zeros(len(everything)), {}, differences, alphas.time_linked)
     if sample.failed.sum() >= FEWEST_FAILURES:
-        search = CauseSearch(wider, sample, differences, doubt.strong, doubt.shares)
+        search = CauseSearch(wider, sample, differences, alphas.strong, alphas.shares)
         model = _without_stand_ins(search, search.run(), [*(link.condition for link in links), *standing])
         findings = [_finding(search, model, group) for group in _groups(search, model)]
     if findings:
         terms = zip(model.terms, model.fitted.effects, strict=True)
         log_odds = np.sum([effect * term.values(wider.features, everything) for term, effect in terms], axis=0)
         known = {finding.features: exposed(wider.features, finding.conditions) for finding in findings}
-        links = time_links(wider, log_odds, known, differences, doubt.time_linked)
+        links = time_links(wider, log_odds, known, differences, alphas.time_linked)
     for link in links:
         findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
     findings = _without_corrections(wider, _with_partners(wider, findings))
@@ -145,17 +145,17 @@ def _finding(search: CauseSearch, model: Model, group: tuple[str, ...]) -> Findi
     sample, name = search.sample, group[0]
     entry = search.entries[name].term
     entry = replace(entry, shapes=tuple(shape for shape in entry.shapes if shape.feature in model.features))
-    chance = search.without(model, {*group, *entry.features}).fitted.chance
+    probability = search.without(model, {*group, *entry.features}).fitted.probability
     shapes = sorted(entry.shapes, key=lambda shape: shape.feature != name)
     rows = within(entry.span, sample.rows)
-    features, failed, chance = sample.features[list(entry.features)][rows], sample.failed[rows], chance[rows]
+    features, failed, probability = sample.features[list(entry.features)][rows], sample.failed[rows], probability[rows]
     choices = [_ranges(shape, both_ends=len(entry.centres) > 0) for shape in shapes]
     if len(shapes) == 1:
         choices[0] += [t.shapes[0] for t in model.terms if t.features == (name,) and isinstance(t.shapes[0], Condition)]
-    conditions = list(max(product(*choices), key=lambda c: contrast_of(exposed(features, c), failed, chance)))
+    conditions = list(max(product(*choices), key=lambda c: contrast_of(exposed(features, c), failed, probability)))
     for at, condition in enumerate(conditions):
         rest = exposed(features, conditions[:at] + conditions[at + 1 :])
-        conditions[at] = sharpened(condition, features[condition.feature][rest], failed[rest], chance[rest])
+        conditions[at] = sharpened(condition, features[condition.feature][rest], failed[rest], probability[rest])
     return Finding(group, "strong", tuple(conditions), entry.span)
 
 
@@ -193,4 +193,4 @@ def _needs(own: np.ndarray, partner: np.ndarray, failed: np.ndarray) -> bool:
     added = ALONE * (both - only_partner)
     multiplied = ALONE * neither * (both / only_partner - 1) if neither and only_partner else added
     least = neither + min(added, multiplied)
-    return bool(added > 0 and alone < least and bdtr(int(failures[1]), int(parts[1]), min(least, 1)) < ALONE_DOUBT)
+    return bool(added > 0 and alone < least and bdtr(int(failures[1]), int(parts[1]), min(least, 1)) < ALONE_ALPHA)

@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from analysis.causes.rates import difference, difference_of, rate_of, run_size
 from analysis.findings import Absence, Effect
 
-ALPHA = 0.005  # the chance that one decision is wrong
-PROOF = -np.log(ALPHA)  # the log-likelihood ratio that this takes
-MARGIN_RISK = 0.01  # a margin reaches as far as parts have this chance of being exposed
+ALPHA = 0.005  # the probability that one decision is wrong
+WALD_BOUND = -np.log(ALPHA)  # the log-likelihood ratio that this takes
+MARGIN_RISK = 0.01  # a margin reaches as far as parts have this probability of being exposed
 LONGER = 2  # an absence must last this many times the longest lull that the cause came back from
 
 VANISHED = 0.001  # stands for "no longer comes", as a share of how often the bad values came
@@ -134,22 +134,22 @@ def end_of(trail: Trail, effect: Effect, *, proven: bool = False) -> End | None:
     """Where the last parts of the trail show the cause to be absent. Run backwards, this finds its start."""
     if (row := _quiet_from(trail.hurting(effect), proven)) is not None:
         later = trail[row:]
-        if concurrent(later) < PROOF:
+        if concurrent(later) < WALD_BOUND:
             return End(row, row + margin(later, effect), "harmless")
         # It has only grown weaker, and must be judged by what it does now.
         if row and (end := end_of(later, later.effect(), proven=proven)):
             return End(row + end.row, row + end.held, end.absence)
-    if (row := _quiet_from(trail.coming(effect), False)) is not None and trail[row:].scrapping(effect) < -PROOF:
+    if (row := _quiet_from(trail.coming(effect), False)) is not None and trail[row:].scrapping(effect) < -WALD_BOUND:
         return End(row, row + margin(trail[row:], effect), "rare")
     return None
 
 
 def is_present(trail: Trail, course: Course, tries: int = 1) -> bool:
-    """Whether a course that nobody had pointed to is beyond chance, given that `tries` trails were looked at."""
-    own, chances = trail[course.start : course.stop], tries * trail.inside.sum() * course.effect.excess
+    """Whether a course that nobody had pointed to is significant, given that `tries` trails were looked at."""
+    own, opportunities = trail[course.start : course.stop], tries * trail.inside.sum() * course.effect.excess
     # The base rate is slow to follow a jump of the whole line, which the parts made at the same time show at once.
-    alone = concurrent(own) > PROOF + np.log(tries) or own.inside.mean() > 1 / (1 + FEWEST_OTHERS)
-    return bool(alone and own.hurting(course.effect).sum() > _threshold(chances))
+    alone = concurrent(own) > WALD_BOUND + np.log(tries) or own.inside.mean() > 1 / (1 + FEWEST_OTHERS)
+    return bool(alone and own.hurting(course.effect).sum() > _threshold(opportunities))
 
 
 def coming_from(trail: Trail, effect: Effect) -> int | None:
@@ -167,7 +167,7 @@ def with_usual(trail: Trail, effect: Effect) -> Effect:
     gains = difference(inside.sum() - before, len(inside) - parts, before, parts)
     row = int(gains.argmax()) + 1
     usual, share = float(inside[:row].mean()), float(inside[row:].mean())
-    if gains.max() * effect.excess / trail.run < PROOF or share < LONGER * usual:
+    if gains.max() * effect.excess / trail.run < WALD_BOUND or share < LONGER * usual:
         return effect
     return replace(effect, share=share, usual=max(usual, VANISHED * share))
 
@@ -194,9 +194,9 @@ def cusum(weights: np.ndarray) -> np.ndarray:
     return total - np.minimum.accumulate(total)
 
 
-def _threshold(chances: float) -> float:
-    """A change at an unknown moment had about one chance to be mimicked for each failure that was due."""
-    return float(PROOF + np.log1p(chances))
+def _threshold(opportunities: float) -> float:
+    """A change at an unknown moment had about one opportunity to be mimicked for each failure that was due."""
+    return float(WALD_BOUND + np.log1p(opportunities))
 
 
 def _hull(weights: np.ndarray) -> tuple[int, int]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from analysis.causes.bursts import burst_of
-from analysis.causes.conclusions import Doubt, enough_failures, findings_of
+from analysis.causes.conclusions import Alphas, enough_failures, findings_of
 from analysis.causes.describe import describe
 from analysis.findings import Cause, Defect, Lead, Status
 from analysis.options import Method, Options
@@ -12,7 +12,7 @@ from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import pooled, rank_leads
 
-ONE_LOOK = Doubt(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
+ONE_LOOK = Alphas(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
 MOST_TIMES = 10
 FEW_FAILURES = 15  # with fewer, only a near-certain cause could show, so finding nothing says little
 
@@ -22,22 +22,22 @@ def find_causes(
 ) -> tuple[Defect, ...]:
     """The codes with the most failures come first. `methods` rank together, in place of the options' one."""
     methods = list(dict.fromkeys(methods or [options.method]))
-    defects, datasets, doubt = [], Datasets(parts, options), _doubt(options)
+    defects, datasets, alphas = [], Datasets(parts, options), _alphas(options)
     known = datasets.failures
     for done, code in enumerate(known):
         progress(f"code {code}: causes", 2 * done, 2 * len(known))
         data = datasets.of(code)
-        causes = [describe(data, finding) for finding in findings_of(data, doubt)]
+        causes = [describe(data, finding) for finding in findings_of(data, alphas)]
         progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
         leads = pooled([rank_leads(data, method) for method in methods])
         defects.append(defect_of(data, causes, leads, " and ".join(methods)))
     return tuple(sorted(defects, key=lambda defect: -defect.failed))
 
 
-def _doubt(options: Options) -> Doubt:
+def _alphas(options: Options) -> Alphas:
     """Whoever allows more false alerts than usual, or fewer, gets as many times more or fewer from a file."""
     times = min(options.false_alerts_per_month / Options().false_alerts_per_month, MOST_TIMES)
-    return Doubt(ONE_LOOK.strong * times, ONE_LOOK.time_linked * times, ONE_LOOK.shares)
+    return Alphas(ONE_LOOK.strong * times, ONE_LOOK.time_linked * times, ONE_LOOK.shares)
 
 
 def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], method: str | None) -> Defect:

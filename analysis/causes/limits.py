@@ -12,11 +12,11 @@ from analysis.parts.assembly import as_labels
 AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
 SECOND_SIDE = 3.5  # the log-likelihood that a second limit must gain
-LEVEL_DOUBT = 0.02  # the chance of naming a sound level beside a bad one
+LEVEL_ALPHA = 0.02  # the probability of naming a sound level beside a bad one
 
 
 def contrast(
-    failures: np.ndarray, expected: np.ndarray, parts: np.ndarray, failed: np.ndarray, chance: np.ndarray
+    failures: np.ndarray, expected: np.ndarray, parts: np.ndarray, failed: np.ndarray, probability: np.ndarray
 ) -> np.ndarray:
     """For groups with these totals, the log-likelihood gained by a higher rate of their own than the other parts'."""
 
@@ -25,44 +25,46 @@ def contrast(
         return xlogy(seen, seen / np.maximum(due, 1e-9)) + xlogy(good, good / np.maximum(size - due, 1e-9))
 
     total = failed.sum()
-    expected = expected * total / max(chance.sum(), 1e-9)
+    expected = expected * total / max(probability.sum(), 1e-9)
     both = gain(failures, expected, parts) + gain(total - failures, total - expected, len(failed) - parts)
     return np.where(failures > expected, both, 0)
 
 
-def contrast_by(totals: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> np.ndarray:
+def contrast_by(totals: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> np.ndarray:
     """`totals` has a column for each group: its failures, those expected, and its parts."""
-    return contrast(totals[0], totals[1], totals[2], failed, chance)
+    return contrast(totals[0], totals[1], totals[2], failed, probability)
 
 
-def contrast_of(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> float:
-    return float(contrast(failed[inside].sum(), chance[inside].sum(), inside.sum(), failed, chance))
+def contrast_of(inside: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> float:
+    return float(contrast(failed[inside].sum(), probability[inside].sum(), inside.sum(), failed, probability))
 
 
-def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
-    """The condition with the limits or levels that fit best. `chance` is each part's, were it no cause."""
+def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray) -> Condition:
+    """The condition with the limits or levels that fit best. `probability` is each part's, were it no cause."""
     if condition.recorded is not None or not failed.any():
         return condition
     if condition.levels:
-        return _with_bad_levels(condition, column, failed, chance)
+        return _with_bad_levels(condition, column, failed, probability)
     for side in ("above", "below"):
         if getattr(condition, side) is not None:
-            condition = _with_best_limit(condition, side, column, failed, chance)
-    return _with_proven_sides(condition, column, failed, chance)
+            condition = _with_best_limit(condition, side, column, failed, probability)
+    return _with_proven_sides(condition, column, failed, probability)
 
 
-def _with_proven_sides(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
+def _with_proven_sides(
+    condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray
+) -> Condition:
     """Two limits may fit best on the strength of one and a few failures past the other."""
     if condition.above is None or condition.below is None or is_band(condition):
         return condition
     sides = [replace(condition, above=None), replace(condition, below=None)]
     insides = [holds(column, side) for side in sides]
-    gains = [contrast_of(own[~other], failed[~other], chance[~other]) for own, other in (insides, insides[::-1])]
+    gains = [contrast_of(own[~other], failed[~other], probability[~other]) for own, other in (insides, insides[::-1])]
     return condition if min(gains) > SECOND_SIDE else sides[int(np.argmax(gains))]
 
 
 def _with_best_limit(
-    condition: Condition, side: str, column: pd.Series, failed: np.ndarray, chance: np.ndarray
+    condition: Condition, side: str, column: pd.Series, failed: np.ndarray, probability: np.ndarray
 ) -> Condition:
     sign = 1 if side == "above" else -1
     opposite = replace(condition, **{side: None})
@@ -74,11 +76,11 @@ def _with_best_limit(
     # Entry i is for a limit between distinct[i] and distinct[i + 1].
     failures, expected, parts = (
         np.cumsum(np.bincount(which, x[free])[::-1])[::-1][1:] + x[fixed].sum()
-        for x in (failed, chance, np.ones(len(failed)))
+        for x in (failed, probability, np.ones(len(failed)))
     )
     now = holds(column, condition).sum()
     gains = np.where(
-        (parts <= REACH * now) & (parts * REACH >= now), contrast(failures, expected, parts, failed, chance), 0
+        (parts <= REACH * now) & (parts * REACH >= now), contrast(failures, expected, parts, failed, probability), 0
     )
     best = int(gains.argmax())
     if gains[best] <= 0:
@@ -97,11 +99,13 @@ def roundest(low: float, high: float) -> float:
     return float(low)
 
 
-def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray, chance: np.ndarray) -> Condition:
+def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray) -> Condition:
     """Adds the levels that are bad too, and of several drops those that are not."""
     codes, levels = pd.factorize(column, sort=True)
     labels = as_labels(pd.Series(levels)).tolist()
-    totals = np.array([np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, chance, np.ones(len(codes)))])
+    totals = np.array(
+        [np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, probability, np.ones(len(codes)))]
+    )
     bad = np.isin(labels, condition.levels)
     if not bad.any():
         return condition
@@ -109,11 +113,11 @@ def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray
     def gains(rest: np.ndarray) -> np.ndarray:
         """Of each level, against the parts of the levels in `rest`."""
         rows = np.append(rest, True)[codes]
-        return np.where(rest, contrast_by(totals * rest, failed[rows], chance[rows]), 0)
+        return np.where(rest, contrast_by(totals * rest, failed[rows], probability[rows]), 0)
 
-    while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_DOUBT) - 1:
+    while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_ALPHA) - 1:
         bad[gain.argmax()] = True
     # A level that is only a little worse than the best would blur the sentence.
     order = np.flatnonzero(bad)[np.argsort(-totals[0, bad] / np.maximum(totals[1, bad], 1e-9), kind="stable")]
-    kept = order[: contrast_by(np.cumsum(totals[:, order], axis=1), failed, chance).argmax() + 1]
+    kept = order[: contrast_by(np.cumsum(totals[:, order], axis=1), failed, probability).argmax() + 1]
     return replace(condition, levels=tuple(labels[level] for level in sorted(kept)))

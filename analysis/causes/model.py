@@ -19,28 +19,28 @@ LEAST_WEIGHT = 1e-9
 class Fit:
     effects: np.ndarray  # in log odds, for each column
     bases: np.ndarray  # for each block
-    chance: np.ndarray  # that each part fails
+    probability: np.ndarray  # that each part fails
     log_likelihood: float
 
     @property
     def weight(self) -> np.ndarray:
-        return np.maximum(self.chance * (1 - self.chance), LEAST_WEIGHT)
+        return np.maximum(self.probability * (1 - self.probability), LEAST_WEIGHT)
 
 
 def fit(columns: np.ndarray, failed: np.ndarray, block: np.ndarray, start: Fit | None = None) -> Fit:
     """`columns` has a row for each term. `start` is a fit of the first of them, to set out from."""
 
     def at(effects: np.ndarray, bases: np.ndarray) -> Fit:
-        chance = expit(effects @ columns + bases[block])
-        likelihood = np.log(np.maximum(np.where(failed, chance, 1 - chance), 1e-300)).sum()
-        return Fit(effects, bases, chance, float(likelihood - RIDGE * (effects @ effects) / 2))
+        probability = expit(effects @ columns + bases[block])
+        likelihood = np.log(np.maximum(np.where(failed, probability, 1 - probability), 1e-300)).sum()
+        return Fit(effects, bases, probability, float(likelihood - RIDGE * (effects @ effects) / 2))
 
     effects = np.zeros(len(columns))
     if start:
         effects[: len(start.effects)] = start.effects
     now = at(effects, start.bases if start else logit(np.bincount(block, failed) / np.bincount(block)))
     for _ in range(MOST_STEPS):
-        weight, residual = now.weight, failed - now.chance
+        weight, residual = now.weight, failed - now.probability
         means = block_means(columns, weight, block)
         centred = columns - means[:, block]
         information = (centred * weight) @ centred.T + RIDGE * np.eye(len(columns))
@@ -68,17 +68,17 @@ def explained(values: np.ndarray, columns: np.ndarray, weight: np.ndarray, block
     return np.linalg.solve(weighted @ centred.T + RIDGE * np.eye(len(columns)), weighted @ values)
 
 
-def chances(log_odds: np.ndarray, failed: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """Each part's chance of failing, given its own log odds and the number of failures in its block."""
+def probabilities(log_odds: np.ndarray, failed: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Each part's probability of failing, given its own log odds and the number of failures in its block."""
     failures, parts = np.bincount(block, failed), np.bincount(block)
     odds = np.exp(np.clip(log_odds - log_odds.mean(), -30, 30))
     base = failures / np.bincount(block, odds)
     # Newton's method on the odds themselves: the sum is concave in them, so it closes in from below.
     for _ in range(MOST_STEPS):
         scaled = base[block] * odds
-        chance = scaled / (1 + scaled)
-        short = np.where(failures < parts, failures - np.bincount(block, chance), 0)
+        probability = scaled / (1 + scaled)
+        short = np.where(failures < parts, failures - np.bincount(block, probability), 0)
         if short.max() < TOLERANCE:
             break
-        base *= 1 + short / np.maximum(np.bincount(block, chance * (1 - chance)), LEAST_WEIGHT)
-    return np.where((failures < parts)[block], chance, 1.0)
+        base *= 1 + short / np.maximum(np.bincount(block, probability * (1 - probability)), LEAST_WEIGHT)
+    return np.where((failures < parts)[block], probability, 1.0)

@@ -8,7 +8,7 @@ from analysis.causes.screen import Candidate, rough_evidence
 from analysis.causes.terms import Term, Trend
 from analysis.causes.views import FEW_LEVELS, View
 
-MOST_SHAPES = 600  # the work grows with their square, so those of the most promising features are taken
+MOST_SHAPES = 600  # the work grows with their square, so those of the best-scoring features are taken
 CORNER = 0.2  # the share of parts at each end of a measurement
 ROWS_FOR_VARIANCE = 2000
 KEPT = 3
@@ -18,7 +18,7 @@ SKEW = 0.3
 def pair_candidates(
     sample: CaseControlSample, views: list[View], fitted: Fit, known: list[str], cost: float
 ) -> list[Candidate]:
-    """`views` come most promising first. One of a pair may be a `known` cause."""
+    """`views` are in falling order of net evidence. One of a pair may be a `known` cause."""
     every = [(view, shape) for view in views for shape in _coarse(view)]
     chosen = every[:MOST_SHAPES]
     if len({view.feature for view, _ in chosen}) < 2:
@@ -28,13 +28,13 @@ def pair_candidates(
     centres = values @ weight / weight.sum()
     values -= block_means(values, weight, sample.block)[:, sample.block]
 
-    values *= np.sqrt(np.abs(sample.failed - fitted.chance)).astype(np.float32)
+    values *= np.sqrt(np.abs(sample.failed - fitted.probability)).astype(np.float32)
     failures = np.ascontiguousarray(values[:, sample.failed])
     score = 2 * (failures @ failures.T) - values @ values.T
-    # A good part's squared value now carries its chance of failing, which is about its weight.
-    good = np.flatnonzero(~sample.failed & (fitted.chance > 1e-4))
+    # A good part's squared value now carries its probability of failing, which is about its weight.
+    good = np.flatnonzero(~sample.failed & (fitted.probability > 1e-4))
     some = good[:: max(len(good) // ROWS_FOR_VARIANCE, 1)]
-    squares = values[:, some] ** 2 / np.sqrt(fitted.chance[some]).astype(np.float32)
+    squares = values[:, some] ** 2 / np.sqrt(fitted.probability[some]).astype(np.float32)
     variance = squares @ squares.T * (len(good) / max(len(some), 1))
 
     names = np.unique([view.feature for view, _ in chosen], return_inverse=True)[1]

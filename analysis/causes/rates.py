@@ -20,7 +20,7 @@ def rate_of(failed: np.ndarray) -> Rate:
 
 
 def run_size(failed: np.ndarray) -> float:
-    """How many failures make one witness: 1 where they are independent, about 10 where they come ten at a time.
+    """How many failures make one cluster: 1 where they are independent, about 10 where they come ten at a time.
 
     It counts each failure's close neighbours, less as many as lie a little further off, so drift adds nothing.
     """

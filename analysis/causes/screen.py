@@ -30,7 +30,7 @@ class Spans:
 class Candidate:
     term: Term
     cost: float  # the evidence that it takes to make up for all the other terms that were looked at
-    promise: float  # roughly, the evidence for it less that cost
+    net_evidence: float  # roughly, the evidence for it less that cost
     steadiness: float = 0.0  # how many blocks agree; large only if no few of them carry it
     tested: tuple[int, ...] = (0,)  # the shapes that are on trial; the others are known causes
 
@@ -88,7 +88,7 @@ class Screen:
         self, sample: CaseControlSample, spans: Spans, columns: np.ndarray, fitted: Fit, by: Term | None = None
     ):
         self.by, self.spans = by, spans
-        self.residual, self.weight = sample.failed - fitted.chance, fitted.weight
+        self.residual, self.weight = sample.failed - fitted.probability, fitted.weight
         self.rows: np.ndarray | slice = slice(None)
         self.block = sample.block
         if by:
@@ -123,12 +123,12 @@ class Screen:
                 # What is left of a feature beside a close relative is small, and so is the noise in it.
                 variance[0, :2] -= np.sum((self.known @ view.values(0)) ** 2)
         costs = cost - np.log(self.spans.priors)[:, None] - np.log(view.priors)
-        promise = rough_evidence(score, variance, skew) - costs
-        span, shape = np.unravel_index(promise.argmax(), promise.shape)
+        net_evidence = rough_evidence(score, variance, skew) - costs
+        span, shape = np.unravel_index(net_evidence.argmax(), net_evidence.shape)
         by_block = residual @ shapes[:, shape] * inside[span]
         return Candidate(
             Term((view.shape(int(shape)), *(self.by.shapes if self.by else ())), self.spans.rows[span]),
             cost=float(costs[span, shape]),
-            promise=float(promise[span, shape]),
+            net_evidence=float(net_evidence[span, shape]),
             steadiness=float(by_block.sum() ** 2 / (by_block @ by_block + 1e-12)),
         )

@@ -13,7 +13,7 @@ from scipy.special import log_ndtr
 
 from analysis.causes.case_control import CaseControlSample, blocks_of, copies
 from analysis.causes.limits import sharpened
-from analysis.causes.model import Fit, chances, explained, fit
+from analysis.causes.model import Fit, explained, fit, probabilities
 from analysis.causes.pairs import pair_candidates
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
@@ -25,13 +25,13 @@ from analysis.parts.dataset import Dataset
 
 MOST_CAUSES = 8
 MOST_TERMS = 40
-ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DIFFERENCE_SHARE = 0.8, 0.08, 0.08, 0.04  # of the chance of a false finding
+ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DIFFERENCE_SHARE = 0.8, 0.08, 0.08, 0.04  # of alpha
 SLACK = 4.5  # by how much the screen may understate the evidence
-TRIED = 6  # candidates in a step, by promise, and as many by steadiness
+TRIED = 6  # candidates in a step, by net evidence, and as many by steadiness
 SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit leaves over would go to a bystander
 SHAPES_AT_ONCE = 6
 KEEP = 0.7  # the share of its cost that a cause must still cover once later ones are known
-DECIDED = 0.5  # the chance that failed parts have on average, where the known causes all but decide the verdict
+DECIDED = 0.5  # the mean fitted probability of failed parts, where the known causes all but decide the verdict
 RELATED = 0.3  # the correlation of ranks from which one measurement can stand in for another
 FADED = 0.25  # the share of its evidence, for each failure, that a stand-in keeps where the cause was recorded
 PARTNERS = 3  # the causes within whose bad values the other features are searched
@@ -49,18 +49,18 @@ class Model:
 
 
 class CauseSearch:
-    """The search for one code. `doubt` is the chance that it may take of naming any cause where there is none."""
+    """The search for one code. `alpha` is its allowed probability of naming any cause where there is none."""
 
     def __init__(
-        self, data: Dataset, sample: CaseControlSample, differences: dict[str, Condition], doubt: float, shares: Shares
+        self, data: Dataset, sample: CaseControlSample, differences: dict[str, Condition], alpha: float, shares: Shares
     ):
         """`data` and `sample` have a column for each of the `differences`."""
-        self.data, self.sample, self.differences, self.doubt = data, sample, differences, doubt
+        self.data, self.sample, self.differences, self.alpha = data, sample, differences, alpha
         self.views = views_of(sample.features, sample.failed)
         self.spans = spans_of(sample, shares)
         self.copies = copies(sample)
         self.entries: dict[str, Candidate] = {}  # how each cause got in
-        self.suspects: list[str] = []  # all features, by their promise before any cause was known
+        self.suspects: list[str] = []  # all features, by their net evidence before any cause was known
         self._refused: set[tuple[str, ...]] = set()
 
     def run(self) -> Model:
@@ -125,10 +125,10 @@ class CauseSearch:
         """Features alone, then within a known cause's bad values, then in pairs and differences."""
         known = model.features
         views = [view for view in self.views if view.feature not in known and view.feature not in self.differences]
-        cost = np.log((self.data.features.shape[1] - len(self.differences)) / self.doubt)
+        cost = np.log((self.data.features.shape[1] - len(self.differences)) / self.alpha)
         screen = self.screen(model)
         alone = [screen.best(view, cost - np.log(ALONE_SHARE)) for view in views]
-        views = [views[at] for at in np.argsort([-candidate.promise for candidate in alone], kind="stable")]
+        views = [views[at] for at in np.argsort([-candidate.net_evidence for candidate in alone], kind="stable")]
         self.suspects = self.suspects or list(dict.fromkeys(view.feature for view in views))
         yield from self._shortlist(alone)
 
@@ -137,12 +137,12 @@ class CauseSearch:
         share = BESIDE_SHARE / max(len(partners), 1)
         yield from self._shortlist([screen.best(view, cost - np.log(share)) for screen in screens for view in views])
         paired = [view for view in self.views_for(known) if view.feature not in self.differences] + views
-        cost = -np.log(self.doubt * PAIR_SHARE)
+        cost = -np.log(self.alpha * PAIR_SHARE)
         yield from self._shortlist(pair_candidates(self.sample, paired, model.fitted, known, cost))
 
         # Beside a known cause, its relative shows by itself.
         names = [name for name, own in self.differences.items() if {name, *own.features}.isdisjoint(known)]
-        cost = np.log(max(len(names), 1) * (1 + len(screens)) / self.doubt / DIFFERENCE_SHARE)
+        cost = np.log(max(len(names), 1) * (1 + len(screens)) / self.alpha / DIFFERENCE_SHARE)
         found = [own.best(view, cost) for own in (screen, *screens) for view in self.views_for(names)]
         yield from (candidate for candidate in self._shortlist(found) if self._beats_members(model, candidate))
 
@@ -158,9 +158,9 @@ class CauseSearch:
         return True
 
     def _shortlist(self, candidates: list[Candidate]) -> list[Candidate]:
-        hopeful = [c for c in candidates if c.promise > -SLACK and c.term.features not in self._refused]
-        hopeful.sort(key=lambda c: -c.promise)
-        # Where failures come in runs, the most promising are flukes of a few blocks, and would crowd out a cause.
+        hopeful = [c for c in candidates if c.net_evidence > -SLACK and c.term.features not in self._refused]
+        hopeful.sort(key=lambda c: -c.net_evidence)
+        # Where failures come in runs, the highest scores are flukes of a few blocks, and would crowd out a cause.
         return hopeful[:TRIED] + sorted(hopeful[TRIED:], key=lambda c: -c.steadiness)[:TRIED]
 
     def _partners(self, model: Model) -> list[Term]:
@@ -194,7 +194,7 @@ class CauseSearch:
         features = data.features[list(dict.fromkeys([*model.features, *term.features]))].take(rows)
         columns = np.array([known.values(features, rows) for known in model.terms]).reshape(-1, len(rows))
         failed = data.failed[rows]
-        chance = chances(model.fitted.effects @ columns, failed, blocks_of(len(rows)))
+        probability = probabilities(model.fitted.effects @ columns, failed, blocks_of(len(rows)))
 
         factors, sampled = term.factors(features), term.factors(sample.features)
         values, own = factors.pop(tested), sampled.pop(tested)
@@ -204,14 +204,14 @@ class CauseSearch:
         shots = self._shots.of(term.features[tested])
         shots = None if shots is None else shots[rows]
 
-        def slid(chance: np.ndarray) -> float:
-            residual = (failed - chance) * np.prod(factors, axis=0)
+        def slid(probability: np.ndarray) -> float:
+            residual = (failed - probability) * np.prod(factors, axis=0)
             return sliding_evidence(residual, values, shots, whole=whole, enough=enough + np.log(2))
 
-        evidence = slid(chance)
-        if evidence < enough and len(columns) and chance[failed].mean() > DECIDED:
+        evidence = slid(probability)
+        if evidence < enough and len(columns) and probability[failed].mean() > DECIDED:
             # Each block's own base rate then settles its few close calls, and only those can show another cause.
-            evidence = max(evidence, slid(fit(columns, failed, np.zeros(len(rows), dtype=int)).chance) - np.log(2))
+            evidence = max(evidence, slid(fit(columns, failed, np.zeros(len(rows), dtype=int)).probability) - np.log(2))
         return evidence
 
     def _admitted(self, model: Model, candidate: Candidate) -> Model:
@@ -228,7 +228,9 @@ class CauseSearch:
         if term.centres or not isinstance(shape, Condition) or shape.levels:
             return term
         rows = within(term.span, sample.rows) & np.all([x > 0 for x in term.factors(sample.features)[1:]], axis=0)
-        sharp = sharpened(shape, sample.features[shape.feature][rows], sample.failed[rows], model.fitted.chance[rows])
+        sharp = sharpened(
+            shape, sample.features[shape.feature][rows], sample.failed[rows], model.fitted.probability[rows]
+        )
         return replace(term, shapes=(sharp, *term.shapes[1:]))
 
     def _shaped(self, model: Model) -> Model:
@@ -243,8 +245,8 @@ class CauseSearch:
                 for view in views
                 if not screen.by or view.feature not in screen.by.features
             ]
-            best = max(candidates, key=lambda candidate: candidate.promise)
-            if best.promise < 0 or len(model.terms) >= MOST_TERMS:
+            best = max(candidates, key=lambda candidate: candidate.net_evidence)
+            if best.net_evidence < 0 or len(model.terms) >= MOST_TERMS:
                 break
             forms = dict.fromkeys([self._sharp(model, best.term), best.term])
             larger = max((self.model((*model.terms, t), model) for t in forms), key=lambda m: m.fitted.log_likelihood)

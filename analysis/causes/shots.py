@@ -1,6 +1,6 @@
 """Finds the parts that were made in one go, such as the cavities of a shot or the pieces on an oven tray.
 
-They share their readings and much of their fate, so for those readings they are one witness.
+They share their readings and much of their fate, so for those readings they are one cluster.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ GLANCE = 1024  # pairs of neighbours that show whether a feature is held
 FURTHER = 97  # parts; a value that is still the same so much later is a setting or a lot, and marks no shot
 HELD = 0.25  # the share of neighbours that must have the very same value
 IN_STEP = 0.9
-MOST_WITNESSES = 12
+MOST_MARKERS = 12  # held features whose changes mark where a shot begins
 
 
 class Shots:
@@ -26,7 +26,7 @@ class Shots:
             same, still = (np.count_nonzero(now == other) for other in (following, later))
             if same > HELD * len(rows) and same > 2 * still:
                 held.append((still, column))
-        for _, column in sorted(held, key=lambda pair: pair[0])[:MOST_WITNESSES]:
+        for _, column in sorted(held, key=lambda pair: pair[0])[:MOST_MARKERS]:
             self._firsts |= _changes(column)
 
     def of(self, feature: str) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """The test that keeps runs of failures whole: slide a feature along, within each block, against the verdicts.
 
-Ten failures of one jam move together, so they count as the one witness that they are. The blocks slide on their own,
+Ten failures of one jam move together, so they count as the one cluster that they are. The blocks slide on their own,
 so the tail of their sum follows from a saddlepoint (Daniels, Ann. Math. Stat. 25, 1954) with no random draws.
 Evidence is minus the natural logarithm of a tail probability.
 """
@@ -52,7 +52,7 @@ def _slid(residual: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def _tail(sums: list[np.ndarray], whole: bool, steepest: float, enough: float) -> float:
-    """The evidence in the chance that one draw from each row adds up to 0 or more."""
+    """The evidence in the probability that one draw from each row adds up to 0 or more."""
     tilt, low, high, best = 0.0, 0.0, np.inf, 0.0
     for _ in range(MOST_STEPS):
         cumulant, mean, variance = np.sum([_tilted(own, tilt) for own in sums] or [np.zeros(3)], axis=0)

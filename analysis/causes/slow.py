@@ -11,7 +11,7 @@ from analysis.causes.case_control import blocks_of
 from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds
 from analysis.causes.limits import contrast_by, contrast_of, sharpened
-from analysis.causes.model import chances
+from analysis.causes.model import probabilities
 from analysis.causes.rates import run_size
 from analysis.causes.views import FEW_LEVELS, View, views_of
 from analysis.columns import is_category, numbers
@@ -24,16 +24,16 @@ MOST_LOTS = 5  # in one round
 ROWS = 8192  # evenly spread; enough to follow a slow feature
 STRETCHES = (96, 384)  # the data is cut into about this many, in turn
 FEWEST_STRETCHES = 16
-FEWEST_WITNESSES = 6
+FEWEST_CLUSTERS = 6
 SLOW = 0.4  # the share of a shape's variance that must lie between stretches
 WORTH_SAYING = 1.3  # times the failure rate of the other parts
 SLIDES = 400
-SLIDE_DOUBT = 0.08
+SLIDE_ALPHA = 0.08
 AS_LIKELY = 2.5  # a feature whose evidence is this close, for much the same parts, cannot be told from the best
 NAME_BONUS = 6.0  # a variant's set points outnumber it, and each can fit its limit to the noise
 DIFFERENCE_COST = 5.0
 LIMITS_SHOWN = 6.0
-BEYOND_DOUBT = 10.0  # of evidence past the threshold
+DECISIVE_MARGIN = 10.0  # of evidence past the threshold
 SAME_PARTS = 0.6
 LEVELLING_BINS = 10
 
@@ -57,7 +57,7 @@ def time_links(
     log_odds: np.ndarray,
     known: Mapping[tuple[str, ...], np.ndarray],
     differences: Mapping[str, Condition],
-    doubt: float,
+    alpha: float,
 ) -> list[Link]:
     """`log_odds` holds what the strong causes do to each part, and `known` the exposed parts of each.
 
@@ -67,30 +67,30 @@ def time_links(
     sizes = sorted({min(count, int(failed.sum()), len(failed) // 8) for count in STRETCHES})
     if sizes[0] < FEWEST_STRETCHES:
         return []
-    chance = chances(log_odds, failed, np.zeros(len(failed), dtype=int))
+    probability = probabilities(log_odds, failed, np.zeros(len(failed), dtype=int))
     for names, inside in known.items():
-        chance = _levelled(chance, failed, inside, data.features.get(names[0]))
-    if not any(Drift(failed, chance, size).uneven(doubt) for size in sizes):
+        probability = _levelled(probability, failed, inside, data.features.get(names[0]))
+    if not any(Drift(failed, probability, size).uneven(alpha) for size in sizes):
         return []
     rows = np.unique(np.linspace(0, len(failed) - 1, ROWS).astype(int))
     views = _slow_views(data, rows, (taken := {name for names in known for name in names}), sizes[-1])
-    cost = np.log(max(len({view.feature for view in views}), 1) * len(sizes) / doubt)
+    cost = np.log(max(len({view.feature for view in views}), 1) * len(sizes) / alpha)
     for _ in range(MOST_ROUNDS):
-        drifts = [Drift(failed, chance, size) for size in sizes]
+        drifts = [Drift(failed, probability, size) for size in sizes]
         views = [v for v in views if v.feature not in differences or taken.isdisjoint(differences[v.feature].features)]
         candidates = [c for drift in drifts for view in views if (c := _candidate(view, rows, drift, cost))]
         # A difference steps whenever either of its measurements does, so it must do much better than any feature.
         bar = max((c.margin for c in candidates if c.view.feature not in differences), default=0) + DIFFERENCE_COST
         candidates = [c for c in candidates if c.view.feature not in differences or c.margin > bar]
         candidates.sort(key=lambda candidate: -candidate.margin)
-        held = (c for c in candidates[:TRIED] if c.margin > 0 and _holds_up(data, chance, c, rows, cost))
+        held = (c for c in candidates[:TRIED] if c.margin > 0 and _holds_up(data, probability, c, rows, cost))
         if (best := next(held, None)) is None:
             break
-        link = _link(data, chance, best, candidates)
+        link = _link(data, probability, best, candidates)
         name, condition = link.twins[0], link.condition
-        chance = _levelled(chance, failed, holds(data.features[name], condition), None)
+        probability = _levelled(probability, failed, holds(data.features[name], condition), None)
         if not condition.levels:
-            chance = _levelled(chance, failed, holds(data.features[name], condition), data.features[name])
+            probability = _levelled(probability, failed, holds(data.features[name], condition), data.features[name])
         elif name in links:
             levels = tuple(sorted({*links[name].condition.levels, *condition.levels}))
             link = Link(replace(condition, levels=levels), links[name].twins)
@@ -105,8 +105,8 @@ def time_links(
     return list(links.values())
 
 
-def _levelled(chance: np.ndarray, failed: np.ndarray, inside: np.ndarray, column: pd.Series | None) -> np.ndarray:
-    """Scales the chances to the failures seen in and out of a cause's bad values, and along its measurement.
+def _levelled(probability: np.ndarray, failed: np.ndarray, inside: np.ndarray, column: pd.Series | None) -> np.ndarray:
+    """Scales the probabilities to the failures seen in and out of a cause's bad values, and along its measurement.
 
     An effect measured between neighbours may be far off between days, and a bystander would get the difference.
     """
@@ -115,9 +115,9 @@ def _levelled(chance: np.ndarray, failed: np.ndarray, inside: np.ndarray, column
         values = column.to_numpy()
         groupings.append(np.searchsorted(np.nanquantile(values, np.linspace(0, 1, LEVELLING_BINS + 1)[1:]), values))
     for group in groupings * 2:
-        seen, due = np.bincount(group, failed), np.bincount(group, chance)
-        chance = np.minimum(chance * ((seen + 0.5) / (due + 0.5))[group], 0.99)
-    return chance
+        seen, due = np.bincount(group, failed), np.bincount(group, probability)
+        probability = np.minimum(probability * ((seen + 0.5) / (due + 0.5))[group], 0.99)
+    return probability
 
 
 def _slow_views(data: Dataset, rows: np.ndarray, known: set[str], stretches: int) -> list[View]:
@@ -137,8 +137,8 @@ def _stretch_means(view: View, rows: np.ndarray, stretches: int) -> tuple[np.nda
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
     means = shares @ view.shapes
     total = shares.mean(axis=0) @ view.shapes**2 - means.mean(axis=0) ** 2
-    by_chance = stretches / len(rows)
-    return means, (total > 1e-9) & (means.var(axis=0) > (SLOW + (1 - SLOW) * by_chance) * total)
+    noise_share = stretches / len(rows)
+    return means, (total > 1e-9) & (means.var(axis=0) > (SLOW + (1 - SLOW) * noise_share) * total)
 
 
 def _candidate(view: View, rows: np.ndarray, drift: Drift, cost: float) -> _Candidate | None:
@@ -160,30 +160,30 @@ def _candidate(view: View, rows: np.ndarray, drift: Drift, cost: float) -> _Cand
     return _Candidate(view, drift, tuple(worst[:count]), margins.max()) if margins.max() > best.margin else best
 
 
-def _holds_up(data: Dataset, chance: np.ndarray, candidate: _Candidate, rows: np.ndarray, cost: float) -> bool:
-    failed, condition = data.failed, _condition(data, chance, candidate)
+def _holds_up(data: Dataset, probability: np.ndarray, candidate: _Candidate, rows: np.ndarray, cost: float) -> bool:
+    failed, condition = data.failed, _condition(data, probability, candidate)
     inside = holds(data.features[condition.feature], condition)
     size = run_size(failed & inside)
     if size > 1:  # a few runs close together hide their own length
         size = max(size, run_size(failed & ~inside))
     # From one part to the next, a noisy reading of a slow cause, such as force of wear, shows only its noise.
-    beyond_doubt = candidate.view.ordered and candidate.margin > BEYOND_DOUBT
+    decisive = candidate.view.ordered and candidate.margin > DECISIVE_MARGIN
     return bool(
-        (failed & inside).sum() >= FEWEST_WITNESSES * size
-        and contrast_of(inside, failed, chance) > cost * size
+        (failed & inside).sum() >= FEWEST_CLUSTERS * size
+        and contrast_of(inside, failed, probability) > cost * size
         and failed[inside].mean() > WORTH_SAYING * failed[~inside].mean()
-        and (beyond_doubt or not _contradicted(inside, failed, chance))
-        and _beats_sliding(candidate, rows, failed, chance)
+        and (decisive or not _contradicted(inside, failed, probability))
+        and _beats_sliding(candidate, rows, failed, probability)
     )
 
 
-def _link(data: Dataset, chance: np.ndarray, best: _Candidate, candidates: list[_Candidate]) -> Link:
+def _link(data: Dataset, probability: np.ndarray, best: _Candidate, candidates: list[_Candidate]) -> Link:
     """With the features that mark much the same parts. A variant goes before its set points."""
-    condition = _condition(data, chance, best)
+    condition = _condition(data, probability, best)
     inside, twins = holds(data.features[condition.feature], condition), [condition.feature]
     for other in candidates:
         if other.margin > best.margin - AS_LIKELY and other.view.feature not in twins:
-            also = holds(data.features[other.view.feature], _condition(data, chance, other))
+            also = holds(data.features[other.view.feature], _condition(data, probability, other))
             twins += [other.view.feature] * _same_parts(inside, also)
     variants = []
     for name in dict.fromkeys(other.view.feature for other in candidates):
@@ -213,7 +213,7 @@ def _same_parts(one: np.ndarray, other: np.ndarray) -> bool:
     return bool((one & other).sum() >= SAME_PARTS * (one | other).sum())
 
 
-def _condition(data: Dataset, chance: np.ndarray, candidate: _Candidate) -> Condition:
+def _condition(data: Dataset, probability: np.ndarray, candidate: _Candidate) -> Condition:
     shape, *others = (candidate.view.shape(at) for at in candidate.shapes)
     if not isinstance(shape, Condition):
         rising = candidate.shapes == (0,)
@@ -224,33 +224,35 @@ def _condition(data: Dataset, chance: np.ndarray, candidate: _Candidate) -> Cond
         more = [level for other in others if isinstance(other, Condition) for level in other.levels]
         return replace(shape, levels=tuple(sorted([*shape.levels, *more])))
     column = data.features[shape.feature]
-    shape, known = sharpened(shape, column, data.failed, chance), column.notna().to_numpy()
+    shape, known = sharpened(shape, column, data.failed, probability), column.notna().to_numpy()
     if shape.recorded is not None or known.all():
         return shape
     # Limits that mean nothing among the parts with a reading only say when the column was recorded.
-    telling = contrast_of(holds(column, shape)[known], data.failed[known], chance[known]) >= LIMITS_SHOWN
+    telling = contrast_of(holds(column, shape)[known], data.failed[known], probability[known]) >= LIMITS_SHOWN
     return shape if telling else Condition(feature=shape.feature, recorded=True)
 
 
-def _contradicted(inside: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> bool:
+def _contradicted(inside: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> bool:
     """Whether, where exposed and other parts were made side by side, the exposed ones did not fail as claimed."""
     block = blocks_of(len(failed), 64)
-    ratio = failed[inside].sum() / chance[inside].sum() * chance[~inside].sum() / (failed[~inside].sum() + 0.5)
+    ratio = (
+        failed[inside].sum() / probability[inside].sum() * probability[~inside].sum() / (failed[~inside].sum() + 0.5)
+    )
     failures = np.bincount(block, failed)
-    share = np.bincount(block, chance * inside) / np.maximum(np.bincount(block, chance), 1e-12)
+    share = np.bincount(block, probability * inside) / np.maximum(np.bincount(block, probability), 1e-12)
     gain = (failed & inside).sum() * np.log(ratio) - failures @ np.log1p(share * (ratio - 1))
     return bool(gain < -AS_LIKELY * run_size(failed))
 
 
-def _beats_sliding(candidate: _Candidate, rows: np.ndarray, failed: np.ndarray, chance: np.ndarray) -> bool:
+def _beats_sliding(candidate: _Candidate, rows: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> bool:
     """Slides the verdicts along the whole data set: a bad spell always falls on some lot, but seldom fits one."""
     view, cell = candidate.view, np.searchsorted(rows, np.arange(len(failed)), side="right") - 1
-    totals = np.array([np.bincount(cell, x) for x in (failed, chance, np.ones(len(failed)))])
+    totals = np.array([np.bincount(cell, x) for x in (failed, probability, np.ones(len(failed)))])
     ranges = view.shapes[:, 2 * view.ordered :]
     bins = view.bins[: len(rows)]
     sums = [
         np.array([np.bincount(np.roll(bins, slide), own, len(ranges)) for own in totals]) @ ranges
         for slide in np.arange(SLIDES) * len(rows) // SLIDES
     ]
-    best = np.sort(contrast_by(np.stack(sums, axis=1), failed, chance))[:, -len(candidate.shapes) :].sum(axis=1)
-    return bool(np.mean(best >= best[0]) <= SLIDE_DOUBT)
+    best = np.sort(contrast_by(np.stack(sums, axis=1), failed, probability))[:, -len(candidate.shapes) :].sum(axis=1)
+    return bool(np.mean(best >= best[0]) <= SLIDE_ALPHA)

@@ -18,7 +18,7 @@ MOST_LEVELS = 64  # of more, those with the highest failure counts for their siz
 MOST_CODED_LEVELS = 2000  # whole numbers with more values than this are no names
 FEWEST_FAILURES = 3
 
-# How the chance of a false finding is shared out among a feature's shapes.
+# How alpha is shared out among a feature's shapes.
 TREND_SHARE, LIMIT_SHARE, TAILS_SHARE, BAND_SHARE, RECORDED_SHARE = 0.25, 0.5, 0.1, 0.1, 0.05
 CODED_SHARE = 0.3  # of a column of whole numbers, for reading them as names
 

@@ -80,7 +80,7 @@ def compare(
 
 
 def _clustering(failed: np.ndarray) -> float:
-    """How many failures make one witness: the length of a failure's run, over what chance would give."""
+    """How many failures make one cluster: the length of a failure's run, over that of independent failures."""
     lengths = np.diff(np.flatnonzero(np.diff(np.r_[False, failed, False])))[::2]
     return max(float((lengths**2).sum() / lengths.sum() * (1 - failed.mean()) / (1 + failed.mean())), 1)
 

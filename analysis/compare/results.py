@@ -34,6 +34,6 @@ class Comparison(Struct, frozen=True, kw_only=True):
     features: int
     defining: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
-    predictable: bool = False  # some classifier beats guessing by more than chance; otherwise Q(j) is noise
+    predictable: bool = False  # some classifier is significantly better than guessing; otherwise Q(j) is noise
     classifiers: dict[str, ClassifierScore] = {}
     methods: dict[str, MethodScore] = {}

@@ -13,7 +13,7 @@ from scipy.special import bdtrc
 FEWEST_FAILURES = 3
 FEWEST_PASSED = 20
 OVERRULED = 0.02  # good parts past a limit, as a share of the failures: someone let them through
-CHANCE = 0.01
+ALPHA = 0.01
 EXPLAINED_AT_CHECK = 0.8  # of the failures, where the measurements are known to come from the check's station
 EXPLAINED_ANYWHERE = 0.95  # where they may come from anywhere, and so may as well be causes
 FEWEST_RUNS_ANYWHERE = 10
@@ -27,7 +27,7 @@ class _Limits:
     past: np.ndarray
     on_edge: np.ndarray  # rounded onto the last good value
     unread: np.ndarray
-    chance: float  # that a part is past the limits by luck
+    probability: float  # that a part is past the limits by luck
 
 
 def find_defining(
@@ -102,11 +102,11 @@ def _limits_by_variant(columns: dict[str, np.ndarray], variant: np.ndarray, fail
         if not _limits(values[groups[largest][1]], failures[largest]):
             continue
         past, on_edge = np.zeros((2, len(of_failed)), dtype=bool)
-        chance = 0.0
+        probability = 0.0
         for (own, rows), own_failures in zip(groups, failures, strict=True):
             if found := _limits(values[rows], own_failures):
-                past[own], on_edge[own], chance = found.past, found.on_edge, max(chance, found.chance)
-        limits[name] = _Limits(past, on_edge, np.isnan(values[failed]), chance)
+                past[own], on_edge[own], probability = found.past, found.on_edge, max(probability, found.probability)
+        limits[name] = _Limits(past, on_edge, np.isnan(values[failed]), probability)
     return limits
 
 
@@ -119,7 +119,7 @@ def _explain(limits: dict[str, _Limits], tried: int) -> tuple[tuple[str, ...], f
     while (open_ := ~(past | on_edge | unread)).any():
         gains = {name: int((found.past & open_).sum()) for name, found in sorted(limits.items())}
         best = max(gains, key=lambda name: gains[name])
-        if not gains[best] or tried * bdtrc(gains[best] - 1, open_.sum(), min(limits[best].chance, 1)) > CHANCE:
+        if not gains[best] or tried * bdtrc(gains[best] - 1, open_.sum(), min(limits[best].probability, 1)) > ALPHA:
             break
         chosen.append(best)
         past, on_edge, unread = past | limits[best].past, on_edge | limits[best].on_edge, unread | limits[best].unread

@@ -17,7 +17,7 @@ GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120
 NEARLY_ALL = 0.9
 MANY_VALUES = 10  # with fewer, failed parts that agree on one may just share a nest or a setting
-CHANCE = 1e-4
+ALPHA = 1e-4
 FILLERS = (0, -1, -99, *UNREAD)
 FILLER_WORDS = {"", "-", "--", "---", "?", "n/a", "na", "nan", "none", "null", *map(str, FILLERS)}
 
@@ -78,7 +78,7 @@ def _gaps(values: np.ndarray, repeats: np.ndarray, good: _Good) -> Gaps:
     alike = good.numeric & same
     good_alike = _share(good.values == middle, good.values)
     filler = np.isin(middle, FILLERS)
-    unlikely = (good_alike + 1 / MANY_VALUES**2) ** count < CHANCE
+    unlikely = (good_alike + 1 / MANY_VALUES**2) ** count < ALPHA
     filled = alike & good.varied & (good_alike < 0.5) & (unlikely | (filler & (good_alike == 0)))
     filled &= ~_could_be_a_name(middle, good.values) | (filler & (good_alike == 0))
     if filled.sum() > 1:
@@ -126,8 +126,8 @@ def with_values(station: pd.DataFrame) -> np.ndarray:
 
 
 def more_often(count: int, among: int, others: int, among_others: int) -> bool:
-    """Whether `count` of `among` is more than chance allows, at the others' rate."""
-    return count > 0 and bool(bdtrc(count - 1, among, (others + 1) / (among_others + 2)) < CHANCE)
+    """Whether `count` of `among` is significantly above the others' rate."""
+    return count > 0 and bool(bdtrc(count - 1, among, (others + 1) / (among_others + 2)) < ALPHA)
 
 
 def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str | None:

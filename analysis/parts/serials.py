@@ -6,7 +6,7 @@ import pandas as pd
 from analysis.vocabulary import words
 
 SERIAL_WORDS = {"id", "uid", "udi", "uuid", "serial", "sn", "barcode", "dmc", "seriennummer", "index", "row"}
-FEWEST_SERIALS = 20  # among fewer, anything may be unique or rising by chance
+FEWEST_SERIALS = 20  # among fewer, anything may be unique or rising by coincidence
 NEARLY_ALL = 0.9
 MOST_CAVITIES = 16  # parts that can share a shot's number
 GLANCE = 256  # the first values, which for most columns settle the question

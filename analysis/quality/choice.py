@@ -6,11 +6,11 @@ from analysis.quality.folds import FOLDS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.model_search import ModelSearch, Pieces, Recipe
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.skill import chance_of_gain
+from analysis.quality.skill import p_value_of_gain
 
 USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends
 TRIAL_RANKING = "shap"
-RIVAL_GAIN, RIVAL_CHANCE = 0.15, 0.02
+RIVAL_GAIN, RIVAL_ALPHA = 0.15, 0.02
 FEW_GROUPS_SHARE = 0.2
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 
@@ -36,5 +36,5 @@ def _learner(search: ModelSearch, hidden: Pieces) -> str:
     }
     best = min(losses, key=lambda name: losses[name].sum())
     gains = losses[USUAL_LEARNER] - losses[best]
-    clear = gains.sum() > RIVAL_GAIN * losses[USUAL_LEARNER].sum() and chance_of_gain(gains) < RIVAL_CHANCE
+    clear = gains.sum() > RIVAL_GAIN * losses[USUAL_LEARNER].sum() and p_value_of_gain(gains) < RIVAL_ALPHA
     return best if clear else USUAL_LEARNER

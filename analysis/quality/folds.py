@@ -27,7 +27,7 @@ class Folds:
     fold: np.ndarray
     piece: np.ndarray  # what the choosing inside a fold holds out: the other folds, or stretches of the only other
     repeat: np.ndarray  # shared by rows with the same or nearly the same inputs
-    block: np.ndarray  # the independent witnesses of a test
+    block: np.ndarray  # the clusters that a test takes as independent
     held_out: str
     in_time: bool = False  # the folds and the blocks follow one another
 

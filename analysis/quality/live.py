@@ -12,7 +12,7 @@ from analysis.parts.assembly import Parts
 from analysis.quality.measurements import Measurements
 from analysis.quality.options import Measure
 from analysis.quality.shift import driver_shift, find_upset
-from analysis.quality.skill import chance_of_gain
+from analysis.quality.skill import p_value_of_gain
 from analysis.quality.trained import Retraining, Trained
 
 MIN_LIVE_PARTS = 20
@@ -20,7 +20,7 @@ MIN_NEW_PARTS = 20
 MIN_LONE_GROUP_PARTS = 10
 NEW_SHARE = 0.1  # of the parts that the predictor learned from; fewer would hardly change it
 MIN_JUDGES, MAX_JUDGES = 10, 40
-REPLACE_CHANCE = 0.2  # lenient, since swapping two equal predictors does little harm
+REPLACE_ALPHA = 0.2  # lenient, since swapping two equal predictors does little harm
 UPSET_PARTS = 150  # so many later parts without a sign of other drivers close the question
 
 
@@ -82,7 +82,7 @@ def _challenge(current: Trained, measured: Measurements, end: datetime) -> tuple
     winner, event = current, None
     if challengers:
         best = min(challengers, key=lambda one: judges.misses(one.predictor).mean())
-        if chance_of_gain(judges.misses(current.predictor) - judges.misses(best.predictor)) < REPLACE_CHANCE:
+        if p_value_of_gain(judges.misses(current.predictor) - judges.misses(best.predictor)) < REPLACE_ALPHA:
             winner = best
     if upset and winner is not current and winner.seen == tuple(later.ids):
         event = driver_shift(upset, winner.report, later, end)

@@ -12,13 +12,13 @@ from scipy.special import rel_entr
 
 from analysis.findings import Event
 from analysis.quality.measurements import Measurements
-from analysis.quality.skill import chance_of_gain
+from analysis.quality.skill import p_value_of_gain
 from analysis.quality.trained import Trained, Upset
 from analysis.quality.training_report import Importance, TrainingReport
 
 TOLERATED_MISSES = 0.2  # outside the 90% interval; one from a few dozen parts may be that far off
 UPSET_EVIDENCE = 9.0  # a log likelihood ratio, as high as that of six misses in a row
-SHIFT_CHANCE = 0.01
+SHIFT_ALPHA = 0.01
 TWIN_CORRELATION = 0.7
 MAJOR_SHARE = 0.2
 MINOR_RATIO = 0.25  # of its share in the other predictor
@@ -58,7 +58,7 @@ def _is_repairable(upset: Upset, report: TrainingReport, later: Measurements) ->
     values = later.values.to_numpy()
     old = np.column_stack([later.predictions(upset.predictor)[0], np.ones(len(later))])
     repaired = old @ np.linalg.lstsq(old, values)[0]
-    return chance_of_gain(np.abs(repaired - values) - np.abs(np.array(report.predicted) - values)) >= SHIFT_CHANCE
+    return p_value_of_gain(np.abs(repaired - values) - np.abs(np.array(report.predicted) - values)) >= SHIFT_ALPHA
 
 
 def _only_in(ours: tuple[Importance, ...], theirs: tuple[Importance, ...], features: pd.DataFrame) -> list[str]:

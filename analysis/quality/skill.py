@@ -1,18 +1,18 @@
-"""Whether one set of errors is smaller than another by more than chance."""
+"""Whether one set of errors is significantly smaller than another."""
 
 import numpy as np
 from scipy.special import stdtr
 
 from analysis.quality.folds import BLOCKS, Folds, stretches
 
-SKILL_CHANCE = 0.01
+SKILL_ALPHA = 0.01
 MIN_GAIN = 0.05  # of the constant's error
 WINNING_FOLDS = 0.7  # four of five, and all of three
 DECISIVE_GAIN = 0.7
-MOVES_CHANCE = 0.005  # for each of three step lengths
+MOVES_ALPHA = 0.005  # for each of three step lengths
 
 
-def chance_of_gain(gains: np.ndarray) -> float:
+def p_value_of_gain(gains: np.ndarray) -> float:
     """The one-sided p-value of Student's test that independent gains have a mean above zero."""
     if len(gains) < 2 or not (spread := gains.std(ddof=1)):
         return 0.0 if len(gains) > 1 and gains[0] > 0 else 1.0
@@ -29,14 +29,14 @@ def beats_a_constant(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool
     return bool(
         gains.sum() > MIN_GAIN * rival.sum()
         and np.mean(np.bincount(folds.fold, gains) > 0) >= WINNING_FOLDS
-        and chance_of_gain(folds.by_block(gains)) < SKILL_CHANCE
+        and p_value_of_gain(folds.by_block(gains)) < SKILL_ALPHA
     )
 
 
 def follows_moves(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
     """Whether predictions rise and fall with the measure, from part to part or from stretch to stretch.
 
-    Of a dozen drifting sensors, one often shares a drifting measure's level by chance.
+    Of a dozen drifting sensors, one often shares a drifting measure's level by coincidence.
     It shares neither its steps nor nearly all of its course.
     """
     if np.abs(y - predicted).sum() < (1 - DECISIVE_GAIN) * np.abs(y - np.median(y)).sum():
@@ -45,6 +45,6 @@ def follows_moves(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
         ours, theirs = (np.diff(np.bincount(labels, values) / np.bincount(labels)) for values in (predicted, y))
         cosine = ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs) or 1)
         freedom = len(ours) - 1
-        if stdtr(freedom, -cosine * np.sqrt(freedom / max(1 - cosine**2, 1e-12))) < MOVES_CHANCE:
+        if stdtr(freedom, -cosine * np.sqrt(freedom / max(1 - cosine**2, 1e-12))) < MOVES_ALPHA:
             return True
     return False

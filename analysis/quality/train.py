@@ -23,7 +23,7 @@ from analysis.quality.training_report import Importance, RankingCurve, Sensor, S
 NOTHING: Pieces = frozenset()
 TOP_FEATURES = 12
 IMPORTANCE_ROWS = 200
-DRIFT_WIDENING = 1.3  # two stretches are few witnesses; this restores the coverage on random walks
+DRIFT_WIDENING = 1.3  # two stretches are a small sample; this restores the coverage on random walks
 SENSORS_COSTED = 8  # each takes a fit for every fold
 
 

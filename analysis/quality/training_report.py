@@ -55,7 +55,7 @@ class TrainingReport(Struct, frozen=True, kw_only=True):
     features: int  # that it could choose from
     folds: int
     held_out: str  # what stayed together in a fold, in words
-    skill: bool  # better than a constant by more than chance; otherwise the predictor is the mean
+    skill: bool  # significantly better than a constant; otherwise the predictor is the mean
     only_drifts: bool = False  # no skill though a model came closer: it shares a drift, as unrelated sensors may
     model: str
     ranking: str | None  # the method that chose `kept`; None where all or none are kept

@@ -19,7 +19,7 @@ MOST_DRAWN = 200  # of each class: many small trees find more in a second than a
 
 def importances(sample: RankingSample) -> np.ndarray:
     """The rise in balanced squared error on parts that the trees did not see; 0 outside the shortlist."""
-    scores = sample.promise
+    scores = sample.screening_scores
     shortlist = np.argsort(-sample.by_group(scores, np.max), kind="stable")[:SHORTLIST]
     # Twins stand in for each other, so two of them say what twenty do, and crowd no other group out of the splits.
     members = [

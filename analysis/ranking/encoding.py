@@ -13,8 +13,8 @@ FOLDS = 10
 PRIOR_FAILURES = 2  # a category's rate starts at the average, with the weight of so many failures
 MOST_NUMBERED = 200  # whole numbers with more levels are taken for measurements
 COARSE_BINS = 8
-NUMBERED_CHANCE = 1e-3
-CATEGORY_CHANCE = 0.02
+NUMBERED_ALPHA = 1e-3
+CATEGORY_ALPHA = 0.02
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _levels_differ(values: np.ndarray, failed: np.ndarray) -> bool:
     if len(levels) <= 2:
         return False
     worst = bdtrc(np.bincount(level[failed], minlength=len(levels)) - 1, np.bincount(level), failed.mean()).min()
-    return bool(min(worst * len(levels), chdtrc(len(levels) - 1, _chi_square(level, failed))) < CATEGORY_CHANCE)
+    return bool(min(worst * len(levels), chdtrc(len(levels) - 1, _chi_square(level, failed))) < CATEGORY_ALPHA)
 
 
 def _is_numbered(values: np.ndarray, failed: np.ndarray) -> bool:
@@ -96,7 +96,7 @@ def _is_numbered(values: np.ndarray, failed: np.ndarray) -> bool:
         return False
     coarse = (np.cumsum(np.bincount(level)) - 1) * COARSE_BINS // len(level)
     beyond_ranges = _chi_square(level, failed) - _chi_square(coarse[level], failed)
-    return bool(chdtrc(len(levels) - len(set(coarse)), max(beyond_ranges, 0)) < NUMBERED_CHANCE)
+    return bool(chdtrc(len(levels) - len(set(coarse)), max(beyond_ranges, 0)) < NUMBERED_ALPHA)
 
 
 def _chi_square(level: np.ndarray, failed: np.ndarray) -> float:

@@ -47,7 +47,7 @@ def grow(
 
 
 def risk(tree: DecisionTreeRegressor, values: np.ndarray) -> np.ndarray:
-    """The chance of failure, were failed and good parts equally common."""
+    """The probability of failure, were failed and good parts equally common."""
     return tree.tree_.value[:, 0, 0][tree.tree_.apply(values)]
 
 

@@ -31,12 +31,12 @@ class RankingSample:
         return single_scores(self.values, self.failed)
 
     @cached_property
-    def promise(self) -> np.ndarray:
+    def screening_scores(self) -> np.ndarray:
         """How much each column says by itself or with one partner."""
         return np.maximum(self.scores, pair_scores(self.values, self.failed, self.scores))
 
     def shortlist(self, most: int) -> np.ndarray:
-        return np.sort(np.argsort(-self.promise, kind="stable")[:most])
+        return np.sort(np.argsort(-self.screening_scores, kind="stable")[:most])
 
     def by_group(self, per_column: np.ndarray, combine: Callable[[np.ndarray], float]) -> np.ndarray:
         return np.array([combine(per_column[columns]) for columns in self.groups])

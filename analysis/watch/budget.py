@@ -1,30 +1,30 @@
-"""Turns the user's budget of false alerts into the chance that one look at one code may take."""
+"""Turns the user's budget of false alerts into the alpha of one look at one code."""
 
 from datetime import timedelta
 
-from analysis.causes.conclusions import Doubt
+from analysis.causes.conclusions import Alphas
 from analysis.causes.rates import run_size
 from analysis.parts.dataset import Dataset
 
 MONTH = timedelta(days=30)
 FRESH_FAILURES = 4  # until about this many more parts have failed, another look sees the same and risks nothing new
 PACE_FAILURES = 50
-MOST_DOUBT = 0.03
+MOST_ALPHA = 0.03
 STRONG_SHARE = 0.75
 # The search pays for each limit, look-back and window as if no two could go wrong together, and most do.
 # It gets part of that back; benchmarks/error_rates.py measures how much of the budget is then used.
 OVERLAP, OVERLAP_IN_RUNS = 5.0, 1.5
-IN_RUNS = 1.5  # failures to a witness
+IN_RUNS = 1.5  # failures to a cluster
 SPAN_SHARES = (0.25, 0.7, 0.05)  # a monitor is mostly there for what began lately
 
 
-def chance_per_look(data: Dataset, every: timedelta, alerts_per_month: float, codes: int) -> float:
+def alpha_per_look(data: Dataset, every: timedelta, alerts_per_month: float, codes: int) -> float:
     times = data.time[data.failed].iloc[-PACE_FAILURES:]
     fresh = (data.time.iloc[-1] - times.iloc[0]) * FRESH_FAILURES / len(times) if len(times) else every
-    return min(alerts_per_month / codes * (max(every, fresh) / MONTH), MOST_DOUBT)
+    return min(alerts_per_month / codes * (max(every, fresh) / MONTH), MOST_ALPHA)
 
 
-def doubt_of(data: Dataset, chance: float) -> Doubt:
+def alphas_of(data: Dataset, alpha: float) -> Alphas:
     overlap = OVERLAP_IN_RUNS if run_size(data.failed) > IN_RUNS else OVERLAP
-    strong = min(overlap * STRONG_SHARE * chance, MOST_DOUBT)
-    return Doubt(strong=strong, time_linked=(1 - STRONG_SHARE) * chance, shares=SPAN_SHARES)
+    strong = min(overlap * STRONG_SHARE * alpha, MOST_ALPHA)
+    return Alphas(strong=strong, time_linked=(1 - STRONG_SHARE) * alpha, shares=SPAN_SHARES)

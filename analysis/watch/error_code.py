@@ -15,7 +15,7 @@ from analysis.parts.assembly import Parts
 from analysis.parts.dataset import Dataset
 from analysis.ranking.leads import rank_leads
 from analysis.watch import words
-from analysis.watch.budget import chance_per_look, doubt_of
+from analysis.watch.budget import alpha_per_look, alphas_of
 from analysis.watch.incidents import Ledger
 from analysis.watch.ranks import overtaking
 from analysis.watch.rises import calm, rise_of
@@ -48,7 +48,7 @@ def advance_code(
     data = _set_apart(data, {*(state.seen_defining or ()), *marked})
     if not len(data.failed):
         return state, incidents, events
-    chance = chance_per_look(data, look.every, look.options.false_alerts_per_month, look.codes)
+    alpha = alpha_per_look(data, look.every, look.options.false_alerts_per_month, look.codes)
 
     ledger = Ledger(Trails(look.parts, data, look.start), incidents, look.end)
     ledger.review()
@@ -56,17 +56,17 @@ def advance_code(
     lately = state.searched_at is not None and state.searched_at < look.end < state.searched_at + SEARCH_KEPT
     if basis != state.searched_on or not lately:
         standing = [known.cause.conditions[0] for known in ledger.open if known.cause.evidence == "strong"]
-        for finding in findings_of(_rows(data, ledger.unexplained()), doubt_of(data, chance), standing):
+        for finding in findings_of(_rows(data, ledger.unexplained()), alphas_of(data, alpha), standing):
             ledger.take(finding)
         state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
     ledger.settle(look.last_mark)
-    _warn_of_shifts(ledger, chance)
+    _warn_of_shifts(ledger, alpha)
     established = [known for known in ledger.open if known.opened < look.end]
-    if shift := overtaking(ledger.trails, established, state.rank_shift_at, chance):
+    if shift := overtaking(ledger.trails, established, state.rank_shift_at, alpha):
         ledger.announce("rank_shift", shift.riser, shift.sentence)
 
     leads, method, ranked_at = _ranking(look, data, state)
-    scrap = rise_of(data.failed, chance, risen=state.jumped)
+    scrap = rise_of(data.failed, alpha, risen=state.jumped)
     state = msgspec.structs.replace(
         state,
         defect=defect_of(data, [incident.cause for incident in ledger.open], leads, method),
@@ -129,7 +129,7 @@ def _basis(data: Dataset, ledger: Ledger) -> str:
     return f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {sum(exposures)} {len(exposures)}"
 
 
-def _warn_of_shifts(ledger: Ledger, chance: float) -> None:
+def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:
     """Also for a cause that ended because its values became rare: nothing says that they now do no harm."""
     active = {name for incident in ledger.open for name in incident.names}
     dormant = {old.feature: old for old in ledger.over if active.isdisjoint(old.names)}
@@ -143,7 +143,7 @@ def _warn_of_shifts(ledger: Ledger, chance: float) -> None:
             continue
         trail = ledger.trails.of(cause.conditions)
         trail = trail[row_after(trail, cause.until) :]
-        rise = rise_of(trail.inside[trail.read], chance, risen=incident.shifting)
+        rise = rise_of(trail.inside[trail.read], alpha, risen=incident.shifting)
         # A cause that was found because its values moved has just said so.
         if rise.risen and not incident.shifting and incident.alerted != ledger.end:
             ledger.announce("feature_shift", incident, words.shifting(incident, rise.recent, rise.usual, cause.exposed))

@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from analysis.causes.course import PROOF, Course, Trail, coming_from, concurrent, course_of, end_of, is_present, margin
+from analysis.causes.course import (
+    WALD_BOUND,
+    Course,
+    Trail,
+    coming_from,
+    concurrent,
+    course_of,
+    end_of,
+    is_present,
+    margin,
+)
 from analysis.causes.exposure import column_of, exposed
 from analysis.incident import Exposure, Values
 from analysis.watch.trail import Trails, between, row_after, row_at, time_at
@@ -62,7 +72,7 @@ def followed(exposure: Exposure, trail: Trail, now: datetime, earlier: Sequence[
         trail = trail[: row_after(trail, exposure.fix.fixed_at)]
     exposure = _redated(exposure, trail, earlier, whole)
     start, failures = row_at(trail, exposure.onset), np.flatnonzero(trail.inside & trail.failed)
-    if len(failures) and concurrent(trail[start : failures[-1] + 1]) > PROOF:
+    if len(failures) and concurrent(trail[start : failures[-1] + 1]) > WALD_BOUND:
         exposure = replace(exposure, effect=trail.effect(start, failures[-1] + 1))
     return exposure
 
@@ -93,7 +103,7 @@ def _redated(exposure: Exposure, trail: Trail, earlier: Sequence[Exposure], whol
     if not len(trail) or exposure.start or time_at(trail, 0) > exposure.hold_from:
         return exposure
     fresh = begun(trail, exposure.values, exposure.found, earlier, whole=whole)
-    if fresh is None or (fresh.since is None and concurrent(trail[: row_at(trail, exposure.since)]) < PROOF):
+    if fresh is None or (fresh.since is None and concurrent(trail[: row_at(trail, exposure.since)]) < WALD_BOUND):
         return exposure
     return replace(exposure, since=fresh.since, hold_from=min(exposure.hold_from, fresh.hold_from))
 

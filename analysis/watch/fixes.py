@@ -5,7 +5,7 @@ from datetime import datetime
 import numpy as np
 from msgspec.structs import replace
 
-from analysis.causes.course import PROOF, Trail, margin, with_usual
+from analysis.causes.course import WALD_BOUND, Trail, margin, with_usual
 from analysis.causes.rates import rate, rate_of
 from analysis.findings import Absence, Effect
 from analysis.incident import Exposure, FixCheck, Mark
@@ -36,12 +36,12 @@ def checked(exposure: Exposure, trail: Trail, now: datetime) -> Exposure:
     effect = with_usual(trail[:row], exposure.effect)
     hurting, coming = (np.r_[0, np.cumsum(series)] for series in (later.hurting(effect), later.coming(effect)))
     present, scrapping = np.minimum(hurting, coming), later.scrapping(effect)
-    absent = (hurting < -PROOF) | ((coming < -PROOF) & (scrapping < -PROOF))
-    decided = int((absent | (present > PROOF)).argmax())
-    failed = present[decided] > PROOF
+    absent = (hurting < -WALD_BOUND) | ((coming < -WALD_BOUND) & (scrapping < -WALD_BOUND))
+    decided = int((absent | (present > WALD_BOUND)).argmax())
+    failed = present[decided] > WALD_BOUND
 
     if absent[decided] or (exposure.ended and not failed):
-        absence: Absence = exposure.absence or ("harmless" if hurting[decided] < -PROOF else "rare")
+        absence: Absence = exposure.absence or ("harmless" if hurting[decided] < -WALD_BOUND else "rare")
         if exposure.until and exposure.until < fix.fixed_at:  # the parts between the two are proof too
             later = trail[row_after(trail, exposure.until) :]
             fix = replace(fix, before=exposure.exposed, after=rate_of(later.failed[later.inside]))
@@ -87,5 +87,5 @@ def _parts_needed(later: Trail, effect: Effect, hurting: float, coming: float) -
     raised = base + (1 - base) * float(np.clip(effect.excess, 1e-6, 0.9))
     harmless = share * (base * np.log(base / raised) + (1 - base) * np.log((1 - base) / (1 - raised)))
     rare = effect.excess * (effect.share - effect.usual - share * np.log(effect.share / max(effect.usual, 1e-9)))
-    parts = later.run * min((PROOF + hurting) / max(harmless, 1e-9), (PROOF + coming) / max(rare, 1e-9))
+    parts = later.run * min((WALD_BOUND + hurting) / max(harmless, 1e-9), (WALD_BOUND + coming) / max(rare, 1e-9))
     return max(int(float(f"{parts:.2g}")), 1)

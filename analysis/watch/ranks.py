@@ -1,4 +1,4 @@
-"""Notices when one established cause overtakes another by more than chance."""
+"""Notices when one established cause significantly overtakes another."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from analysis.causes import wording
-from analysis.causes.course import PROOF, Trail
+from analysis.causes.course import WALD_BOUND, Trail
 from analysis.causes.rates import difference, run_size
 from analysis.incident import Incident
 from analysis.watch.trail import Trails, row_at, time_at
@@ -22,7 +22,7 @@ class Overtaking:
     sentence: str
 
 
-def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, doubt: float) -> Overtaking | None:
+def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, alpha: float) -> Overtaking | None:
     """Among the parts since `after` and since both causes began, judged by failures that only one was exposed to."""
     pairs = list(permutations(causes, 2))
     for riser, faller in pairs:
@@ -30,13 +30,13 @@ def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, d
         shared = up.read & down.read
         shared[: max(row_at(up, time) for time in (after, riser.cause.since, faller.cause.since))] = False
         up, down = up[shared], down[shared]
-        split = _split(up, down, np.log(len(pairs) * SPLITS / doubt))
+        split = _split(up, down, np.log(len(pairs) * SPLITS / alpha))
         if split is None:
             continue
         was, now = ([_share(trail, rows) for trail in (up, down)] for rows in (slice(split), slice(split, None)))
         # A cause that merely ends gets its own event.
         grew = _added(up, slice(split, None)) / (len(up) - split) > 2 * _added(up, slice(split)) / split
-        lasts = down[split:].hurting(down.effect(0, split)).sum() > -PROOF
+        lasts = down[split:].hurting(down.effect(0, split)).sum() > -WALD_BOUND
         if was[0] < was[1] and now[0] > now[1] and (grew or lasts):
             up_was, down_was, up_now, down_now = (wording.percent(share) for share in (*was, *now))
             since = wording.moment(time_at(up, split))

@@ -25,13 +25,13 @@ class Rise:
     risen: bool
 
 
-def rise_of(flags: np.ndarray, doubt: float, *, risen: bool = False) -> Rise:
+def rise_of(flags: np.ndarray, alpha: float, *, risen: bool = False) -> Rise:
     """`flags` is in order of time. A rise that was `risen` before is kept on less, so that it does not flicker."""
     longest = min(len(flags) // 3, len(flags) - USUAL_PARTS)
     sizes = [int(size) for size in FEWEST_PARTS * 2 ** np.arange(24) if size <= longest]
-    doubt, swings = (np.sqrt(doubt), SWINGS / 2) if risen else (doubt, SWINGS)
-    chance, size = min(((_chance(flags, size, swings), size) for size in sizes), default=(1.0, 0))
-    if found := bool(chance * len(sizes) < doubt and size):
+    alpha, swings = (np.sqrt(alpha), SWINGS / 2) if risen else (alpha, SWINGS)
+    p_value, size = min(((_p_value(flags, size, swings), size) for size in sizes), default=(1.0, 0))
+    if found := bool(p_value * len(sizes) < alpha and size):
         return Rise(rate_of(flags[-size:]), rate_of(flags[:-size]), found)
     return calm(flags)
 
@@ -42,7 +42,7 @@ def calm(flags: np.ndarray) -> Rise:
     return Rise(rate_of(flags[len(flags) - size :]), rate_of(flags[: len(flags) - size]), False)
 
 
-def _chance(flags: np.ndarray, size: int, swings: float) -> float:
+def _p_value(flags: np.ndarray, size: int, swings: float) -> float:
     """Of so many flags among the newest `size` parts, were the rate at the top of its usual range."""
     recent, earlier = flags[-size:], flags[:-size]
     count = np.count_nonzero(recent)

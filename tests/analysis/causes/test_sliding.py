@@ -15,7 +15,7 @@ def test_lone_failures_give_the_binomial_tail():
     assert sliding_evidence(failed - failed.mean(), values, None, whole=True) == pytest.approx(exact, abs=0.2)
 
 
-def test_one_jam_is_one_witness():
+def test_one_jam_is_one_cluster():
     values = np.zeros(2560)
     values[1030:1060] = 1
     assert sliding_evidence(values - values.mean(), values, None, whole=True) < np.log(256)
