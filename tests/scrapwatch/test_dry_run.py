@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.scrapwatch.monitor import scrapwatch
-from tests.stream.mapping.test_debezium import COUNTED, ROW, event, with_schema
+from tests.stream.formats.test_debezium import COUNTED, ROW, event, with_schema
 
 MAPPING = """
     part = "serial"

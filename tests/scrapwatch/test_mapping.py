@@ -2,7 +2,7 @@ import json
 
 from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.process import eventually
-from tests.stream.files.exports import features_of, parts_of, reading_of, verdicts_of
+from tests.stream.exports import features_of, parts_of, reading_of, verdicts_of
 
 MAPPING = """
     part = "head.sn"

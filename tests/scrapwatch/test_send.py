@@ -10,7 +10,7 @@ from storage.database import Database
 from stream.decode import decode, encode
 from stream.mapping.records import records
 from tests.scrapwatch.monitor import Monitor
-from tests.stream.files.exports import Folder, assert_same_parts, parts_of, reading_of, verdicts_of
+from tests.stream.exports import Folder, assert_same_parts, parts_of, reading_of, verdicts_of
 
 # Newest first, with a retest of 007, a corrected verdict for 008, and a part that is pending.
 EXPORT = """Teil;Station;Zeit;Kraft;Träger;Ra;Urteil

@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 
 import pandas as pd
 
+from tests.scrapwatch.engine.test_live_quality import cut
 from tests.scrapwatch.lines import CYCLE, START, message, production
 from tests.scrapwatch.monitor import SCRAPWATCH, Monitor, scrapwatch
-from tests.scrapwatch.test_live_quality import cut
 from tests.servers.broker import Broker
 from tests.servers.process import eventually
 

@@ -14,7 +14,7 @@ from stream.decode import decode
 from stream.mapping.files import read
 from stream.mapping.messages import message_reader
 from stream.mapping.records import records
-from tests.stream.files.exports import Folder, reading_of
+from tests.stream.exports import Folder, reading_of
 from tests.stream.mapping.messages import PART, mapping_of
 
 EXPORT = """Serial;Made;Nest;Force;Checked;State;Why

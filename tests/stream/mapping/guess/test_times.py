@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from stream.mapping.guess.times import utc_times
-from tests.stream.files.exports import features_of, parts_of, refused, says
+from tests.stream.exports import features_of, parts_of, refused, says
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from stream.errors import InputError
 from stream.mapping.files import read
 from stream.mapping.mapping import Mapping
 from stream.mapping.records import records
-from tests.stream.files.exports import plain
+from tests.stream.exports import plain
 
 seeded = settings(
     max_examples=40,

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stream.files.exports import Folder
+from tests.stream.exports import Folder
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stream.files.exports import refused, says
+from tests.stream.exports import refused, says
 
 
 @pytest.mark.parametrize(

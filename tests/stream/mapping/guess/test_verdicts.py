@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.stream.files.exports import features_of, refused, says, verdicts_of
+from tests.stream.exports import features_of, refused, says, verdicts_of
 
 
 def table(name, cells):

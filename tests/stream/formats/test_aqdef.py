@@ -1,6 +1,6 @@
 import pytest
 
-from tests.stream.files.exports import features_of, parts_of, refused, says, verdicts_of
+from tests.stream.exports import features_of, parts_of, refused, says, verdicts_of
 
 HEAD = """K0100 2
 K1001/1 Shaft

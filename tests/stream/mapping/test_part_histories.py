@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.stream.files.exports import features_of, parts_of, reading_of, refused, says, verdicts_of
+from tests.stream.exports import features_of, parts_of, reading_of, refused, says, verdicts_of
 
 # P1 is retested, P2's verdict is corrected and its first row comes again, and P3's force is corrected.
 ROWS = [

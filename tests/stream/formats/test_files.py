@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from openpyxl import load_workbook
 
-from tests.stream.files.exports import features_of, parts_of, plain, reading_of, refused, says, table_of, verdicts_of
+from tests.stream.exports import features_of, parts_of, plain, reading_of, refused, says, table_of, verdicts_of
 
 CLEAN = """part,time,nest,Maß,force,result
 P1,2026-03-13 06:00:00,Düse,1.25,1200,OK
