@@ -26,13 +26,14 @@ from analysis.compare.folds import Fold
 from analysis.compare.ranking_quality import Judge, quality, sizes_for
 from analysis.options import Options
 from analysis.parts.dataset import Dataset, codes, dataset
-from analysis.ranking import drop_column, plain_drop_column
+from analysis.ranking import drop_column
 from analysis.ranking.encoding import encode
 from analysis.ranking.leads import rank_leads
 from analysis.ranking.sample import RankingSample, sample_of, sample_rows
 from analysis.twins import twin_groups
 from scrapwatch.commands.file_options import add_file_options, file_mapping
 from stream.mapping.files import read
+from tests.analysis.ranking import plain_drop_column
 
 PARTS = 726_004
 SMALL_PARTS = 30_000  # where the plain recipe finishes

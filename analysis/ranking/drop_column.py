@@ -1,6 +1,6 @@
 """Drop-column importance: how much worse a forest predicts when it is grown without a group of twins.
 
-Growing a new forest for each group, as `plain_drop_column` does, spends nearly all its time on features that say
+Growing a new forest for each group, as the textbook form does, spends nearly all its time on features that say
 nothing. Here a shortlist is screened first, and each tree is grown without half of it. The trees that never saw a group
 are a forest without it, and the others a forest with it, so one set of trees answers for all groups.
 """

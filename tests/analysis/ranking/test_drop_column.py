@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from analysis.ranking import drop_column, plain_drop_column
+from analysis.ranking import drop_column
 from analysis.ranking.leads import rank_leads
 from analysis.ranking.sample import sample_of, sample_rows
 from analysis.twins import twin_groups
+from tests.analysis.ranking import plain_drop_column
 from tests.analysis.ranking.cases import data_of, fails, names, noise
 
 
