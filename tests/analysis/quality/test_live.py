@@ -46,8 +46,13 @@ def test_it_waits_for_enough_measurements_and_says_so():
     assert "no part has the feature 'tool'" in window(None, TABLE, FIRST, group="tool").waiting["Ra"]
 
 
+def serials(keys):
+    """A part is remembered by its serial and time, since serials may be used again."""
+    return [key.partition("\n")[0] for key in keys]
+
+
 def test_the_first_predictor_learns_from_no_part_after_the_window(first):
-    assert first.trained["Ra"].seen == tuple(TABLE["part"][:FIRST])
+    assert serials(first.trained["Ra"].seen) == list(TABLE["part"][:FIRST])
     assert set(first.trained["Ra"].predictor.features) == {"feed", "fz_ts_max"}
 
 
@@ -75,7 +80,7 @@ def test_a_new_driver_is_one_event_and_a_new_predictor(first):
     assert (event.event, event.code, event.features) == ("driver_shift", "Ra", ("mic_ts_max", "fz_ts_max"))
     assert event.sentence.startswith("Ra now depends on mic_ts_max and no longer follows fz_ts_max")
     assert abs(trained.since - TABLE["time"][FIRST]) <= pd.Timedelta(hours=3)
-    assert set(trained.seen).isdisjoint(TABLE["part"][90:]), "the parts that judged it"
+    assert set(serials(trained.seen)).isdisjoint(TABLE["part"][90:]), "the parts that judged it"
     assert cell.on_new_parts(trained.predictor, table[130:], table["Ra"][130:])[0] < 0.1
     assert window(after, table, ALL).events == ()
 
