@@ -39,6 +39,20 @@ def date_records(cursor: duckdb.DuckDBPyConnection) -> None:
     cursor.execute("DROP TABLE misdated")
 
 
+def name_learned_parts(cursor: duckdb.DuckDBPyConnection) -> None:
+    """A predictor knew its parts by their serials. As those may come round, it now adds when each was first seen."""
+    for line, body in cursor.execute("SELECT line, body FROM states WHERE kind = 'predictors'").fetchall():
+        query = (
+            "SELECT part, epoch_us(min(dated)) FROM records WHERE line = ? AND part IN (SELECT unnest(?)) GROUP BY 1"
+        )
+        stored = json.loads(body)
+        for trained in stored["trained"].values():
+            first = dict(cursor.execute(query, [line, trained["seen"] + trained["checked"]]).fetchall())
+            for field in ("seen", "checked"):
+                trained[field] = [f"{part}\n{first.get(part, 0)}" for part in trained[field]]
+        cursor.execute("UPDATE states SET body = ? WHERE line = ? AND kind = 'predictors'", [json.dumps(stored), line])
+
+
 def _pulled_back(value: Any, clock: datetime) -> Any:
     if isinstance(value, dict):
         return {key: _pulled_back(item, clock) for key, item in value.items()}

@@ -6,7 +6,7 @@ import duckdb
 
 from storage.fact_migration import facts_from_json
 from storage.fact_tables import FACT_TABLES
-from storage.migrations import date_records
+from storage.migrations import date_records, name_learned_parts
 
 Step = str | Callable[[duckdb.DuckDBPyConnection], None]
 
@@ -109,4 +109,5 @@ MIGRATIONS: tuple[Step, ...] = (
         line VARCHAR NOT NULL, since TIMESTAMPTZ NOT NULL, request INTEGER NOT NULL, begun BOOLEAN NOT NULL
     );
     """,
+    name_learned_parts,
 )

@@ -4,12 +4,19 @@ import io
 import json
 from urllib.parse import urlencode
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from scrapwatch.cli import main
+from scrapwatch.engine.engine import Engine
+from scrapwatch.engine.workers import OwnThread
+from scrapwatch.settings import Settings
 from storage.database import Database
+from storage.dating import EARLIEST
 from storage.offsets import load_positions
+from storage.records import LATEST, read_measured
+from stream.histories import parts_of
 from tests.released.frozen import ANSWERS, FORMAT_1, SETTINGS, unpack
 from tests.scrapwatch.lines import production
 from tests.scrapwatch.monitor import Monitor
@@ -78,6 +85,13 @@ def test_incidents_keep_their_state_marks_and_exposed_parts(monitor):
 def test_the_predictor_and_its_predictions_are_there(monitor):
     assert monitor.get("/api/predictions") == ANSWERS["predictions"]
     assert monitor.metric("scrapwatch_quality_skill", measure="Ra")[0].value == 1
+
+
+def test_the_predictor_still_knows_the_parts_that_it_learned_from(tmp_path):
+    with Database(unpack(tmp_path)) as database:
+        [line] = [line for line in Engine(database, Settings(), OwnThread()).board.lines.values() if line.trained]
+        parts = parts_of(read_measured(database, line.name, EARLIEST, LATEST, 1000))
+    assert set(parts.keys(np.arange(len(parts)))) >= set(line.trained["Ra"].seen) > set()
 
 
 def test_open_causes_stay_open_and_no_alert_is_raised_again(monitor):
