@@ -16,7 +16,7 @@ from scrapwatch.errors import UsageError
 from stream.errors import InputError
 from stream.mapping.guess.times import utc_times
 from stream.mapping.mapping import Mapping, several
-from stream.mapping.table import Table
+from stream.mapping.table import Table, commonest_spellings
 from stream.mapping.tables import read_table
 from stream.names import column, columns, counted, listed, matching
 
@@ -81,7 +81,7 @@ def read_training(args: Namespace) -> Training:
     )
     for name in features:
         if name in categories or features[name].dtype != np.float64:
-            features[name] = as_labels(features[name]).astype("category")
+            features[name] = _labels(features[name], exact=name in keep).astype("category")
     for name in targets:
         if unmeasured := int(frame[name].isna().sum()):
             notes.append(f"{name} is empty in {counted(unmeasured, 'row')}, which its predictor does not learn from")
@@ -99,7 +99,9 @@ def read_new_parts(args: Namespace, training: Training) -> NewParts:
             unit, trained_unit = table.units.get(own[0]), training.units.get(name)
             if unit and trained_unit and unit != trained_unit:
                 raise InputError(f"--predict: {name} is in {unit}, but was in {trained_unit} in training")
-            features[name] = table.frame[own[0]] if kind == np.float64 else as_labels(table.frame[own[0]])
+            features[name] = (
+                table.frame[own[0]] if kind == np.float64 else _as_trained(table.frame[own[0]], kind.categories)
+            )
     if not features:
         raise InputError(f"--predict: {args.predict} has none of the features {listed(training.features)}")
     naming = [name for name in table.frame if name == table.roles.get("id") or ID_NAME.search(name)]
@@ -113,6 +115,17 @@ def _mapping(args: Namespace, saved: Mapping) -> Mapping:
         raise UsageError(f"{args.config} is for a long table, and `quality` needs a column for each value")
     plain = replace(saved, result=(), code=None, categories=(), labels={})
     return mapping_with(plain, written_as(args) | {"time": args.time})
+
+
+def _labels(cells: pd.Series, *, exact: bool) -> pd.Series:
+    labels = as_labels(cells).str.normalize("NFC")
+    return labels if exact else labels.replace(commonest_spellings(labels.value_counts()))
+
+
+def _as_trained(cells: pd.Series, known: pd.Index) -> pd.Series:
+    spelling = {label.casefold(): label for label in known}
+    labels = _labels(cells, exact=True)
+    return labels.where(labels.isin(known), labels.str.casefold().map(spelling)).fillna(labels)
 
 
 def _check_numbers(table: Table, name: str, option: str) -> None:

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 from scrapwatch.cli import main
 from scrapwatch.commands.quality import configure
-from scrapwatch.commands.quality_files import read_training
+from scrapwatch.commands.quality_files import read_new_parts, read_training
 from tests.analysis.quality import cell
 
 TABLE, RA = cell.planted(np.random.default_rng(0), 60, 3)
@@ -97,3 +97,12 @@ def test_a_saved_mapping_says_how_the_file_is_written_and_which_columns_are_no_f
     configure(parser := ArgumentParser())
     args = parser.parse_args([str(tmp_path / "parts.csv"), "--target", "Ra", "--config", str(tmp_path / "plant.toml")])
     assert read_training(args).features.to_dict("list") == {"nest": ["2", "1"], "x": [2.5, 1.5]}
+
+
+def test_a_category_is_one_in_any_case_in_training_and_in_new_parts(tmp_path):
+    (tmp_path / "parts.csv").write_text("tool,Ra\nDüse,1\nDu\u0308se,2\nDÜSE,3\nB,4\n", encoding="utf-8")
+    (tmp_path / "new.csv").write_text("tool,x\ndüse,1\nC,2\n", encoding="utf-8")
+    configure(parser := ArgumentParser())
+    args = parser.parse_args([str(tmp_path / "parts.csv"), "--target", "Ra", "--predict", str(tmp_path / "new.csv")])
+    assert (training := read_training(args)).features["tool"].tolist() == ["Düse", "Düse", "Düse", "B"]
+    assert read_new_parts(args, training).features["tool"].tolist() == ["Düse", "C"]
