@@ -38,14 +38,14 @@ class InProcess:
 
 
 class Watched:
-    def __init__(self, plant, name="a"):
-        self.plant, self.name = plant, name
+    def __init__(self, plant, name="a", settings=SETTINGS):
+        self.plant, self.name, self.settings = plant, name, settings
         self.restart()
 
     def restart(self):
         self.plant.restart()
         self.database = self.plant.database
-        self.windows = Windows(self.database, SETTINGS, self.plant.board, InProcess())
+        self.windows = Windows(self.database, self.settings, self.plant.board, InProcess())
 
     @property
     def line(self):
@@ -67,10 +67,10 @@ class Watched:
 
     def mark(self, action, **more):
         asked = NewMark(line=self.name, incident=self.incident.id, action=action, **more)
-        return take_mark(self.database, SETTINGS, self.line, self.incident, asked, self.clock)
+        return take_mark(self.database, self.settings, self.line, self.incident, asked, self.clock)
 
     def held(self):
-        return hold_list(self.database, SETTINGS, self.line, self.incident, self.clock).sheet()
+        return hold_list(self.database, self.settings, self.line, self.incident, self.clock).sheet()
 
     def events(self):
         return [(event.id, event.event, event.incident) for event in list_events(self.database)]

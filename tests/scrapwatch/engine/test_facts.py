@@ -3,11 +3,14 @@
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
+from analysis.quality.options import Measure
 from scrapwatch.engine import facts, rows
 from storage.findings import mark_published, unpublished_events
-from tests.scrapwatch.incidents import Watched
-from tests.scrapwatch.lines import CYCLE, START, production
+from storage.holds import count_holds
+from tests.scrapwatch.incidents import SETTINGS, Watched
+from tests.scrapwatch.lines import CYCLE, START, message, production
 
 TABLES = ("windows", "window_codes", "incidents", "exposures", "holds", "marks", "events")
 ONSET = START + 600 * CYCLE
@@ -107,3 +110,25 @@ def test_a_line_without_any_record_left_shows_nothing(watched):
     take_back(watched, START)
     watched.restart()
     assert (watched.line.incidents(), watched.line.report.watch.end, watched.line.catching_up) == ([], None, False)
+
+
+def test_a_rewind_takes_history_that_came_late_along_and_tells_of_it_once(watched):
+    watched.run(production(0, 900, "L", start=START - timedelta(days=400), code="OLD"))
+    events, states = watched.events(), {own.id: own.state for own in watched.line.incidents()}
+    assert sorted(states.values()) == ["acknowledged", "gone"]
+    for time in (ONSET, START - timedelta(days=500)):
+        watched.windows.rewind(watched.line, time)
+        watched.run()
+        assert [event for event in watched.events() if event[1] == "new_cause"] == events
+        assert {own.id: own.state for own in watched.line.incidents()} == states
+
+
+def test_parts_that_were_never_measured_are_held_for_a_cause_of_being_out_of_tolerance(plant):
+    def cut(number):
+        measured = {"Ra": 2.0 if number % 8 == 0 and number % 40 else 1.0} if number % 2 == 0 else {}
+        return message(f"P{number}", START + number * CYCLE, values={"tool": f"T{number % 8 // 2}"}, measured=measured)
+
+    watched = Watched(plant, settings=replace(SETTINGS, measures={"Ra": Measure(upper=1.5)}))
+    watched.run([cut(number) for number in range(400)])
+    assert sum(group.held for group in count_holds(watched.database, "a", [])) == 100
+    assert watched.held()["result"].value_counts()["pending"] == 50
