@@ -23,6 +23,7 @@ class Trails:
         # A retest brings an old part into the look-back without its neighbours.
         self._rows = np.flatnonzero(moments(data.time) >= moment(start)) if start else np.arange(len(data.rows))
         self._orders: dict[str | None, tuple[np.ndarray, np.ndarray]] = {}
+        self._covered: dict[tuple[Values, datetime | None, datetime | None], np.ndarray] = {}
 
     def order(self, feature: str) -> tuple[np.ndarray, np.ndarray]:
         """The rows of the data set as they passed the feature's station, and when they did."""
@@ -43,8 +44,10 @@ class Trails:
         """For each of the parts, whether it lies in any of these exposures."""
         found = np.zeros(len(self.parts), dtype=bool)
         for own in exposures:
-            span = between(station_times(self.parts, own.values[0].feature), own.onset, own.until)
-            found |= span.any() and span & exposed(self.parts.features, own.values)
+            if (key := (own.values, own.onset, own.until)) not in self._covered:
+                span = between(station_times(self.parts, own.values[0].feature), own.onset, own.until)
+                self._covered[key] = np.flatnonzero(span.any() and span & exposed(self.parts.features, own.values))
+            found[self._covered[key]] = True
         return found
 
     def view(self, values: Values) -> Dataset:

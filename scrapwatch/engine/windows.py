@@ -124,7 +124,7 @@ class Windows:
 
     async def _with_older_history(self, line: Line, report: LineReport) -> LineReport:
         """History that comes after the line went live gets windows of its own, whose incidents are all over."""
-        if line.report.start is None or report.redone:
+        if line.report.start is None or not self._through.get(line.name):  # after a rewind, all is taken in order
             return report
         arrived_after, seq = self._older_through.get(line.name, 0), line.seq
         hours = await asyncio.to_thread(

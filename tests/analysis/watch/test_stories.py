@@ -179,6 +179,16 @@ def test_a_limit_that_moves_far_is_a_new_alert_and_the_first_range_keeps_its_par
     assert len(missed(line)) < 0.01 * line.exposed[:3000].sum()
 
 
+def test_the_other_tail_of_a_range_is_an_alert_and_an_exposure_of_its_own():
+    line = Line(16, every=120)
+    line.hurt((line.force > 4.15) & line.during(600), 0.5)
+    line.hurt((line.force < 3.85) & line.during(1800), 0.6)
+    line.until(2700)
+    high, low = line.exposures
+    assert (high.values[0].below, high.until, low.values[0].above) == (None, None, None)
+    assert (kinds(line), missed(line)) == (["new_cause", "new_cause"], set())
+
+
 def test_a_warning_of_moving_values_gives_the_rate_of_the_limit_that_it_names():
     line = Line(14, every=120)
     line.force += 0.12 * line.during(2400)
