@@ -146,8 +146,8 @@ def read_archive(
 
 def with_order(records: pa.Table) -> pa.Table:
     """Files of the first release lack these columns."""
-    unsent = pa.nulls(len(records), pa.string())
-    for name, column in (("dated", records["time"]), ("turn", records["seq"]), ("send", unsent)):
+    empty = {"send": pa.nulls(len(records), pa.string()), "own_turn": pa.nulls(len(records), pa.int64())}
+    for name, column in {"dated": records["time"], "turn": records["seq"], **empty}.items():
         if name not in records.column_names:
             records = records.append_column(name, column)
     return records

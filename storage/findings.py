@@ -69,18 +69,20 @@ def add_rankings(cursor: Cursor, line: str, rows: Sequence[RankingRow]) -> None:
 def add_events(
     cursor: Cursor, line: str, events: Sequence[Row], entry: int | None = None, again_from: datetime | None = None
 ) -> list[Row]:
-    """Returns those that are news. One that is like an event set aside from `again_from` on takes its place."""
-    query = f"""SELECT id, event, code, incident, features, bool_or(published) AS published FROM events
-                WHERE line = ? AND time >= ? AND id NOT IN (SELECT id FROM {standing("events")})
-                GROUP BY ALL ORDER BY id"""
+    """Returns those that are news. One that is like an event set aside from `again_from` on brings that one back.
+
+    It comes back as it was, since its readers know it by its id.
+    """
+    query = f"""FROM events WHERE line = ? AND time >= ? AND id NOT IN (SELECT id FROM {standing("events")})
+                QUALIFY row_number() OVER (PARTITION BY id ORDER BY published DESC) = 1 ORDER BY id"""
     aside, news = select(cursor, query, line, again_from) if again_from and events else [], []
     for event in events:
-        if old := next((old for old in aside if _subject(old) == _subject(event)), None):
-            aside = [other for other in aside if other["id"] != old["id"]]
+        if row := next((old for old in aside if _subject(old) == _subject(event)), None):
+            aside.remove(row)
         else:
-            old = {"id": cursor.execute("SELECT nextval('event_ids')").fetchall()[0][0], "published": False}
+            row = event | {"id": cursor.execute("SELECT nextval('event_ids')").fetchall()[0][0], "published": False}
             news.append(event)
-        add_rows(cursor, "events", [old | event | {"line": line, "entry": entry}])
+        add_rows(cursor, "events", [row | {"line": line, "entry": entry}])
     return news
 
 

@@ -42,6 +42,20 @@ def add_holds(cursor: Cursor, line: str, entry: int, time: datetime, parts: pa.T
         cursor.unregister("incoming")
 
 
+def hold_again(cursor: Cursor, line: str, entry: int, exposures: Sequence[tuple[str, int]]) -> None:
+    """After a rewind, these exposures get back each part that still has records, whatever today's margins."""
+    if exposures:
+        cursor.register("found", pa.table(list(zip(*exposures, strict=True)), ["incident", "exposure"]))
+        key = "incident, part, passed"
+        query = f"""
+            INSERT INTO holds SELECT * REPLACE ($2 AS entry) FROM holds old
+            WHERE line = $1 AND (incident, exposure) IN (SELECT (incident, exposure) FROM found)
+              AND (part, passed) IN (SELECT (part, dated) FROM records WHERE line = $1)
+              AND ({key}) NOT IN (SELECT ({key}) FROM {standing("holds")} WHERE line = $1)
+            QUALIFY row_number() OVER (PARTITION BY {key} ORDER BY old.entry) = 1"""
+        cursor.execute(query, [line, entry])
+
+
 def list_holds(database: Database, line: str, incident: str, marks: Sequence[int]) -> pa.Table:
     """`marks` are the standing ones. `mark` is the one that released the part, if any."""
     query = f"""SELECT part, first_seen, passed, exposure, time AS added, reason, mark FROM ({_HELD})

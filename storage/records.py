@@ -16,7 +16,7 @@ TIME = pa.timestamp("us", "UTC")
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 CELLS_PER_WINDOW = 100_000_000  # parts times features: 800 MB in a worker
 COMMON_SHARE = 0.01  # of the parts; rarer names give way before a window gives up parts
-COLUMNS = "* EXCLUDE (digest, arrived, send)"
+COLUMNS = "* EXCLUDE (digest, arrived, send, own_turn)"
 MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("numbers", "number_ids", "numbers", "value"),
     ("texts", "text_ids", "texts", "value"),

@@ -20,7 +20,7 @@ from storage.recomputing import ask_to_recompute, first_window_misled
 from storage.record import Record
 from storage.records import LATEST
 from storage.row import Row, row_of
-from storage.sends import list_sends, repeats
+from storage.sends import list_sends, reorder_corrections, repeats
 
 BEGINNING = datetime(2, 1, 1, tzinfo=UTC)
 KEYS: dict[Source, list[str]] = {"records": ["seq"], "predictions": ["line", "part", "measure", "time"]}
@@ -60,7 +60,7 @@ class Share(NamedTuple):
     shared: int  # these stay, since another send or the live stream brought them too
     first: datetime
     last: datetime
-    arrived: datetime  # the first of them
+    rewound: datetime  # the findings are worked out again from here on
     serials: pa.Array  # of those that go
 
 
@@ -81,8 +81,10 @@ def survey(database: Database, choice: Choice, *, skip_missing: bool = False) ->
         if len(meant):
             times = pc.min(meant["dated"]), pc.max(meant["dated"]), pc.min(meant["arrived"])
             first, last, arrived = (time.as_py() for time in times)
+            with database.reading() as cursor:
+                rewound = first_window_misled(cursor, line, first, arrived)
             serials = pc.unique(going["part"])
-            shares.append(Share(line, len(going), len(meant) - len(going), first, last, arrived, serials))
+            shares.append(Share(line, len(going), len(meant) - len(going), first, last, rewound, serials))
     return shares
 
 
@@ -111,31 +113,35 @@ def take_back(database: Database, retraction: Retraction, shares: Sequence[Share
         for file in files:
             cursor.execute("INSERT INTO archives VALUES (?, ?, ?, ?, ?)", file)
         insert(cursor, "retractions", pa.Table.from_pylist([asdict(retraction)]))
-        for line, records, _, first, _, arrived, serials in (share for share in shares if share.records):
-            forget_measurements(cursor, line, serials)
-            cursor.execute("UPDATE lines SET records = records - ? WHERE line = ?", [records, line])
-            free_unused_names(cursor, line)
-            ask_to_recompute(cursor, line, first_window_misled(cursor, line, first, arrived))
+        for line, records, *_, rewound, serials in shares:
+            if reorder_corrections(cursor, line) or records:
+                cursor.execute("UPDATE lines SET records = records - ? WHERE line = ?", [records, line])
+                forget_measurements(cursor, line, serials)
+                free_unused_names(cursor, line)
+                ask_to_recompute(cursor, line, rewound)
 
 
 def retracted_rows(database: Database, retraction: Retraction) -> Iterator[list[Row]]:
     """In batches for the writer, which skips those that have been sent again. Raises ArchiveError."""
     for rows in _kept(database, retraction, "records"):
-        yield [_row(fields) for fields in rows.sort_by("turn").to_pylist()]
+        yield sorted(map(_row, rows.to_pylist()), key=lambda row: row.turn)
 
 
 def finish_undoing(database: Database, retraction: Retraction) -> None:
     """Once the records are back. Until this has committed, an undo can be run again."""
     folder = _folder(retraction.id)
+    for line, start, end, _ in _spans(database, retraction):
+        recall(database, "records", line, start, end)
     with database.writing() as cursor:
         for rows in _kept(database, retraction, "predictions"):
             _delete(cursor, "predictions", rows)
             insert(cursor, "predictions", rows)
+        cursor.execute("UPDATE retractions SET undone = ? WHERE id = ?", [datetime.now(UTC), retraction.id])
         spans = "SELECT line, min(first) FROM archives WHERE starts_with(path, ?) GROUP BY line"
         for line, first in cursor.execute(spans, [folder]).fetchall():
+            reorder_corrections(cursor, line)
             ask_to_recompute(cursor, line, first_window_misled(cursor, line, first, retraction.time))
         paths = cursor.execute("DELETE FROM archives WHERE starts_with(path, ?) RETURNING path", [folder]).fetchall()
-        cursor.execute("UPDATE retractions SET undone = ? WHERE id = ?", [datetime.now(UTC), retraction.id])
     with suppress(OSError):
         for (path,) in paths:
             (database.folder / path).unlink()
@@ -195,5 +201,5 @@ def _row(stored: dict[str, Any]) -> Row:
         measured=dict(stored["measured"]),
     )
     row = row_of(record)
-    row.turn, row.dated, row.send = stored["turn"], stored["dated"], stored["send"]
+    row.turn, row.dated, row.send = stored["own_turn"] or stored["seq"], stored["dated"], stored["send"]
     return row

@@ -95,12 +95,14 @@ MIGRATIONS: tuple[Step, ...] = (
     """
     ALTER TABLE records ADD COLUMN send VARCHAR;
     ALTER TABLE rejections ADD COLUMN send VARCHAR;
+    -- The turn that its own sender gave a record, where that is not its `seq`. Others' repeats may move `turn` up.
+    ALTER TABLE records ADD COLUMN own_turn BIGINT;
     -- A row for each batch of a send and each line in it.
     CREATE TABLE sends (
         id VARCHAR NOT NULL, line VARCHAR NOT NULL, arrived TIMESTAMPTZ NOT NULL,
         first TIMESTAMPTZ NOT NULL, last TIMESTAMPTZ NOT NULL, records BIGINT NOT NULL
     );
-    CREATE TABLE repeats (send VARCHAR, line VARCHAR NOT NULL, digest BLOB NOT NULL);
+    CREATE TABLE repeats (send VARCHAR, line VARCHAR NOT NULL, digest BLOB NOT NULL, turn BIGINT NOT NULL);
     CREATE TABLE retractions (
         id VARCHAR PRIMARY KEY, time TIMESTAMPTZ NOT NULL, send VARCHAR, line VARCHAR, since TIMESTAMPTZ NOT NULL,
         until TIMESTAMPTZ NOT NULL, through BIGINT NOT NULL, records BIGINT NOT NULL, undone TIMESTAMPTZ

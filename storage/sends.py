@@ -34,8 +34,8 @@ def note_sends(cursor: Cursor, rows: Sequence[Row], duplicates: Sequence[Row], a
     if duplicates:
         cursor.register("sent", _table(duplicates))
         cursor.execute("""
-            INSERT INTO repeats SELECT DISTINCT send, line, digest FROM sent WHERE EXISTS (
-                FROM sends WHERE sends.line = sent.line AND dated BETWEEN first AND last AND id IS DISTINCT FROM send
+            INSERT INTO repeats SELECT send, line, digest, turn FROM sent WHERE send IS NOT NULL OR EXISTS (
+                FROM sends WHERE sends.line = sent.line AND dated BETWEEN first AND last
             )""")
 
 
@@ -46,8 +46,32 @@ def _table(rows: Sequence[Row]) -> pa.Table:
             "line": [row.line for row in rows],
             "dated": pa.array([row.dated or row.time for row in rows], TIME),
             "digest": [row.digest for row in rows],
+            "turn": [row.turn for row in rows],
         }
     )
+
+
+def reorder_corrections(cursor: Cursor, line: str) -> bool:
+    """After a retraction or an undo: a record that differs from another of its moment gets the last turn that stands.
+
+    Says whether that changed any.
+    """
+    query = """
+        WITH void AS (SELECT send FROM retractions WHERE send IS NOT NULL AND undone IS NULL),
+        repeated AS (
+            SELECT hex(digest)::UUID AS digest, max(turn) FILTER (send IS NULL OR send NOT IN (FROM void)) AS turn
+            FROM repeats WHERE line = $1 GROUP BY 1
+        ),
+        contested AS (
+            SELECT seq, digest, CASE WHEN send IN (FROM void) THEN NULL ELSE coalesce(own_turn, seq) END AS turn
+            FROM records WHERE line = $1
+            WINDOW moment AS (PARTITION BY part, station, time)
+            QUALIFY min(digest) OVER moment != max(digest) OVER moment
+        )
+        UPDATE records SET turn = last.turn FROM (
+            SELECT seq, greatest(contested.turn, repeated.turn) AS turn FROM contested JOIN repeated USING (digest)
+        ) last WHERE records.seq = last.seq AND records.turn != last.turn"""
+    return cursor.execute(query, [line]).fetchall()[0][0] > 0
 
 
 def list_sends(database: Database, limit: int = 2**31, send: str | None = None) -> list[Send]:

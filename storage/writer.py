@@ -27,6 +27,7 @@ class WriteBatch:
     entries: list[Row | Rejection] = field(default_factory=list)  # in order of arrival
     positions: Sequence[Position] = ()
     retried: Mapping[int, str | None] = field(default_factory=dict)  # kept rejections: today's reason, if any
+    put_back: bool = False  # its records were taken back before, and their sends have counted them
 
 
 class Appended(NamedTuple):
@@ -65,7 +66,7 @@ class Writer:
             duplicates = [row for row in rows if row.seq not in stored]
             if duplicates and any_rejections(cursor):
                 take_turns(cursor, duplicates)
-            note_sends(cursor, rows, duplicates, arrived)
+            note_sends(cursor, [] if batch.put_back else rows, duplicates, arrived)
             settle_rejections(cursor, batch.retried)
             save_positions(cursor, batch.positions)
         self.seq += len(batch.entries)
@@ -82,6 +83,7 @@ class Writer:
             {
                 "seq": pa.array([row.seq for row in rows], pa.int64()),
                 "turn": pa.array([row.turn for row in rows], pa.int64()),
+                "own_turn": pa.array([row.turn if row.turn != row.seq else None for row in rows], pa.int64()),
                 "arrived": pa.repeat(pa.scalar(arrived, TIME), len(rows)),
                 "digest": pa.array([row.digest for row in rows], pa.binary(16)).cast(pa.uuid()),
                 "send": pa.array([row.send for row in rows], pa.string()),

@@ -107,12 +107,13 @@ def _station_sightings(sheet: Sheet, serials: np.ndarray) -> pd.DataFrame:
 def _came_round(rounds: np.ndarray, after_failure: np.ndarray) -> np.ndarray:
     """Failed parts come back alone, for a retest. When a counter starts again, the good ones around them come too."""
     rounds = np.where(rounds >= SHORTEST_ROUND, rounds, 0)
-    usual = np.zeros(len(rounds))
+    usual = np.full(len(rounds), np.nan)
     for step in (1, -1) if rounds.any() else ():
         telling = pd.Series(rounds[::step])[~after_failure[::step]]
         median = telling.rolling(NEIGHBOURS + 1, NEIGHBOURS // 2).quantile(0.5, "lower")
-        usual = np.fmax(usual, median.reindex(range(len(rounds))).ffill().to_numpy()[::step])
-    return (usual > 0) & (2 * rounds >= usual)
+        side = median.reindex(range(len(rounds))).ffill().to_numpy()[::step]
+        usual = np.fmin(usual, np.where(side > 0, side, np.nan))  # one shift's round may be shorter than the next's
+    return 2 * rounds >= usual
 
 
 def _repeated_stand_ins(sightings: pd.DataFrame, serials: pd.Index) -> np.ndarray:

@@ -66,7 +66,7 @@ def _account(share: Share) -> Iterator[str]:
     yield f"Line {share.line}: {counted(share.records, 'record')}, from {moment(share.first)} to {moment(share.last)}."
     if share.shared:
         yield f"  Not taken, since another send or the line itself brought them too: {counted(share.shared, 'record')}."
-    yield "  Findings that rest on that time:" if share.findings else "  No finding is touched."
+    yield "  Findings that will be worked out again:" if share.findings else "  No finding is touched."
     yield from (f"    {sentence}." for sentence in share.findings)
 
 

@@ -117,15 +117,20 @@ def rewind(database: Database, line: str, time: datetime) -> LineReport:
 
 
 def touched(
-    database: Database, line: str, since: datetime = EARLIEST, until: datetime = records.LATEST
+    database: Database,
+    line: str,
+    since: datetime = EARLIEST,
+    until: datetime = records.LATEST,
+    rewound: datetime = records.LATEST,
 ) -> list[Touched]:
-    """The incidents that rest on the line's time from `since` on and before `until`, with their hold lists."""
+    """The incidents that rest on the line's time from `since` on and before `until`, or that a rewind reaches."""
     marks = standing(rows.marks_from(findings.load_marks(database, line)))
     whole, inside = (holds.count_holds(database, line, [], *span) for span in ((), (since, until)))
     found = []
     for incident in (with_marks(own, marks) for own in load_incidents(database, line)):
         listed, in_span = (sum(own.held for own in some if own.incident == incident.id) for some in (whole, inside))
-        if min(own.held_from for own in incident.exposures) < until and (incident.closed or until) >= since:
+        rests = min(own.held_from for own in incident.exposures) < until and (incident.closed or until) >= since
+        if rests or (rewound < records.LATEST and (incident.closed or rewound) >= rewound):
             found.append(Touched(incident, listed, in_span, words.touched(incident, listed, in_span)))
     return found
 
@@ -162,6 +167,9 @@ def _add(cursor: Cursor, line: str, before: LineReport, found: Found, role: str)
     incidents, exposures = _changes(before, report)
     facts.add_rows(cursor, "incidents", [stamp | row for row in incidents])
     facts.add_rows(cursor, "exposures", [stamp | row for row in exposures])
+    if before.redone:
+        found_again = [(incident.id, own.number) for incident in report.incidents for own in incident.exposures]
+        holds.hold_again(cursor, line, entry, found_again)
     holds.add_holds(cursor, line, entry, report.watch.end, rows.hold_rows(found.holds))
     findings.add_rankings(cursor, line, _new_rankings(before, report))
     events = [rows.event_row(event) for event in found.events]

@@ -168,9 +168,8 @@ class Intake:
     def put_back(self, retraction: Retraction) -> int:
         """Undoes it, and returns how many records that added."""
         with self._retrying:
-            stored = sum(
-                self._append(WriteBatch([*rows]), []).stored for rows in retracted_rows(self._database, retraction)
-            )
+            batches = (WriteBatch([*rows], put_back=True) for rows in retracted_rows(self._database, retraction))
+            stored = sum(self._append(batch, []).stored for batch in batches)
             with self.paused():
                 finish_undoing(self._database, retraction)
         return stored

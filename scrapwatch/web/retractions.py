@@ -44,7 +44,7 @@ async def preview(request: web.Request) -> web.Response:
                 **{name: getattr(own, name) for name in ("line", "records", "shared", "first", "last")},
                 findings=[
                     touched.sentence
-                    for touched in facts.touched(monitor.database, own.line, own.first, own.last + TICK)
+                    for touched in facts.touched(monitor.database, own.line, own.first, own.last + TICK, own.rewound)
                     if own.records
                 ],
             )

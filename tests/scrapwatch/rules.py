@@ -89,7 +89,7 @@ def _find_rounds(station):
     rounds = {moment: length * (length >= 8) for moment, length in rounds.items()}
     for at, moment in enumerate(station):
         sides = [[rounds[m] for m in side if not m.after_failure][:11] for side in (station[at::-1], station[at:])]
-        usual = max((median_low(side) for side in sides if len(side) >= 5), default=0)
+        usual = min(filter(None, (median_low(side) for side in sides if len(side) >= 5)), default=0)
         moment.anew |= 0 < usual <= 2 * rounds[moment]
 
 

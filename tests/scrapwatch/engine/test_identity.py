@@ -123,3 +123,10 @@ def test_a_part_is_joined_however_long_it_lies_between_stations(plant, station):
     window = plant.parts(START + 25 * DAY)
     assert window.verdicts["code"].tolist() == verdicts
     assert causes(window) == [f"{station}.nest".lstrip(".")]
+
+
+def test_a_counter_that_starts_again_with_each_shift_has_rounds_of_any_length(plant):
+    serials = [f"S{number}" for length in (400, 150, 500, 300, 450) for number in range(length)]
+    messages, verdicts = line(len(serials), serials.__getitem__, station="")
+    plant.post(*messages)
+    assert plant.parts().verdicts["code"].tolist() == verdicts

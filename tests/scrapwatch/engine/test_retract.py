@@ -183,6 +183,19 @@ def test_a_send_through_kafka_is_taken_back_with_the_predictor_that_learned_from
     eventually(lambda: not monitor.metric("scrapwatch_quality_skill"))
 
 
+def test_a_hold_list_and_its_alert_come_through_a_retraction_and_its_undoing_whole(desk):
+    monitor = desk.open('[windows]\nevery = "1h"')
+    for first, count, nest in ((0, 900, None), (900, 300, "K"), (1200, 300, "K"), (1500, 300, None), (1800, 300, None)):
+        monitor.post(production(first, count, nest))
+        monitor.wait_for_windows()
+    events = monitor.events()
+    address = f"/api/holds?line=a&incident={events[0]['incident']}"
+    held = monitor.get(address)["parts"]
+    desk.run("retract", "--undo", desk.retract("--line", "a", "--since", (START + 800 * CYCLE).isoformat()))
+    assert [part for part in monitor.get(address)["parts"] if part in held] == held
+    assert monitor.events() == events
+
+
 def test_a_line_is_recomputed_from_a_time_without_a_second_alert(desk):
     monitor = desk.open()
     desk.send(production(0, 900, "K"))
