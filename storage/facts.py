@@ -81,6 +81,11 @@ def set_aside(cursor: Cursor, line: str, time: datetime) -> None:
     cursor.execute("DELETE FROM rankings WHERE line = ? AND time >= ?", [line, time])
 
 
+def rewound_since_shown(cursor: Cursor, line: str) -> bool:
+    shown = "SELECT coalesce(max(entry), 0) FROM windows WHERE line = $1 AND role = 'shown'"
+    return bool(cursor.execute(f"FROM rewinds WHERE line = $1 AND entry > ({shown})", [line]).fetchall())
+
+
 def set_aside_span(cursor: Cursor, line: str) -> tuple[datetime, datetime] | None:
     """Of the rewinds that the line has not caught up with: their first time, and the last window's that they took."""
     query = f"""

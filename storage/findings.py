@@ -90,6 +90,13 @@ def _subject(event: Row) -> tuple[object, ...]:
     return event["event"], event["code"], event["incident"] or sorted(event["features"])
 
 
+def last_told(cursor: Cursor, line: str) -> dict[str, str]:
+    """By incident, whether its last event said that it began or that it ended. Those set aside were told too."""
+    query = """SELECT incident, arg_max(event, id) FROM events
+               WHERE line = ? AND event IN ('new_cause', 'cause_gone') GROUP BY incident"""
+    return dict(cursor.execute(query, [line]).fetchall())
+
+
 def list_events(database: Database, line: str | None = None, after: int = 0, limit: int = 1000) -> list[StoredEvent]:
     """In the order they were raised."""
     query = f"{_EVENTS} WHERE line = coalesce(?, line) AND id > ? ORDER BY id LIMIT ?"

@@ -21,6 +21,7 @@ SCHEMA = pa.schema(
         "send": pa.string(),
     }
 )
+TAKEN_BACK = "it was taken back"
 SHOWN_BYTES = 2000
 BATCH_MESSAGES, BATCH_BYTES = 20_000, 32 * 2**20
 
@@ -61,7 +62,9 @@ def any_rejections(cursor: Cursor) -> bool:
 
 
 def count_rejections(database: Database) -> dict[str, int]:
-    return dict(database.rows("SELECT topic, count(*) FROM rejections GROUP BY topic"))
+    """Those that wait for someone to mend them."""
+    query = "SELECT topic, count(*) FROM rejections WHERE NOT starts_with(reason, ?) GROUP BY topic"
+    return dict(database.rows(query, TAKEN_BACK))
 
 
 def list_rejections(database: Database, limit: int, before: int | None = None) -> list[dict[str, Any]]:

@@ -54,6 +54,10 @@ def news(exposure: Exposure) -> str:
     return f"{bad_values(exposure.values)} is back. {exposure.fix.sentence}"
 
 
+def withdrawn(incident: Incident) -> str:
+    return f"{bad_values(incident.cause.conditions)} is withdrawn. Worked out again, the records no longer show it"
+
+
 def gone(incident: Incident, last: Exposure, exposed: Rate, everything: Rate, blamed: int) -> str:
     """The rates are of the parts after the `last` exposure: those with its bad values, and all.
 

@@ -23,6 +23,7 @@ from analysis.watch import words
 from analysis.watch.marks import with_marks
 from scrapwatch.engine import rows
 from scrapwatch.engine.line_report import Found, LineReport
+from scrapwatch.engine.retelling import corrections
 from storage import facts, findings, holds, records
 from storage.database import Cursor, Database
 from storage.dating import EARLIEST
@@ -67,11 +68,28 @@ def save_report(
     that raised them, so a crash neither loses nor repeats an alert.
     """
     with database.writing() as cursor:
+        rewound = through is not None and facts.rewound_since_shown(cursor, line)
         news = _add(cursor, line, before, found, "step" if through is None else "shown")
+        news += _retell(database, cursor, line, found.report) if rewound else []
         save_cache(cursor, line, "progress", found.report)
         if through is not None:
             save_cache(cursor, line, "report", found.report, through)
     return news
+
+
+def show_report(database: Database, line: str, report: LineReport, through: int) -> None:
+    """For one that no new window found."""
+    with database.writing() as cursor:
+        if facts.rewound_since_shown(cursor, line):
+            _retell(database, cursor, line, report)
+        save_cache(cursor, line, "progress", report)
+        save_cache(cursor, line, "report", report, through)
+
+
+def _retell(database: Database, cursor: Cursor, line: str, report: LineReport) -> list[Event]:
+    events = list(corrections(load_report(database, line, "report"), report, findings.last_told(cursor, line)))
+    save_events(cursor, line, events)
+    return events
 
 
 def save_older(

@@ -21,7 +21,7 @@ from storage.offsets import Position
 from storage.recall import recall
 from storage.record import Record, Rejection
 from storage.records import LATEST, latest_real_time
-from storage.rejections import count_rejections, kept_batches
+from storage.rejections import TAKEN_BACK, count_rejections, kept_batches
 from storage.retractions import Retraction, finish_undoing, list_retractions, retracted_rows
 from storage.row import Row
 from storage.writer import WriteBatch, Writer
@@ -201,7 +201,7 @@ class Intake:
             return MessageOutcome(message, reason=reason)
         for retraction in self._retractions if message.send or message.turn is not None else ():
             if retraction.covers(record.line, record.time, message.send, message.turn):
-                return MessageOutcome(message, reason=f"it was taken back, with retraction {retraction.id}")
+                return MessageOutcome(message, reason=f"{TAKEN_BACK}, with retraction {retraction.id}")
         if self._owned is None or record.line in self._owned:
             row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send

@@ -106,9 +106,7 @@ class Windows:
             await asyncio.to_thread(self._show, line, replace(report, stations=fresh.stations), seq)
 
     def _show(self, line: Line, report: LineReport, seq: int) -> None:
-        with self._database.writing() as cursor:
-            facts.save_cache(cursor, line.name, "progress", report)
-            facts.save_cache(cursor, line.name, "report", report, seq)
+        facts.show_report(self._database, line.name, report, seq)
         line.report = self._progress[line.name] = report
         self.analysed[line.name] = self._through[line.name] = seq
         self._board.changed()

@@ -100,10 +100,11 @@ def test_a_cause_in_records_that_are_taken_back_goes_and_does_not_mute_a_later_o
 
     take_back(watched, ONSET)
     watched.run()
-    assert (watched.line.incidents(), watched.events(), facts.touched(watched.database, "a")) == ([], [], [])
+    assert (watched.line.incidents(), facts.touched(watched.database, "a")) == ([], [])
+    assert watched.events() == [(2, "cause_gone", first)]
     watched.run(production(600, 1500))
     watched.run(production(2100, 1000, "K"))
-    assert (watched.incident.state, watched.incident.id != first, len(watched.events())) == ("open", True, 1)
+    assert (watched.incident.state, watched.incident.id != first, len(watched.events())) == ("open", True, 2)
 
 
 def test_a_line_without_any_record_left_shows_nothing(watched):

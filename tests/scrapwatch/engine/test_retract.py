@@ -66,7 +66,7 @@ def test_a_wrong_send_is_shown_taken_back_put_back_and_replaced(desk, monkeypatc
     monitor = desk.open()
     desk.send(production(0, 600))
     wrong = desk.send(production(600, 900, "K"))
-    before, [alert] = desk.export("records").drop(columns=["seq", "arrived"]), monitor.events("new_cause")
+    before, [alert] = desk.export("records").drop(columns=["seq", "own_turn", "arrived"]), monitor.events("new_cause")
 
     monkeypatch.setattr("sys.stdin", io.StringIO("\ny\n"))
     assert "nothing was taken back" in desk.refused("retract", "--send", wrong)
@@ -78,7 +78,8 @@ def test_a_wrong_send_is_shown_taken_back_put_back_and_replaced(desk, monkeypatc
 
     for _ in range(2):
         assert (monitor.get("/api/status")["records"], len(desk.export("parts"))) == (600, 600)
-        assert (desk.causes(), monitor.events()) == ([], [])
+        assert desk.causes() == []
+        assert [(own["event"], "is withdrawn" in own["sentence"]) for own in monitor.events()] == [("cause_gone", True)]
         eventually(lambda: not monitor.metric("scrapwatch_cause_active"))
         monitor.kill()
         monitor.start()
@@ -86,8 +87,10 @@ def test_a_wrong_send_is_shown_taken_back_put_back_and_replaced(desk, monkeypatc
     assert re.search(rf"{wrong} .* 900 records of a, .*\(taken back\)", desk.run("retract", "--list"))
 
     assert "Put back 900 records" in desk.run("retract", "--undo", retraction)
-    pd.testing.assert_frame_equal(desk.export("records").drop(columns=["seq", "arrived"]), before)
-    assert [(own["incident"], own["active"]) for own in monitor.events("new_cause")] == [(alert["incident"], True)]
+    pd.testing.assert_frame_equal(desk.export("records").drop(columns=["seq", "own_turn", "arrived"]), before)
+    first, withdrawn, back = monitor.events()
+    assert (first, withdrawn["event"]) == (alert, "cause_gone")
+    assert (back["event"], back["incident"], back["active"]) == ("new_cause", alert["incident"], True)
     assert "undone already" in desk.refused("retract", "--undo", retraction)
 
     desk.retract("--send", wrong)
@@ -155,6 +158,7 @@ def test_names_and_lines_that_no_record_uses_are_free_again(desk):
     assert list(monitor.get("/api/status")["lines"]) == ["a"]
     [refusal] = monitor.get("/api/rejected/retry", b"")["rejected"]
     assert "it was taken back" in refusal["reason"]
+    assert monitor.get("/api/status")["rejected"] == 0
     assert desk.export("parts")[["part", "x", "Ra"]].values.tolist() == [["P", 1, 0.4]]
 
     monitor.kill()
