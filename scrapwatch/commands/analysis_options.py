@@ -6,11 +6,13 @@ from collections.abc import Collection
 from difflib import get_close_matches
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from analysis.options import Options
 from analysis.ranking.methods import METHODS, why_unavailable
 from scrapwatch.commands.file_options import file_mapping
 from scrapwatch.errors import UsageError
+from scrapwatch.settings import Settings
 
 DEFAULTS = Options()
 
@@ -81,6 +83,15 @@ def analysis_options(args: argparse.Namespace) -> Options:
         upstream=(*args.upstream, *(file_mapping(args).keep if "keep" in args else ())),
         categories=tuple(getattr(args, "categories", ())),
     )
+
+
+def with_options(settings: Settings, args: argparse.Namespace) -> Settings:
+    """Each option that was given replaces its key, for every line."""
+    options = analysis_options(args)
+    given = {name: value for name, value in asdict(options).items() if value != getattr(DEFAULTS, name)}
+    given |= {"method": options.method} if args.method else {}
+    lines = {name: replace(own, **given) for name, own in settings.line.items()}
+    return replace(settings, analysis=replace(settings.analysis, **given), line=lines)
 
 
 def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:

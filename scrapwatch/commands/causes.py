@@ -9,11 +9,12 @@ from analysis.causes.defects import find_causes
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import codes
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names
+from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names, with_options
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
 from scrapwatch.public import views
+from scrapwatch.settings import load
 from scrapwatch.wording.causes import causes_report
 from scrapwatch.wording.terminal import plain_text
 
@@ -30,12 +31,13 @@ def run(args: argparse.Namespace) -> None:
     if args.print_mapping:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
-    options = analysis_options(args)
+    settings = with_options(load(args.config), args)
     check_html(args)
     lines, notes = read_lines(args)
-    check_lines(lines, options)
+    check_lines(lines, analysis_options(args))
     with progress_bar() as progress:
-        defects = {line: find_causes(parts, options, progress, args.method or ()) for line, parts in lines.items()}
+        methods = args.method or ()
+        defects = {line: find_causes(parts, settings.options(line), progress, methods) for line, parts in lines.items()}
     sections = causes_report(defects, judged=any(len(parts.verdicts) for parts in lines.values()))
     if args.json:
         entries = [

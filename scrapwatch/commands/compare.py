@@ -9,7 +9,7 @@ from analysis.compare.classifiers import CLASSIFIERS
 from analysis.compare.comparison import compare
 from analysis.parts.dataset import codes, dataset
 from analysis.ranking.methods import METHODS
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options
+from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines, read_lines
 from scrapwatch.commands.file_options import add_file_options
 from scrapwatch.commands.html_option import add_html_option, write_html
@@ -18,6 +18,7 @@ from scrapwatch.output import check_outputs
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
 from scrapwatch.progress import progress_bar
+from scrapwatch.settings import load
 from scrapwatch.wording.blocks import Section, Text
 from scrapwatch.wording.causes import code_title, no_codes
 from scrapwatch.wording.compare import comparison_section
@@ -37,13 +38,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = analysis_options(args)
+    settings = with_options(load(args.config), args)
     if args.plot:
         check_plot_path(args.plot)
     check_outputs(args, args.html, args.plot)
     lines, notes = read_lines(args)
     known = sorted({code for parts in lines.values() for code in codes(parts)})
-    check_lines(lines, options)
+    check_lines(lines, analysis_options(args))
     for code in args.code:
         if code not in known:
             raise UsageError(
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     classifiers = [name for name in CLASSIFIERS if name in (args.classifier or CLASSIFIERS)]
     with progress_bar() as progress:
         results = [
-            (line, compare(dataset(parts, code, options), methods, classifiers, progress))
+            (line, compare(dataset(parts, code, settings.options(line)), methods, classifiers, progress))
             for line, parts in lines.items()
             for code in codes(parts)
             if code in (args.code or known)

@@ -5,13 +5,12 @@ import sys
 from collections.abc import Iterator, Mapping
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from tqdm import tqdm
 
 from analysis.causes import wording
-from analysis.options import Options
 from analysis.schedule import Duration
-from scrapwatch.commands.analysis_options import DEFAULTS, add_analysis_options, analysis_options
+from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines
 from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.engine.board import Line
@@ -42,12 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    flags = analysis_options(args)
-    settings = _settings(args, flags)
+    settings = _settings(args)
     reading = read_files(args)
     if not all(history.timed for history in reading.histories.values()):
         raise UsageError("replay needs to know when each part was made: name the column with --time")
-    check_lines(reading.parts, flags)
+    check_lines(reading.parts, analysis_options(args))
 
     count, several = 0, len(reading.histories) > 1
     played = tqdm(records(reading), total=record_count(reading), unit=" records", delay=2, leave=False, disable=None)
@@ -61,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
         print("\n".join(_summary(count, board.lines)))
 
 
-def _settings(args: argparse.Namespace, flags: Options) -> Settings:
+def _settings(args: argparse.Namespace) -> Settings:
     """Those of a monitor, with the options on top. What they say of folders, ports and owned lines is left out."""
     settings = load(args.config, every=EVERY)
     try:
@@ -70,10 +68,7 @@ def _settings(args: argparse.Namespace, flags: Options) -> Settings:
         raise UsageError(f"--every: {error}") from error
     if schedule.every > schedule.lookback:
         raise UsageError(f"--every: windows look back {schedule.lookback.days}d, so a longer step would skip parts")
-    given = {name: value for name, value in asdict(flags).items() if value != getattr(DEFAULTS, name)}
-    lines = {name: replace(own, **given) for name, own in settings.line.items()}
-    shared = replace(settings.analysis, **given)
-    return replace(settings, service=Service(), windows=schedule, analysis=shared, line=lines)
+    return replace(with_options(settings, args), service=Service(), windows=schedule)
 
 
 def _text(event: Event, line: str) -> str:

@@ -96,3 +96,10 @@ def test_records_judged_by_limits_join_their_late_measurements(tmp_path, capsys)
     assert (defect["line"], defect["defining"]) == ("mill", ["measured.Ra"])
     assert [cause["features"] for cause in defect["causes"]] == [["values.feed"]]
     assert "500 without a verdict" in output.err
+
+
+def test_the_settings_for_the_analysis_count_and_an_option_goes_before_them(export, tmp_path, capsys):
+    (config := tmp_path / "plant.toml").write_text('[analysis]\nignore = ["st1.travel"]\nmethod = "gini"')
+    main(["causes", export, *COLUMNS, "--config", str(config), "--method", "select-k-best", "--json"])
+    deep = json.loads(capsys.readouterr().out)["defects"][0]
+    assert ([cause["features"] for cause in deep["causes"]], deep["method"]) == ([["st1.force"]], "select-k-best")
