@@ -128,7 +128,7 @@ def hold_list(incident: Incident, held: int, released: int) -> str:
 def hold_span(exposure: Exposure, closed: datetime | None) -> str:
     place = f" at {exposure.station}" if exposure.station else ""
     until = f"until {moment(end)}" if (end := exposure.hold_until or closed) else "on"
-    return f"Parts{place} are held from {moment(exposure.held_from)} {until}"
+    return f"The hold list takes parts{place} from {moment(exposure.held_from)} {until}"
 
 
 def touched(incident: Incident, listed: int, in_span: int) -> str:

@@ -45,7 +45,7 @@ def take_mark(
         raise UsageError(f"a comment may have {LONGEST_COMMENT:,} characters, and this one has {len(comment):,}")
     at = asked.at and asked.at.replace(tzinfo=asked.at.tzinfo or UTC)
     if at and not EARLIEST <= at <= max(clock, datetime.now(UTC)):
-        raise UsageError(f"`at` must lie between {EARLIEST.year} and now")
+        raise UsageError(f"the time must lie between {EARLIEST.year} and now")
     if unknown := set(asked.exposures) - {own.number for own in incident.exposures}:
         raise UsageError(f"this incident has no exposure {min(unknown)}")
     listed = hold_list(database, settings, line, incident, clock).holds if asked.action == "release" else None

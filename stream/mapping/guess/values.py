@@ -57,6 +57,8 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
     def renamed(names: Collection[str]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(uses[name].name if name in uses else name for name in names))
 
+    if "," in (given.decimal, table.decimal):  # JSON has no such numbers, so a message holds them as text
+        table.propose(numbers=renamed([*given.numbers, *(name for name in uses if name not in {*texts, *reasons})]))
     table.propose(
         ignore=(*given.ignore, *reasons),
         categories=renamed([*given.categories, *texts]),

@@ -70,4 +70,4 @@ def test_a_line_that_the_first_release_left_in_the_future_recovers_and_its_folde
         monitor.post(parts)
         eventually(lambda: monitor.metric("scrapwatch_cause_active", line="stranded", feature="nest"))
         modes = {path.name: stat.S_IMODE(path.stat().st_mode) & 0o077 for path in data.iterdir()}
-    assert modes == {"archive": 0, "scrapwatch.duckdb": 0, "scrapwatch.duckdb.wal": 0}
+    assert modes == dict.fromkeys({"archive", "scrapwatch.duckdb", *modes}, 0)

@@ -56,6 +56,7 @@ def test_what_was_guessed_is_printed(config):
         "limits": ["Force=..1300"],
         "ignore": ["Checked"],
         "categories": ["Nest"],
+        "numbers": ["Force"],
         "decimal": ",",
         "labels": {"Why": {"crack": "Crack"}, "Nest": {"NORTH": "north"}},
     }
@@ -92,6 +93,16 @@ def test_a_files_mapping_reads_its_rows_as_messages(export, config):
     assert sent == [(record, None) for record in records(read(export, mapping))]
     assert [record.result for record, _ in sent] == ["OK", "Crack", "Crack", "Force", None, "Crack"]
     assert [record.values.get("Force") for record, _ in sent] == [1204.5, None, 980.25, 1400, -2.5, 1100]
+
+
+def test_a_decimal_comma_makes_a_number_in_a_message_too(export, capsys):
+    keys = printed(
+        capsys, "causes", export, "--id", "serial", "--time", "made", "--outcome", "state", "--print-mapping"
+    )
+    mapping = mapping_of(keys.replace("[mapping.files]", "").replace("mapping.files.", ""))
+    row = next(csv.DictReader(io.StringIO(EXPORT), delimiter=";"))
+    [(record, _)] = message_reader(mapping)([json.dumps(row).encode()])
+    assert record.values["Force"] == 1204.5
 
 
 def test_a_topics_mapping_reads_its_messages_in_a_file(tmp_path):
