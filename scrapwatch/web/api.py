@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 from io import BytesIO
+from itertools import islice
 
 import msgspec
 from aiohttp import web
@@ -57,13 +58,12 @@ async def post_records(request: web.Request) -> web.Response:
         raise web.HTTPBadRequest(text="`send` must be up to 64 letters, digits, dots and dashes; nothing was stored.\n")
 
     def store(body: bytes) -> Receipt:
-        if body.count(b"\n") > MAX_RECORDS_PER_REQUEST:
+        lines = list(map(bytes.strip, islice(BytesIO(body), MAX_RECORDS_PER_REQUEST + 1)))
+        if len(lines) > MAX_RECORDS_PER_REQUEST:
             text = f"A request may hold {MAX_RECORDS_PER_REQUEST:,} lines; nothing was stored.\n"
             raise web.HTTPBadRequest(text=text)
-        lines = enumerate(BytesIO(body), start=1)
-        return monitor.intake.take(
-            Message(topic, line.strip(), offset=at, send=send) for at, line in lines if line.strip()
-        )
+        numbered = enumerate(lines, start=1)
+        return monitor.intake.take(Message(topic, line, offset=at, send=send) for at, line in numbered if line)
 
     return _acknowledge(await take_body(request, store))
 

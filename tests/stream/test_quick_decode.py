@@ -46,5 +46,14 @@ def test_it_gives_the_same_row_or_none(fields, changes, absent):
         assert (row.digest, *astuple(row)[2:]) == (expected.digest, *astuple(expected)[2:])
 
 
+def test_stations_with_the_same_names_may_take_turns_or_send_in_runs():
+    quick, stations = taught(VALUES), ["wind", "press", "wind", "wind", "wind", "press", "press", "press", "wind"]
+    payloads = {name: json.dumps(USUAL | {"station": name, "values": VALUES}).encode() for name in stations}
+    for _ in range(PROVING_RUN):
+        quick.learn(row_of(decode(payloads["press"])))
+    for payload in map(payloads.get, stations):
+        assert quick.row(payload).digest == row_of(decode(payload)).digest
+
+
 def test_names_that_json_escapes_go_the_long_way():
     assert taught({'1/4"': 1}).row(json.dumps(USUAL | {"values": {'1/4"': 1}}).encode()) is None
