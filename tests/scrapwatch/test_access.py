@@ -6,6 +6,8 @@ from scrapwatch.web.access import access_token
 from tests.scrapwatch.lines import message
 from tests.scrapwatch.monitor import Monitor
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("service", [{"host": "0.0.0.0"}, {"host": ""}, {"url": "https://scrap.example"}])
 def test_beyond_loopback_a_token_is_made_once(tmp_path, service):

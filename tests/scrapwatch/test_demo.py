@@ -8,8 +8,11 @@ import sysconfig
 from pathlib import Path
 from urllib.request import urlopen
 
+import pytest
+
 from tests.servers.process import Server, eventually, free_port
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 

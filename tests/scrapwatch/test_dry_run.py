@@ -5,6 +5,7 @@ import pytest
 from tests.scrapwatch.monitor import scrapwatch
 from tests.stream.formats.test_debezium import COUNTED, ROW, event, with_schema
 
+pytestmark = pytest.mark.slow
 MAPPING = """
     part = "serial"
     time = "ts"

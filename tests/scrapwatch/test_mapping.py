@@ -1,9 +1,12 @@
 import json
 
+import pytest
+
 from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.process import eventually
 from tests.stream.exports import features_of, parts_of, reading_of, verdicts_of
 
+pytestmark = pytest.mark.slow
 MAPPING = """
     part = "head.sn"
     time = "head.at"

@@ -111,6 +111,10 @@ def test_while_the_disk_is_full_nothing_is_accepted_and_afterwards_all_is_stored
 JUMPING_CLOCK = """
 import signal, sys, time, time_machine
 from scrapwatch.cli import main
+
+pytestmark = pytest.mark.slow
+
+
 years = iter([5, -30, 25])
 def jump(*_):
     time_machine.travel(time.time() + next(years) * 365 * 86400).start()

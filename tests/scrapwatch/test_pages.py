@@ -11,6 +11,7 @@ from tests.scrapwatch.lines import CYCLE, START, message, production
 from tests.scrapwatch.monitor import Monitor
 from tests.servers.process import eventually
 
+pytestmark = pytest.mark.slow
 LINE = "1호기 <i>'; DROP TABLE records; --"
 CODE = '=긁힘 "A" & <script>alert(1)</script>'
 FEATURE = "=금형\\<b>#"

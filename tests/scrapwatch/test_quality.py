@@ -44,6 +44,7 @@ def test_json_has_the_errors_and_a_prediction_for_each_new_row(quality):
     )
 
 
+@pytest.mark.slow
 def test_people_get_sentences_and_pictures_with_and_without_skill(quality, tmp_path):
     table = MEASURED.assign(**{"burr/$x^$": np.random.default_rng(1).normal(size=len(RA))})
     text = quality("--target", "Ra", "burr/$x^$", "--predict", "new.csv", "--plots", "plots", table=table)

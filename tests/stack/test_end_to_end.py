@@ -20,7 +20,7 @@ from tests.servers.prometheus import ask
 from tests.stack.compose import Stack
 from tests.stack.dashboards import PANELS, follow, interpolate, links, listed, variable_query
 
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 
 PATIENCE_SECONDS = 400
 CARRIER = {"line": "coil-1", "code": "INSULATION", "feature": "winding.carrier"}

@@ -10,6 +10,7 @@ from tests.servers.alertmanager import Webhook
 from tests.servers.process import eventually
 from tests.stack.compose import Stack, config, read_yaml
 
+pytestmark = pytest.mark.slow
 CAUSE = {"line": "coil", "code": "A", "feature": "lot", "opened": "Monday"}
 STRONG = CAUSE | {"alertname": "ScrapwatchRootCause", "severity": "critical"}
 TIME_LINKED = CAUSE | {"alertname": "ScrapwatchTimeLinkedCause", "severity": "warning"}

@@ -34,6 +34,7 @@ QUERIES = (
 
 
 @pytest.mark.parametrize("file", TEST_FILES, ids=lambda file: file.name)
+@pytest.mark.slow
 def test_promtool_tests_pass(file):
     done = subprocess.run([prometheus_program("promtool"), "test", "rules", file], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -7,6 +7,7 @@ from benchmarks.error_rates import score
 
 
 @pytest.mark.parametrize("kind", [*cases.WITH_CAUSES, *cases.WITH_SLOW_CAUSES])
+@pytest.mark.slow
 def test_planted_causes_are_found_and_no_bystander_is(kind):
     row = score(kind(1))
     assert row["found"] == row["planted"] > 0
@@ -14,6 +15,7 @@ def test_planted_causes_are_found_and_no_bystander_is(kind):
 
 
 @pytest.mark.parametrize("kind", cases.WITHOUT_CAUSES)
+@pytest.mark.slow
 def test_lines_without_a_cause_seldom_get_one(kind):
     rows = [score(kind(seed)) for seed in range(8)]
     assert sum(bool(row["strong"] or row["time-linked"]) for row in rows) <= 1

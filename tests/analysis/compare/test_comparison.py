@@ -9,6 +9,7 @@ from tests.analysis.ranking.cases import data_of, fails, noise
 QUICK = {"methods": ["select-k-best"], "classifiers": ["forest", "svm"]}
 
 
+@pytest.mark.slow
 def test_every_classifier_finds_rare_failures():
     frame = noise(0, parts=4000, features=3)
     steps = []
@@ -25,6 +26,7 @@ def test_every_classifier_finds_rare_failures():
     assert steps == [(done, len(steps)) for done in range(len(steps))]
 
 
+@pytest.mark.slow
 def test_quality_tells_a_method_that_sees_the_cause_from_one_that_cannot():
     frame = noise(0, features=20)
     data = data_of(frame, fails(np.where(frame["m09"].abs() > 1.5, 0.3, 0.005), frame))
@@ -34,6 +36,7 @@ def test_quality_tells_a_method_that_sees_the_cause_from_one_that_cannot():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_many_features_of_pure_noise_predict_nothing(seed):
     """Features chosen on the scored parts would reach about 75% here."""
     frame = noise(seed, parts=500, features=400)
@@ -43,6 +46,7 @@ def test_many_features_of_pure_noise_predict_nothing(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_remembering_a_jam_is_no_prediction(seed):
     alike = noise(seed, parts=200, features=10).loc[np.arange(2000) // 10].reset_index(drop=True)
     jams = np.repeat(fails(0.1, range(200), seed), 10)

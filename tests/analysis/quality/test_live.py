@@ -73,6 +73,7 @@ def test_a_steady_process_raises_no_event(first):
     assert (after.events, after.trained["Ra"].upset, after.trained["Ra"].since) == ((), None, None)
 
 
+@pytest.mark.slow
 def test_a_new_driver_is_one_event_and_a_new_predictor(first):
     table = changed(OTHER_RA)
     after = window(first, table, 130)

@@ -63,6 +63,7 @@ def test_a_wild_or_missing_reading_is_flagged_and_still_gets_a_sane_prediction(t
 
 
 @pytest.mark.parametrize("case", [cell.noise, cell.repeated_noise, cell.drift])
+@pytest.mark.slow
 def test_noise_has_no_skill_and_gets_the_mean(case, rng):
     table, measured = case(rng, 40, 8)
     predictor, report = train(table, measured)

@@ -35,6 +35,7 @@ def test_the_settings_offer_exactly_the_registered_methods():
 
 
 @every_method
+@pytest.mark.slow
 def test_planted_causes_come_first_with_twins_together(method):
     leads = planted_leads(method)
     assert {frozenset(lead.features) for lead in leads[:2]} == {frozenset({"m05", "twin"}), frozenset({"nest"})}
@@ -49,6 +50,7 @@ def test_the_same_seed_gives_the_same_leads_in_any_column_order(method):
 
 
 @every_method
+@pytest.mark.slow
 def test_gaps_constants_and_empty_columns_do_not_hide_the_causes(method):
     data = planted(gaps=0.15)
     leads = rank_leads(data_of(data.features.assign(empty=np.nan, fixed=1.0), data.failed), method, seed=1)

@@ -41,6 +41,7 @@ def test_values_that_left_the_bad_range_warn_when_they_come_back():
 
 
 @pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.slow
 def test_ranks_shift_when_one_cause_overtakes_another(swapped):
     own = shop(132)
     later = during(own, 72) & swapped

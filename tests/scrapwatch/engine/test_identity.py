@@ -88,6 +88,7 @@ def test_retries_at_once_read_each_message_once_and_archived_ones_too(plant):
 
 @pytest.mark.parametrize("station", ["wind", ""])
 @pytest.mark.parametrize("serials", [20, 144, 7 * 144, 10 * 144, 18 * 144])
+@pytest.mark.slow
 def test_serials_that_start_again_are_new_parts(plant, serials, station):
     messages, verdicts = line(4000, lambda n: f"P{n % serials}", bad_from=3000, station=station)
     plant.post(*messages)

@@ -25,6 +25,7 @@ def test_a_tombstone_is_skipped_on_a_topic_without_a_mapping(take):
     assert take(b"") == Receipt()
 
 
+@pytest.mark.slow
 def test_rejected_messages_are_listed_and_stored_once_the_mapping_is_mended(tmp_path):
     own = json.dumps({"serial": "P1", "at": "2026-03-02T06:00:00Z"}).encode()
     with Monitor(tmp_path) as monitor:
@@ -46,6 +47,7 @@ def test_rejected_messages_are_listed_and_stored_once_the_mapping_is_mended(tmp_
         assert (status["records"], status["rejected"]) == (2, 2)
 
 
+@pytest.mark.slow
 def test_a_second_monitor_on_the_same_folder_is_refused(tmp_path):
     with Monitor(tmp_path) as monitor:
         second = scrapwatch("serve", "--data", monitor.data, "--port", 0, check=False, timeout=120)

@@ -10,6 +10,7 @@ from tests.scrapwatch.lines import START, message
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.process import eventually
 
+pytestmark = pytest.mark.slow
 CYCLE = timedelta(minutes=5)
 SETTINGS = '[windows]\nevery = "12h"\n[measures.Ra]\nupper = 1.7'
 

@@ -32,6 +32,7 @@ def export(tmp_path_factory):
     return str(path)
 
 
+@pytest.mark.slow
 def test_json_is_one_event_a_line_in_order_of_time(export, capsys):
     main(["replay", export, *COLUMNS, "--time", "time", "--every", "8h", "--json"])
     events = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
@@ -43,6 +44,7 @@ def test_json_is_one_event_a_line_in_order_of_time(export, capsys):
     assert events[0]["time"] == f"{at(16):%Y-%m-%dT%H:%M:%SZ}"
 
 
+@pytest.mark.slow
 def test_text_ends_with_what_is_still_open(export, capsys):
     main(["replay", export, *COLUMNS, "--time", "time", "--every", "8h"])
     text = capsys.readouterr().out

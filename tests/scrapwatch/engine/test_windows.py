@@ -8,12 +8,15 @@ from datetime import UTC, datetime, timedelta
 
 import pandas as pd
 import psutil
+import pytest
 from kafka import KafkaConsumer
 
 from tests.scrapwatch.lines import CYCLE, START, message, production
 from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.process import Server, eventually, free_port
 from tests.servers.prometheus import Prometheus
+
+pytestmark = pytest.mark.slow
 
 
 def active(monitor):

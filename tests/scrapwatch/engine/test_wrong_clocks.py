@@ -21,6 +21,7 @@ def window_end(monitor, line="a"):
 
 @pytest.mark.parametrize("wrong", ["wind", "test"])
 @pytest.mark.parametrize("off", [2 * HOUR, DAY, 30 * DAY, -50 * 365 * DAY])
+@pytest.mark.slow
 def test_a_station_with_a_wrong_clock_counts_at_the_time_that_its_records_come(plant, wrong, off):
     for hour in range(0, 40, 4):  # long enough for a date that was a day ahead to have come
         for station, now in (("wind", START + hour * HOUR), ("test", START + hour * HOUR + 5 * MINUTE)):

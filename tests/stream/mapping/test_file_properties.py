@@ -98,6 +98,7 @@ def as_csv(rows, delimiter=","):
 
 @settings(seeded, max_examples=3 * seeded.max_examples)
 @given(rows=tables(), options=options)
+@pytest.mark.slow
 def test_any_cells(folder, rows, options):
     check(folder.write(as_csv([NAMES, *rows])), options)
 
