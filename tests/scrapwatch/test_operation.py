@@ -13,6 +13,7 @@ from tests.scrapwatch.lines import CYCLE, START, message, production
 from tests.scrapwatch.monitor import Monitor, kafka_settings, scrapwatch
 from tests.servers.process import eventually
 
+pytestmark = pytest.mark.slow
 SHORT_MEMORY = """
     [windows]
     every = "12h"
@@ -111,10 +112,6 @@ def test_while_the_disk_is_full_nothing_is_accepted_and_afterwards_all_is_stored
 JUMPING_CLOCK = """
 import signal, sys, time, time_machine
 from scrapwatch.cli import main
-
-pytestmark = pytest.mark.slow
-
-
 years = iter([5, -30, 25])
 def jump(*_):
     time_machine.travel(time.time() + next(years) * 365 * 86400).start()
