@@ -31,6 +31,11 @@ class Schedule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     costly_ranking_every: Duration = Duration(hours=6)
     timeout: Duration = Duration(minutes=10)
 
+    @property
+    def reach(self) -> timedelta:
+        """No window looks further back."""
+        return max(self.lookback, self.longest_lookback)
+
     def start(self, end: datetime, failures: Iterable[list[datetime]]) -> datetime:
         """Where the window that ends at `end` starts, given each code's failure times up to then, oldest first."""
         usual = start = end - self.lookback

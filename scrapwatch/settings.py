@@ -53,7 +53,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     mapping: dict[str, Mapping] = {}  # by topic, or "http", "files" or "recordings"
 
     def __post_init__(self) -> None:
-        if self.retention.archive_after < max(self.windows.lookback, self.windows.longest_lookback):
+        if self.retention.archive_after < self.windows.reach:
             raise ValueError("`retention.archive_after` is shorter than `windows.lookback` or `longest_lookback`")
         if self.retention.delete_after and self.retention.delete_after < self.retention.archive_after:
             raise ValueError("`retention.delete_after` is shorter than `retention.archive_after`")

@@ -14,7 +14,7 @@ EARLIEST = datetime(1990, 1, 1, tzinfo=UTC)  # a controller whose clock was neve
 CLOCK_SKEW = timedelta(minutes=15)
 LARGEST_ZONE = timedelta(hours=15)  # a whole line may label its local time as UTC
 RECENT_ARRIVALS = 100_000
-TICK = timedelta(microseconds=1)  # keeps misdated records in their order
+TICK = timedelta(microseconds=1)  # the least that stored times can differ by
 
 
 def date_rows(cursor: Cursor, rows: Sequence[Row], arrived: datetime) -> None:
@@ -49,4 +49,4 @@ def _date_line(cursor: Cursor, rows: list[Row], arrived: datetime) -> None:
         if plausible(row):
             clock = max(clock, min(row.time, arrived))
         elif not row.dated:  # one that is put back after a retraction keeps its date
-            row.dated = clock = clock + TICK
+            row.dated = clock = clock + TICK  # which keeps misdated records in their order

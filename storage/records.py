@@ -1,14 +1,14 @@
 """Reads stored records. `dated` is the time that a record counts at, and `time` what its station said."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from storage.database import Cursor, Database, arrow
-from storage.dating import EARLIEST
+from storage.dating import EARLIEST, TICK
 from storage.names import Kind, line_names, names_of
 from storage.record import OK
 
@@ -150,7 +150,7 @@ def _whole(cursor: Cursor, line: str, chosen: pa.Table, end: datetime) -> Span:
     cursor.register("chosen", chosen)
     start = pc.min(chosen["first"]).as_py() or end
     own = "FROM records WHERE line = $1 AND dated BETWEEN $2 AND $3 AND part IN (SELECT part FROM chosen)"
-    tables, before = [arrow(cursor, f"SELECT {COLUMNS} {own}", line, start, end)], start - timedelta(microseconds=1)
+    tables, before = [arrow(cursor, f"SELECT {COLUMNS} {own}", line, start, end)], start - TICK
     # The serials alone are cheap to scan, and mostly show that nothing lies far back.
     [(oldest,)] = cursor.execute(f"SELECT min(dated) {own}", [line, EARLIEST, before]).fetchall()
     if oldest:

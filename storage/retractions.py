@@ -69,6 +69,10 @@ def list_retractions(database: Database) -> list[Retraction]:
     return [Retraction(**row) for row in database.table("FROM retractions ORDER BY time DESC").to_pylist()]
 
 
+def standing_retractions(database: Database) -> list[Retraction]:
+    return [own for own in list_retractions(database) if not own.undone]
+
+
 def survey(database: Database, choice: Choice, *, skip_missing: bool = False) -> list[Share]:
     """Changes nothing. Raises ArchiveError."""
     shares = []
@@ -160,7 +164,7 @@ def _spans(database: Database, choice: Choice) -> Iterator[tuple[str, datetime, 
 
 def _of_send(database: Database, send: str, line: str) -> Sift:
     """A record stays for as long as one of those that sent it has not been taken back."""
-    void = [send, *(own.send for own in list_retractions(database) if own.send and not own.undone)]
+    void = [send, *(own.send for own in standing_retractions(database) if own.send)]
     again, sender, digest = repeats(database, line), pc.field("send"), pc.field("digest")
     repeated, backed = (again.filter(own)["digest"].combine_chunks() for own in (sender == send, ~sender.isin(void)))
 

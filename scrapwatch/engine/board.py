@@ -70,8 +70,9 @@ class Line:
 
     def returning(self) -> set[tuple[str, str]]:
         """The code and feature of each cause that is over, but whose bad values are coming back."""
-        shifting = {(own.code, own.feature) for own in self.incidents() if own.shifting}
-        return shifting - {(own.code, own.feature) for own in self.open_incidents()}
+        incidents = self.incidents()
+        shifting = {(own.code, own.feature) for own in incidents if own.shifting}
+        return shifting - {(own.code, own.feature) for own in incidents if own.closed is None}
 
 
 class Board:

@@ -53,9 +53,8 @@ class Engine:
             await asyncio.to_thread(self._rewind, line, asked)
 
     def _rewind(self, line: Line, asked: Recompute) -> None:
-        schedule = self.settings.windows
         with self.archiver.turn, self.intake.paused():
-            reach = min(max(schedule.lookback, schedule.longest_lookback), asked.since - BEGINNING)
+            reach = min(self.settings.windows.reach, asked.since - BEGINNING)
             recall(self.database, "records", line.name, asked.since - reach, LATEST)
             recall(self.database, "rankings", line.name, asked.since, LATEST)
             self.archiver.forget(line)

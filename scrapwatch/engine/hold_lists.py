@@ -1,6 +1,6 @@
 """A hold list as it stands now. Windows add the parts that they see; the rest are added when someone asks for it."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,10 @@ from scrapwatch.part_lists import part_table
 from scrapwatch.settings import Settings
 from storage.archive import whole_parts
 from storage.database import Database
+from storage.dating import TICK
 from storage.facts import new_entry
 from storage.holds import add_holds, list_holds
 from stream.histories import line_history, with_only
-
-INSTANT = timedelta(microseconds=1)
 
 
 class Listed(NamedTuple):
@@ -45,7 +44,7 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     conditions = (own for exposure in incident.exposures for own in exposure.values)
     features = list(dict.fromkeys([*(name for own in conditions for name in own.columns), *incident.cause.features]))
     reach = settings.retention.archive_after
-    batches = whole_parts(database, [line.name], start, end + INSTANT, reach)
+    batches = whole_parts(database, [line.name], start, end + TICK, reach)
     parts = assemble(line_history(pa.concat_tables(with_only(rows, features) for rows in batches)), (start, end))
 
     due = holds_of(parts, [incident])

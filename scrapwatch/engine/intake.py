@@ -22,7 +22,7 @@ from storage.recall import recall
 from storage.record import Record, Rejection
 from storage.records import LATEST, latest_real_time
 from storage.rejections import TAKEN_BACK, count_rejections, kept_batches
-from storage.retractions import Retraction, finish_undoing, list_retractions, retracted_rows
+from storage.retractions import Retraction, finish_undoing, retracted_rows, standing_retractions
 from storage.row import Row
 from storage.writer import WriteBatch, Writer
 from stream.mapping.messages import Reader, message_reader, one_by_one
@@ -84,7 +84,7 @@ class Intake:
     def _load(self) -> None:
         self._writer: Writer | None = None
         self._admission, self._quick = Admission(self._database), QuickDecoder()
-        self._retractions = [own for own in list_retractions(self._database) if not own.undone]
+        self._retractions = standing_retractions(self._database)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

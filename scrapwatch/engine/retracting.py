@@ -11,7 +11,7 @@ from scrapwatch.engine.board import Board
 from scrapwatch.engine.intake import Intake
 from scrapwatch.errors import UsageError
 from storage.database import Database
-from storage.retractions import Choice, Retraction, Share, list_retractions, survey, take_back
+from storage.retractions import Choice, Retraction, Share, list_retractions, standing_retractions, survey, take_back
 from storage.sends import list_sends
 
 log = logging.getLogger(__name__)
@@ -24,8 +24,8 @@ class Retracting:
         self._database, self._board, self._intake, self._archiver = database, board, intake, archiver
 
     def survey(self, choice: Choice, *, skip_missing: bool) -> list[Share]:
-        for earlier in list_retractions(self._database) if choice.send else ():
-            if earlier.send == choice.send and not earlier.undone:
+        for earlier in standing_retractions(self._database) if choice.send else ():
+            if earlier.send == choice.send:
                 raise UsageError(f"send {choice.send} was taken back already, with retraction {earlier.id}")
         if choice.send and not list_sends(self._database, 1, choice.send):
             raise UsageError(

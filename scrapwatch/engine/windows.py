@@ -212,7 +212,7 @@ def read_job(
 ) -> tuple[datetime, WindowJob]:
     """The start of the window that ends at `end`, and all that a worker needs for it. Blocks."""
     schedule = settings.windows
-    earliest = end - max(schedule.lookback, schedule.longest_lookback)
+    earliest = end - schedule.reach
     start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
     span = records.read_window(database, line, start, end, schedule.max_parts)
     delays = records.station_delays(database, line, start)

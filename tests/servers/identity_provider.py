@@ -1,27 +1,20 @@
 """An OAuth token endpoint for one client. Its tokens are unsigned, which Kafka's built-in validator accepts."""
 
 import json
-import threading
 import time
 from base64 import b64decode, urlsafe_b64encode
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote_plus
 
+from tests.servers.loopback import LoopbackServer
 
-class IdentityProvider(HTTPServer):
+
+class IdentityProvider(LoopbackServer):
     def __init__(self, client_id, secret, lifetime_seconds):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.login, self.lifetime_seconds = [client_id, secret], lifetime_seconds
         self.url = f"http://127.0.0.1:{self.server_port}/token"
         self.issued = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
