@@ -24,6 +24,7 @@ class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = DEFAULT_PORT
     url: str | None = None  # as browsers reach it
     token_file: str | None = None
+    user_header: Annotated[str, Meta(pattern=r"^[\w-]+$")] | None = None  # in which a proxy names the user
     lines: tuple[str, ...] | None = None  # those that this monitor owns; by default, all
     workers: Annotated[int, Meta(ge=1)] | None = None
     dask_scheduler: str | None = None

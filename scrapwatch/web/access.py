@@ -15,9 +15,12 @@ from yarl import URL
 from scrapwatch.client import TOKEN_VARIABLE
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Service
+from scrapwatch.web.visitor import RIGHT, Right
 
-LOGIN = "/login"
-OPEN_PATHS = ("/healthz", LOGIN)
+LOGIN, LOGOUT = "/login", "/logout"
+OPEN_PATHS = ("/healthz", LOGIN, LOGOUT)
+READ_TOKEN_VARIABLE = "SCRAPWATCH_READ_TOKEN"
+NEEDS_LOGIN = web.RequestKey("needs_login", str)  # why, in words for the login page
 SHORTEST_TOKEN = 16
 HEADERS = {
     "Content-Security-Policy": (
@@ -55,8 +58,18 @@ def access_token(service: Service) -> str | None:
         token, source = file.read_text(encoding="utf-8-sig").strip(), str(file)
     if len(token) < SHORTEST_TOKEN:
         raise UsageError(f"the token in {source} has fewer than {SHORTEST_TOKEN} characters")
+    if len(read_token := tokens(token)["read"]) < SHORTEST_TOKEN or read_token == token:
+        raise UsageError(
+            f"{READ_TOKEN_VARIABLE} needs {SHORTEST_TOKEN} characters, and must differ from the full token"
+        )
     log.info("Requests need the token in %s", source)
     return token
+
+
+def tokens(token: str) -> dict[Right, str]:
+    """The read-only one follows from the full one, but not the other way round, unless the environment gives it."""
+    derived = "read-" + hmac.new(token.encode(), b"read only", "sha256").hexdigest()[:32]
+    return {"change": token, "read": os.environ.get(READ_TOKEN_VARIABLE, "").strip() or derived}
 
 
 def session_cookie(token: str) -> tuple[str, str]:
@@ -72,21 +85,26 @@ def matches(offered: str, secret: str) -> bool:
 def guard(token: str | None, url: str | None) -> Middleware:
     @web.middleware
     async def middleware(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.method not in ("GET", "HEAD") and _from_another_site(request, url):
+        changes = request.method not in ("GET", "HEAD")
+        if changes and _from_another_site(request, url):
             raise web.HTTPForbidden(text="Pages of other sites may not post here.\n")
         if request.path in OPEN_PATHS:
             return await handler(request)
-        if token is None:
-            # Another site can point its own name at 127.0.0.1, and would then count as the same origin.
-            if not is_loopback(_host_name(request)):
-                raise web.HTTPForbidden(text="Without a token, the monitor answers only as localhost.\n")
-        elif not _authorised(request, token):
+        # Another site can point its own name at 127.0.0.1, and would then count as the same origin.
+        if token is None and not is_loopback(_host_name(request)):
+            raise web.HTTPForbidden(text="Without a token, the monitor answers only as localhost.\n")
+        if (right := "change" if token is None else _right(request, token)) is None:
             if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
                 raise web.HTTPSeeOther(f"{LOGIN}?{urlencode({'next': request.raw_path})}")
+            request[NEEDS_LOGIN] = "Nothing was stored: this browser is logged out, or the token has changed."
             raise web.HTTPUnauthorized(
                 text=f"This needs the monitor's token; commands read it from {TOKEN_VARIABLE}.\n",
                 headers={"WWW-Authenticate": "Bearer"},
             )
+        request[RIGHT] = right
+        if changes and right == "read":
+            request[NEEDS_LOGIN] = "Nothing was stored: this browser has the read-only token, and needs the full one."
+            raise web.HTTPForbidden(text="The read-only token changes nothing.\n")
         return await handler(request)
 
     return middleware
@@ -111,9 +129,10 @@ def _from_another_site(request: web.Request, url: str | None) -> bool:
     return origin not in own
 
 
-def _authorised(request: web.Request, token: str) -> bool:
+def _right(request: web.Request, token: str) -> Right | None:
     scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return matches(offered.strip(), token)
-    name, value = session_cookie(token)
-    return matches(request.cookies.get(name, ""), value)
+    secrets_by_right = tokens(token)
+    if scheme.lower() != "bearer":
+        offered = request.cookies.get(session_cookie(token)[0], "")
+        secrets_by_right = {right: session_cookie(own)[1] for right, own in secrets_by_right.items()}
+    return next((right for right, secret in secrets_by_right.items() if matches(offered.strip(), secret)), None)

@@ -12,8 +12,10 @@ from scrapwatch.web import api, downloads, incidents, login, pages, retractions
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
+from scrapwatch.web.refusals import explain_refusals
 from scrapwatch.web.threads import add_threads
 from scrapwatch.web.uploads import DISK_PLACES, LARGE_POSTS_ON_DISK
+from scrapwatch.web.visitor import remember_name
 from storage.errors import ArchiveError, StorageError
 from stream.errors import DeliveryError
 
@@ -22,14 +24,14 @@ IDLE_SECONDS = 75  # for a connection to bring the headers of its next request
 
 
 def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web.Application:
-    middlewares = [keep_pace, guard(token, monitor.settings.service.url), _name_the_fault]
+    middlewares = [keep_pace, explain_refusals, guard(token, monitor.settings.service.url), _name_the_fault]
     # aiohttp would unpack a body as it arrives, before the guard has seen the token.
     connections = {"auto_decompress": False, "keepalive_timeout": IDLE_SECONDS}
     app = web.Application(middlewares=middlewares, client_max_size=LONGEST_FORM_BYTES, handler_args=connections)
     app[DISK_PLACES] = asyncio.Semaphore(LARGE_POSTS_ON_DISK)
     add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
-    app.on_response_prepare.append(add_headers)
+    app.on_response_prepare.extend([add_headers, remember_name])
     for module in (api, downloads, incidents, login, pages, retractions):
         app.add_routes(module.routes)
     return app

@@ -57,6 +57,6 @@ def known_line(request: web.Request, name: str | None) -> Line:
 
 
 def not_found(request: web.Request, reason: str) -> web.HTTPNotFound:
-    if request.path.startswith("/api/"):
+    if request.path.startswith("/api/") or request.method == "POST":  # a refused form gets a page that keeps its text
         return web.HTTPNotFound(text=f"{reason}\n")
     return web.HTTPNotFound(text=render("missing.html", live=True, reason=reason), content_type="text/html")
