@@ -1,0 +1,31 @@
+"""What a predictor says about one part."""
+
+import pytest
+from msgspec.structs import replace
+from scipy.stats import t
+
+from analysis.quality.inputs import Number
+from analysis.quality.models import ConstantModel
+from analysis.quality.predictor import Prediction, Predictor
+
+FEED = Number(feature="feed", median=0, spread=1, lowest=-1, highest=1)
+PLAIN = Predictor(inputs=(FEED,), model=ConstantModel(0), logarithmic=False, margin=1, bounds=(-9, 9))
+
+
+@pytest.mark.parametrize(
+    ("lower", "upper", "chance"),
+    [(None, 11, 0.05), (9, 11, 0.1), (10, None, 0.5), (None, 9, 0.95), (None, 12, t.sf(2 * t.ppf(0.95, 4), 4))],
+)
+def test_the_chance_of_being_out_agrees_with_the_interval(lower, upper, chance):
+    assert PLAIN.chance_outside(Prediction(10, 9, 11, False), lower, upper) == pytest.approx(chance, abs=1e-6)
+
+
+def test_a_measure_with_relative_errors_never_falls_under_zero():
+    relative = replace(PLAIN, logarithmic=True)
+    assert relative.chance_outside(Prediction(1, 0.5, 2, False), 0, 2) == pytest.approx(0.05, abs=1e-6)
+
+
+def test_nothing_is_claimed_without_limits_or_without_skill():
+    part = Prediction(10, 9, 11, False)
+    assert PLAIN.chance_outside(part, None, None) is None
+    assert replace(PLAIN, inputs=()).chance_outside(part, None, 20) is None
