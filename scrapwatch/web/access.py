@@ -24,7 +24,8 @@ NEEDS_LOGIN = web.RequestKey("needs_login", str)  # why, in words for the login 
 SHORTEST_TOKEN = 16
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; img-src data:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -88,7 +89,7 @@ def guard(token: str | None, url: str | None) -> Middleware:
         changes = request.method not in ("GET", "HEAD")
         if changes and _from_another_site(request, url):
             raise web.HTTPForbidden(text="Pages of other sites may not post here.\n")
-        if request.path in OPEN_PATHS:
+        if request.path in OPEN_PATHS or request.match_info.route.name == "script":
             return await handler(request)
         # Another site can point its own name at 127.0.0.1, and would then count as the same origin.
         if token is None and not is_loopback(_host_name(request)):
@@ -111,7 +112,8 @@ def guard(token: str | None, url: str | None) -> Middleware:
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(HEADERS)
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
 
 
 def _host_name(request: web.Request) -> str | None:

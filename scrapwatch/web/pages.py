@@ -1,11 +1,16 @@
 """The routes for people."""
 
+import re
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from aiohttp import web
 
 from scrapwatch.engine.board import Line
+from scrapwatch.pages.assets import scripts
 from scrapwatch.pages.render import render
+from scrapwatch.pages.tables import table_csv
+from scrapwatch.web.downloads import attachment
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
@@ -14,8 +19,26 @@ routes = web.RouteTableDef()
 
 
 async def page(request: web.Request, template: str, status: int = 200, **context: Any) -> web.Response:
-    text = await in_thread(request, "page", lambda: render(template, live=True, **context))
-    return web.Response(text=text, status=status, content_type="text/html")
+    """With a `line` in the context, times are in its zone. With `csv` in the query, the answer is that table."""
+    if isinstance(line := context.get("line"), Line):
+        context.setdefault("zone", ZoneInfo(request.app[MONITOR].settings.options(line.name).timezone or "UTC"))
+    address = request.raw_path if request.method == "GET" and status == 200 else ""
+    text = await in_thread(request, "page", lambda: render(template, live=True, address=address, **context))
+    if not (address and (name := request.query.get("csv"))):
+        return web.Response(text=text, status=status, content_type="text/html")
+    if (body := await in_thread(request, "page", table_csv, text, name)) is None:
+        raise not_found(request, "This page no longer has that table.")
+    file = re.sub(r"[^\w-]", "-", name, flags=re.ASCII)
+    return web.Response(body=body, headers=attachment(f"{file}.csv", "text/csv; charset=utf-8"))
+
+
+@routes.get("/static/{name}", name="script")
+async def script(request: web.Request) -> web.FileResponse:
+    """Needs no token: it is the same for every monitor."""
+    if (path := scripts().get(request.match_info["name"])) is None:
+        raise web.HTTPNotFound
+    headers = {"Cache-Control": "max-age=31536000, immutable", "Content-Type": "text/javascript; charset=utf-8"}
+    return web.FileResponse(path, headers=headers)
 
 
 async def form_fields(request: web.Request) -> dict[str, str]:

@@ -17,6 +17,7 @@ def browser_page(origin):
         page.on("request", lambda request: request.url.startswith((origin, "data:")) or problems.append(request.url))
         page.on("dialog", lambda dialog: problems.append(dialog.message))
         page.on("console", lambda said: "Content Security Policy" in said.text and problems.append(said.text))
+        page.on("pageerror", lambda error: problems.append(error.stack))
         yield page
         browser.close()
     assert problems == []

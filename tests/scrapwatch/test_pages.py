@@ -62,7 +62,7 @@ def test_from_an_alert_to_a_verified_fix_and_the_cause_returning(monitor):
         failed = sum(part["result"] == CODE for part in exposed)
         assert f"{failed} of {len(exposed)} failed" in page.inner_text(".sentence")
         assert page.inner_text("tr.exposed").split()[0] == "K"
-        assert page.get_by_alt_text("Failure rate over time").evaluate("chart => chart.naturalWidth") > 0
+        page.get_by_role("img", name="Failure rate over time").locator(".point").first.wait_for()
 
         with page.expect_download() as download:
             page.get_by_text("Hold list (CSV)").click()

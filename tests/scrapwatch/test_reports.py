@@ -46,8 +46,9 @@ def test_each_report_stands_alone_and_keeps_names_as_text(parts, tmp_path):
             main([*map(str, words), "--html", str(report)])
             page.goto(report.as_uri())
             assert [text for text in texts if text not in page.inner_text("main")] == []
-            assert page.locator("img").evaluate_all("all => all.map(one => one.naturalWidth > 0)") == [True] * pictures
-            assert page.locator("a, form, script").count() == 0
+            drawn = "[...document.querySelectorAll('img, .chart')].filter(one => one.naturalWidth || one.data).length"
+            page.wait_for_function(f"{drawn} == {pictures}")
+            assert page.locator("main a, form, main script, script[src]").count() == 0
 
 
 def words_of(text):
