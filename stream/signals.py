@@ -19,7 +19,7 @@ from stream.sources.kafka.connection import MAX_SIGNAL_BYTES
 
 MAX_CHANNELS = 256
 MAX_RATE_HZ = 1e9
-MAX_CHANNEL_NAME_LENGTH = MAX_NAME_LENGTH - len("_ts_median")
+MAX_CHANNEL_NAME_LENGTH = MAX_NAME_LENGTH - len("_fd_dominant_hz")
 MAX_REASON_LENGTH = 500
 PACKED = np.dtype("<f4")
 DYNAMOMETER_CHANNELS = frozenset({"fx", "fy", "fz", "fa", "mx", "my", "mz"})
@@ -30,6 +30,7 @@ class Signal:
     cut: Record  # which part it is, with the machine's settings as values
     rate_hz: float
     channels: dict[str, np.ndarray]
+    whole: bool = False  # no time in the air is looked for
 
     def __post_init__(self) -> None:
         if not 0 < self.rate_hz <= MAX_RATE_HZ:
@@ -48,6 +49,7 @@ class _Message(msgspec.Struct, forbid_unknown_fields=True):
     values: Any = None
     result: Any = None
     measured: Any = None
+    whole: bool = False
 
 
 def summarise_message(payload: bytes) -> Record:
@@ -57,7 +59,7 @@ def summarise_message(payload: bytes) -> Record:
 
 def summary_of(signal: Signal) -> Record:
     try:
-        summary = summarise(signal.channels, signal.rate_hz)
+        summary = summarise(signal.channels, signal.rate_hz, whole=signal.whole)
     except AnalysisError as error:
         raise InputError(str(error)) from error
     if taken := summary.keys() & signal.cut.values.keys():
@@ -72,14 +74,15 @@ def decode_signal(payload: bytes) -> Signal:
         fields = msgspec.structs.asdict(msgspec.json.decode(payload.removeprefix(BOM_UTF8), type=_Message))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"not a signal: {error}".replace("`$.", "`")[:MAX_REASON_LENGTH]) from error
-    rate_hz, channels = fields.pop("rate_hz"), fields.pop("channels")
+    rate_hz, channels, whole = fields.pop("rate_hz"), fields.pop("channels"), fields.pop("whole")
     cut, names = record_of(fields), channel_names(channels)
-    return Signal(cut, rate_hz, {name: _samples(name, raw) for name, raw in zip(names, channels.values(), strict=True)})
+    samples = {name: _samples(name, raw) for name, raw in zip(names, channels.values(), strict=True)}
+    return Signal(cut, rate_hz, samples, whole)
 
 
 def encode_signal(signal: Signal) -> bytes:
     """Samples go as numbers, which lose nothing, or packed where only that fits in a message."""
-    fields = msgspec.to_builtins(signal.cut) | {"rate_hz": signal.rate_hz}
+    fields = msgspec.to_builtins(signal.cut) | {"rate_hz": signal.rate_hz} | ({"whole": True} if signal.whole else {})
     count = sum(map(len, signal.channels.values()))
     if count * len("0.0,") <= MAX_SIGNAL_BYTES:
         for written in (np.ndarray.tolist, _packed):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 from analysis.parts.identity import part_numbers
+from analysis.summary_versions import one_meaning
 
 NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they have, for an overload
 UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)
@@ -69,11 +70,12 @@ def assemble(history: History, on_line: tuple[datetime, datetime] | None = None)
         stations |= dict.fromkeys(sheet.values, station)
         visits[station] = sheet.records["time"].array.take(source, allow_fill=True)
         verdicts.append(_verdicts(sheet.records, rows, station))
+    table = pd.DataFrame({name: _tidy(features[name]) for name in sorted(features)}, seen.index, copy=False)
     return Parts(
         ids=seen["part"],
         time=seen["time"],
         last_seen=last_seen.reindex(ids).reset_index(drop=True),
-        features=pd.DataFrame({name: _tidy(features[name]) for name in sorted(features)}, seen.index, copy=False),
+        features=one_meaning(table),
         measured=pd.DataFrame({name: _tidy(measured[name]) for name in sorted(measured)}, seen.index),
         visits=pd.DataFrame(visits, seen.index),
         verdicts=pd.concat(verdicts).sort_values(["row", "station", "code"], ignore_index=True),

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from analysis.summary import BOX_PLOT
+from analysis.summary_versions import SUMMARY_NAME
 
-SUMMARY_NAME = re.compile(rf"(.+)[_ ](?:ts|fd)[_ ](?:{'|'.join(BOX_PLOT)})", re.IGNORECASE)
 # As edge devices and other programs write them: `vib_x_rms`, or tsfresh's `force_x__kurtosis`.
 STATISTICS = "mean|avg|median|min|max|std|var|rms|peak|p2p|range|sum|kurtosis|skew|skewness|crest"
 OTHER_SUMMARY_NAME = re.compile(rf"(.+?)(?:__.+|[_. ](?:{STATISTICS}))", re.IGNORECASE)

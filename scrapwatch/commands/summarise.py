@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from analysis.summary_versions import AIR_NAME
 from scrapwatch.client import TOKEN_VARIABLE, Client
 from scrapwatch.commands.file_options import DECIMALS, add_date_order, mapping_with, written_as
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
@@ -44,7 +45,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cut = parser.add_argument_group("the cut")
     cut.add_argument("--line", help="the line or machine")
     cut.add_argument("--part", help="the part's serial (default: the file's name)")
-    cut.add_argument("--station", help="the operation, where a part has several cuts")
+    which = cut.add_mutually_exclusive_group()
+    which.add_argument("--station", help="the operation, where a part has several cuts")
+    which.add_argument("--operation", metavar="COL", help="the column that names it, where one file has several")
+    cut.add_argument("--whole", action="store_true", help="summarise the time in the air too")
     cut.add_argument("--time", type=_time, help="as 2026-03-02T06:00:00Z (default: the export's, or else the file's)")
     pairs: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME=VALUE"}
     cut.add_argument("--set", type=_setting, help="a machine setting, such as feed=0.1; may be repeated", **pairs)
@@ -127,6 +131,8 @@ def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
                 noted.add(note)
             with naming(recording.name):
                 summary = summary_of(recording.signal)
+            if air := summary.values[AIR_NAME]:
+                print(f"{recording.name}: {air:.2f} s in the air are left out (--whole keeps them)", file=sys.stderr)
             yield recording, summary
 
 
@@ -136,6 +142,8 @@ def _given(args: argparse.Namespace, saved: Mapping) -> Given:
         values=_each_once("--set", args.set),
         measured=_each_once("--measured", args.measured),
         rate_hz=args.rate,
+        operation=args.operation,
+        whole=args.whole,
         mapping=mapping_with(saved, written_as(args) | {"ignore": args.ignore}),
     )
 

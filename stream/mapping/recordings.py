@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from msgspec import DecodeError, Raw, json, structs
 
+from analysis.parts.assembly import as_labels
+from analysis.summary import MIN_SAMPLES
 from stream.decode import record_of
 from stream.errors import InputError
 from stream.formats.recorders import read_header
@@ -25,6 +27,7 @@ from stream.names import matching
 from stream.signals import Signal, decode_signal
 from stream.sources.files import Source, sources
 
+MAX_OPERATIONS = 50
 PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".zst", ".zip"}
 NEXT_SIGNAL = re.compile(r"(?<=\})\s*[\r\n]\s*(?=\{)")  # inside one signal, a comma would stand between them
 
@@ -37,6 +40,8 @@ class Given:
     values: dict[str, float | str] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)
     rate_hz: float | None = None
+    operation: str | None = None  # the column that tells the cuts of one recording apart
+    whole: bool = False
     mapping: Mapping = field(default_factory=Mapping)  # how the files are written, and what to ignore
 
 
@@ -53,11 +58,15 @@ def read_recordings(path: Path, given: Given) -> Iterator[Recording]:
         raise InputError(f"{path} is a folder: name its files, as in {path / '*.csv'}")
     (source,) = sources(path, given.mapping)
     if isinstance(source.content, str) and source.kind == "json" and '"channels"' in source.content:
+        if given.operation:
+            raise InputError(
+                f"{source.name} holds signals, which have no column for --operation: give each a `station`"
+            )
         yield from _signals(source.name, source.content, given)
     else:
         with naming(source.name):
-            recording = _sampled(path, source, given)
-        yield recording
+            recordings = _sampled(path, source, given)
+        yield from recordings
 
 
 @contextmanager
@@ -83,11 +92,11 @@ def _signals(name: str, text: str, given: Given) -> Iterator[Recording]:
             if not (channels := {name: samples for name, samples in signal.channels.items() if name not in ignored}):
                 raise InputError("--ignore leaves no channel")
             cut = record_of(_overridden(structs.asdict(signal.cut), given))
-            signal = replace(signal, cut=cut, rate_hz=given.rate_hz or signal.rate_hz, channels=channels)
+            signal = Signal(cut, given.rate_hz or signal.rate_hz, channels, given.whole or signal.whole)
         yield Recording(place, signal, [])
 
 
-def _sampled(path: Path, source: Source, given: Given) -> Recording:
+def _sampled(path: Path, source: Source, given: Given) -> list[Recording]:
     header = read_header(source.content, source.name) if isinstance(source.content, str) else None
     table = table_of([replace(source, content=header.samples) if header else source], given.mapping)
     notes = [] if header else list(table.notes)
@@ -97,6 +106,7 @@ def _sampled(path: Path, source: Source, given: Given) -> Recording:
         if not (rate_hz := float(np.nan_to_num(comma if table.decimal == "," or np.isnan(point) else point))):
             raise InputError(f"the sampling rate is {written!r}: give --rate")
         rate_hz = rate_hz if header.rate_hz else 1 / rate_hz
+    operations = table.frame.pop(_operation_column(table, given.operation)) if given.operation else None
     rate_hz, channels = read_channels(table, rate_hz, notes)
     time = given.cut.get("time") or (header and header.time and _recorded(header.time, table, notes))
     if not time:
@@ -104,7 +114,34 @@ def _sampled(path: Path, source: Source, given: Given) -> Recording:
         notes.append("the time of the cut is taken to be when the file was last changed (--time gives another)")
     part = (path.with_suffix("") if path.suffix.lower() in PACKED_SUFFIXES else path).stem
     cut = record_of(_overridden({"part": part, "time": time, "values": {}, "measured": {}}, given))
-    return Recording(source.name, Signal(cut, rate_hz, channels), notes)
+    recording = Recording(source.name, Signal(cut, rate_hz, channels, given.whole), notes)
+    return [recording] if operations is None else _split(recording, as_labels(operations))
+
+
+def _operation_column(table: Table, wanted: str) -> str:
+    if len(names := matching(table.frame, wanted)) != 1:
+        raise InputError(f"--operation {wanted} must name one of the columns {', '.join(table.frame)}")
+    return names[0]
+
+
+def _split(recording: Recording, operations: pd.Series) -> list[Recording]:
+    """Each operation becomes a station of the part, at the time when it began."""
+    signal, recordings = recording.signal, []
+    if (count := operations.nunique()) > MAX_OPERATIONS:
+        raise InputError(f"{operations.name} has {count:,} values; a recording has up to {MAX_OPERATIONS} operations")
+    if unnamed := operations.isna().sum():
+        recording.notes.append(f"{unnamed:,} samples name no operation, and are left out")
+    for name in operations.dropna().unique():
+        if len(rows := np.flatnonzero(operations == name)) < MIN_SAMPLES:
+            recording.notes.append(f"operation {name} has a single sample, and is left out")
+            continue
+        began = signal.cut.time + timedelta(seconds=rows[0] / signal.rate_hz)
+        cut = record_of(structs.asdict(signal.cut) | {"station": name, "time": began})
+        own = replace(signal, cut=cut, channels={channel: all_[rows] for channel, all_ in signal.channels.items()})
+        recordings.append(Recording(f"{recording.name}, operation {name}", own, recording.notes))
+    if not recordings:
+        raise InputError(f"{operations.name} names no operation with {MIN_SAMPLES} samples or more")
+    return recordings
 
 
 def _recorded(written: str, samples: Table, notes: list[str]) -> datetime:

@@ -4,7 +4,7 @@ import json
 import statistics
 
 import numpy as np
-from scipy.signal import welch
+from scipy.signal import get_window, welch
 
 RATE_HZ = 2_000
 TIME = "2026-03-02T06:00:00Z"
@@ -57,7 +57,8 @@ def signal(part, line="mill-1", **fields):
 def expected_summary(channels, rate_hz=RATE_HZ):
     channels = {name.lower(): samples for name, samples in channels.items()}
     channels["fa"] = [(x * x + y * y) ** 0.5 for x, y in zip(channels["fx"], channels["fy"], strict=True)]
-    summary, length = {}, rate_hz // 4
+    summary, length = {"summary_version": 2, "air_seconds": 0}, rate_hz // 4
+    window, hz = get_window("flattop", length), np.arange(1, length // 2 + 1) * rate_hz / length
     for name, samples in channels.items():
         _, power = welch(np.array(samples), 1, "flattop", length, length - length // 4, scaling="spectrum")
         amplitudes = [*np.sqrt(2 * power[1:-1]), np.sqrt(power[-1])]
@@ -65,4 +66,12 @@ def expected_summary(channels, rate_hz=RATE_HZ):
             five = [min(series), *statistics.quantiles(series, method="inclusive"), max(series)]
             for label, value in zip(("min", "q1", "median", "q3", "max"), five, strict=True):
                 summary[f"{name}_{domain}_{label}"] = value
+        summary[f"{name}_ts_rms"] = statistics.fmean(x * x for x in samples) ** 0.5
+        squares = np.square(amplitudes)
+        near = abs(hz - hz[squares.argmax()]) <= 5 * hz[0]
+        summary[f"{name}_fd_dominant_hz"] = statistics.fmean(hz[near], squares[near])
+        for centre in (63, 125, 250, 500, 1000):
+            band = np.round(np.log2(hz / 62.5)).clip(0) == round(np.log2(centre / 62.5))
+            energy = squares[band].sum() / 2 * window.sum() ** 2 / (length * np.square(window).sum())
+            summary[f"{name}_fd_band_{centre}"] = energy**0.5
     return summary

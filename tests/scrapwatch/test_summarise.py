@@ -59,6 +59,22 @@ def test_a_plain_table_takes_its_rate_from_the_option_and_loses_its_counter(summ
     assert record["values"] == EXPECTED
 
 
+def test_time_in_the_air_is_left_out_unless_the_whole_is_asked_for(summarise):
+    export = dynoware({name: [0.5, -0.5] * RATE_HZ + own + [1, 0] * RATE_HZ for name, own in FORCES.items()})
+    ((cut,), (whole,)) = summarise(export), summarise(export, "--whole")
+    assert cut["values"]["fa_ts_q1"] == pytest.approx(EXPECTED.expected["fa_ts_q1"], rel=0.02)
+    assert cut["values"]["air_seconds"] == pytest.approx(4, abs=0.05)
+    assert (whole["values"]["fa_ts_q1"] < 1, whole["values"]["air_seconds"]) == (True, 0)
+
+
+def test_each_operation_of_a_recording_becomes_a_station(summarise):
+    table = pd.concat([(TABLE * 20).assign(Op=10), TABLE[:9].assign(Op=None), TABLE.assign(Op=20)]).to_csv(index=False)
+    rough, finish = summarise(table, "--rate", RATE_HZ, "--operation", "op", "--time", TIME)
+    assert (rough["station"], rough["time"], finish["station"]) == ("10", TIME, "20")
+    assert (finish["time"], finish["values"]) == ("2026-03-02T06:00:00.754500Z", EXPECTED)
+    assert rough["values"]["fx_ts_max"] == pytest.approx(20 * finish["values"]["fx_ts_max"])
+
+
 def test_options_say_which_cut_it_is(summarise):
     cut = ["--line", "mill-1", "--part", "007", "--station", "finish", "--time", "2026-03-02T07:00+01:00"]
     settings = ["--set", "feed=0.1", "--set", "tool=07", "--set", 'nest="2"', "--measured", "Ra=0.41"]
@@ -123,7 +139,7 @@ def test_a_saved_mapping_says_how_recordings_are_written(summarise, tmp_path):
     config.write_text('[mapping.recordings]\ndate_order = "day"\ntimezone = "Europe/Berlin"\nignore = ["Fz"]')
     (record,) = summarise(dynoware(FORCES, "02/03/2026", "07:00:00"), "--config", config)
     assert record["time"] == TIME
-    assert {name[:2] for name in record["values"]} == {"fx", "fy", "fa"}
+    assert {name[:2] for name in record["values"] if "_ts_" in name} == {"fx", "fy", "fa"}
 
 
 def test_a_labview_file_gives_its_own_time(summarise):

@@ -102,7 +102,7 @@ def check(payload):
     except InputError as error:
         record, reason = None, str(error)
     assert reason or decode(encode(record)) == record
-    assert reason or sum("_ts_" in name for name in record.values) == sum("_fd_" in name for name in record.values) > 0
+    assert reason or sum("_ts_q1" in n for n in record.values) == sum("_fd_q1" in n for n in record.values) > 0
 
 
 @seeded
