@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
 
+from analysis.selection import PartTest
 from analysis.shifts import DaysOff, Shift
 
 Method = Literal[
@@ -21,11 +22,17 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     upstream: tuple[str, ...] = ()  # features that are never a check's own measurement
     categories: tuple[str, ...] = ()  # features whose numbers are names, such as a carrier's
     ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()  # tests, such as tryshot=D; a part for which any holds does not count
     timezone: str | None = None  # of the clock on the line's wall
     shifts: tuple[Shift, ...] | None = None  # None where there is no plan; empty for a line that is not to run
     days_off: DaysOff = ()
 
     def __post_init__(self) -> None:
+        try:
+            for text in self.exclude:
+                PartTest.parse(text)
+        except ValueError as error:
+            raise ValueError(f"`exclude`: {error}") from error
         try:
             if self.timezone is not None:
                 ZoneInfo(self.timezone)

@@ -66,6 +66,10 @@ def line_history(table: pa.Table) -> History:
     return History({station: _sheet(rows) for station, rows in stations.items()})
 
 
+def feature_names(table: pa.Table) -> list[str]:
+    return [name for own in ("numbers", "texts") for name in pc.unique(table[own].combine_chunks().keys).to_pylist()]
+
+
 def with_only(table: pa.Table, features: Collection[str]) -> pa.Table:
     """An archive's rows without the other features."""
     for column in ("numbers", "texts"):

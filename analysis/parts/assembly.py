@@ -1,7 +1,7 @@
 """Puts parts together from their records, which come in any order, twice, corrected and retested."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -33,6 +33,7 @@ class Parts:
     verdicts: pd.DataFrame  # first attempts only, a row for each code: `row`, `station`, `time`, `code` (or OK)
     stations: Mapping[str, str]  # the station of each feature; WHOLE_PART where its records name none
     timed: bool = True
+    record_rows: Mapping[str, np.ndarray] = field(default_factory=dict)  # by station: each record's row, or -1
 
     def keys(self, rows: np.ndarray) -> pd.Series:
         """Names that tell these parts from others with their serials."""
@@ -61,8 +62,9 @@ def assemble(history: History, on_line: tuple[datetime, datetime] | None = None)
     measured: dict[str, pd.Series] = {}
     stations: dict[str, str] = {}
     visits, verdicts = {}, []
+    record_rows = {station: ids.get_indexer(own) for station, own in numbers.items()}
     for station, sheet in whole.items():
-        sheet, rows = _first_attempts(sheet, ids.get_indexer(numbers[station]))
+        sheet, rows = _first_attempts(sheet, record_rows[station])
         source = np.full(len(ids), -1)
         source[rows] = np.arange(len(rows))
         _spread(sheet.values, source, features)
@@ -81,6 +83,7 @@ def assemble(history: History, on_line: tuple[datetime, datetime] | None = None)
         verdicts=pd.concat(verdicts).sort_values(["row", "station", "code"], ignore_index=True),
         stations={name: stations.get(name, WHOLE_PART) for name in sorted(features)},
         timed=history.timed,
+        record_rows=record_rows,
     )
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from analysis.options import Options
 from analysis.ranking.methods import METHODS, why_unavailable
+from scrapwatch.commands.choice_options import with_zone
 from scrapwatch.commands.file_options import file_mapping
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
@@ -91,7 +92,7 @@ def with_options(settings: Settings, args: argparse.Namespace) -> Settings:
     given = {name: value for name, value in asdict(options).items() if value != getattr(DEFAULTS, name)}
     given |= {"method": options.method} if args.method else {}
     lines = {name: replace(own, **given) for name, own in settings.line.items()}
-    return replace(settings, analysis=replace(settings.analysis, **given), line=lines)
+    return with_zone(replace(settings, analysis=replace(settings.analysis, **given), line=lines), args)
 
 
 def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:

@@ -9,17 +9,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from analysis.options import Options
 from analysis.parts.assembly import assemble
 from analysis.quality.options import Measure
+from analysis.selection import PartTest, columns_of, only
 from scrapwatch.client import Client, add_url_option
+from scrapwatch.commands.choice_options import add_choice_options
 from scrapwatch.commands.restore import add_skip_option
-from scrapwatch.commands.service_options import add_span_options, span_query
+from scrapwatch.commands.service_options import span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
 from storage.records import LATEST
 from stream.histories import archive_histories
+from stream.mapping.choice import Choice, choose
 from stream.names import counted
 
 KINDS = ("parts", "records", "findings", "rankings", "predictions")
@@ -33,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("what", choices=KINDS, help="parts have a row each; records are as they arrived")
     parser.add_argument("file", type=Path, metavar="FILE", help="ending in .csv or .parquet")
     parser.add_argument("--line", metavar="NAME", help="(default: all)")
-    add_span_options(parser)
+    add_choice_options(parser)
     add_skip_option(parser)
     add_url_option(parser)
 
@@ -42,21 +46,21 @@ def run(args: argparse.Namespace) -> None:
     endings = (".parquet",) if args.what == "records" else (".csv", ".parquet")
     if (ending := args.file.suffix.lower()) not in endings:
         raise UsageError(f"the file for {args.what} must end in {' or '.join(endings)}")
+    if args.where and args.what != "parts":
+        raise UsageError(f"--where chooses parts, so it goes with `export parts`, not with `export {args.what}`")
     check_target(args.file)
     client = Client(args.url)
+    asked = span_query(args, client) | ({"line": args.line} if args.line else {})
+    query = urlencode(asked)
     if ending == ".parquet" and args.what not in ("parts", "findings"):
-        client.download(f"/api/export/{args.what}?{_query(args)}", args.file)
+        client.download(f"/api/export/{args.what}?{query}", args.file)
         count = pq.read_metadata(args.file).num_rows
     else:
-        table = _parts(client, args) if args.what == "parts" else _table(client, args.what, _query(args))
+        table = _parts(client, asked, args.where) if args.what == "parts" else _table(client, args.what, query)
         with replacing(args.file) as file:
             file.write_bytes(csv_bytes(table) if ending == ".csv" else table.to_parquet(index=False))
         count = len(table)
     print(f"Saved {counted(count, 'row')} of {args.what} in {args.file}.")
-
-
-def _query(args: argparse.Namespace) -> str:
-    return urlencode(span_query(args) | ({"line": args.line} if args.line else {}))
 
 
 def _table(client: Client, what: str, query: str) -> pd.DataFrame:
@@ -72,14 +76,24 @@ def _rows(client: Client, what: str, query: str) -> pa.Table:
         return pq.read_table(Path(scratch, what))
 
 
-def _parts(client: Client, args: argparse.Namespace) -> pd.DataFrame:
+def _parts(client: Client, asked: dict[str, Any], where: list[PartTest]) -> pd.DataFrame:
     """Those first seen in the span, each with all its records."""
-    measures = msgspec.convert(client.get("/api/status")["measures"], dict[str, Measure])
-    tables = []
-    for line, history in archive_histories(_rows(client, "records", f"{_query(args)}&parts=whole")).items():
+    status = client.get("/api/status")
+    measures = msgspec.convert(status["measures"], dict[str, Measure])
+    lines = {}
+    for line, history in archive_histories(_rows(client, "records", f"{urlencode(asked)}&parts=whole")).items():
         parts = assemble(history)
+        since, until = asked.get("since", parts.time.min()), asked.get("until", LATEST)
+        lines[line] = only(parts, parts.time.between(since, until, inclusive="left").to_numpy())
+    if where and any(lines.values()):
+        notes: list[str] = []
+        zones = {line: Options(timezone=own["timezone"]) for line, own in status["lines"].items()}
+        kept = choose(Choice(tuple(where), lines=zones), {line: columns_of(own) for line, own in lines.items()}, notes)
+        lines = {line: only(own, kept[line]) for line, own in lines.items()}
+        print(f"The export has {notes[-1]}.")
+    tables = []
+    for line, parts in lines.items():
         table = part_table(parts, list(parts.features), measures)
-        table = table[parts.time.between(args.since or parts.time.min(), args.until or LATEST, inclusive="left")]
         table.insert(0, "line", line, allow_duplicates=True)
         # A value may be called "part", or share its name with a measure.
         repeats = table.columns.to_series().groupby(level=0).cumcount()

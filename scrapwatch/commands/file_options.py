@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 import tomli_w
 
+from analysis.selection import PartTest
+from scrapwatch.commands.choice_options import add_choice_options, choice_of
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
 from stream.mapping.mapping import FILES, ConstantValue, Mapping
@@ -39,7 +41,11 @@ def add_layout_options(parser: ArgumentParser) -> None:
     add("--decimal", choices=DECIMALS, metavar="point|comma", help="the decimal mark, which settles 1.234")
     add_date_order(add)
     add("--time-format", metavar="FORMAT", help="of the --time column, such as '%%d.%%m.%%Y %%H:%%M'")
-    add("--timezone", metavar="ZONE", help="of times that name none, such as Europe/Berlin (default: UTC)")
+    add(
+        "--timezone",
+        metavar="ZONE",
+        help="of the line's clock and of times that name none, such as Europe/Berlin (default: UTC)",
+    )
     add("--join", action="append", default=[], metavar="COL", help="put the files side by side on this column")
 
 
@@ -73,6 +79,7 @@ def add_file_options(parser: ArgumentParser) -> None:
     group.add_argument("--lower-column", metavar="COL", help="in a long table, the value's lower limit")
     group.add_argument("--upper-column", metavar="COL", help="in a long table, the value's upper limit")
     group.add_argument("--nominal-column", metavar="COL", help="in a long table, what those limits count from")
+    add_choice_options(parser)
     add_layout_options(parser)
 
 
@@ -112,8 +119,13 @@ def file_mapping(args: Namespace, saved: Mapping | None = None) -> Mapping:
     return mapping_with(saved, given | {"flags": (args.outcome or saved.result) if args.counts else None})
 
 
-def read_files(args: Namespace, *, for_machines: bool = False) -> "FileContents":
-    """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines."""
+def read_files(
+    args: Namespace, *, for_machines: bool = False, excluding: bool = True, later: tuple[PartTest, ...] = ()
+) -> "FileContents":
+    """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines.
+
+    The parts are the chosen ones. The reading's `columns` serve the `later` tests, on ignored columns too.
+    """
     from stream.mapping.files import read  # pandas would slow --help down
 
     saved = saved_mapping(args)
@@ -121,7 +133,8 @@ def read_files(args: Namespace, *, for_machines: bool = False) -> "FileContents"
     # Settings that describe the plant's exports are also given to `send` for their brokers, with a file of records.
     about_records = all(getattr(saved, key) in ((), key) for key in ("part", "time", "result"))
     for_records = None if about_records else partial(file_mapping, args, Mapping())
-    reading = read(args.files, file_mapping(args, saved), optional=optional, for_records=for_records)
+    mapping, choice = file_mapping(args, saved), choice_of(args, excluding=excluding, later=later)
+    reading = read(args.files, mapping, optional=optional, for_records=for_records, choice=choice)
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))
     return reading
 

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from analysis.quality.predictor import Prediction
 from analysis.quality.training_report import TrainingReport
+from scrapwatch.commands.choice_options import add_choice_options
 from scrapwatch.commands.file_options import add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.quality_files import read_new_parts, read_training
@@ -41,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_choice_options(parser)
     add_layout_options(parser)
 
 

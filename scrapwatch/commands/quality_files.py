@@ -11,9 +11,11 @@ from analysis.parts.assembly import as_labels
 from analysis.quality.columns import ID_NAME
 from analysis.quality.folds import joint_groups
 from analysis.quality.predictor import Predictor
+from scrapwatch.commands.choice_options import choice_of
 from scrapwatch.commands.file_options import mapping_with, saved_mapping, written_as
 from scrapwatch.errors import UsageError
 from stream.errors import InputError
+from stream.mapping.choice import chosen_rows
 from stream.mapping.guess.times import utc_times
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.table import Table, commonest_spellings
@@ -76,6 +78,7 @@ def read_training(args: Namespace) -> Training:
     if times:
         # A part without a time stays beside the row before it.
         frame = frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index]
+    frame = frame[chosen_rows(choice_of(args), table, times, notes)[frame.index]]
     features = frame.drop(
         columns=[*targets, *grouping, *times, *ignored, *dates, *table.roles.values()], errors="ignore"
     )

@@ -9,8 +9,9 @@ import msgspec
 
 from analysis.causes.wording import moment
 from scrapwatch.client import Client, add_url_option
+from scrapwatch.commands.choice_options import add_span_options
 from scrapwatch.commands.restore import add_skip_option
-from scrapwatch.commands.service_options import add_span_options, span_query
+from scrapwatch.commands.service_options import span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.public.types import Retraction, Send, Share
 from stream.names import counted
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _retract(client: Client, args: argparse.Namespace) -> None:
-    query = urlencode(span_query(args) | ({"line": args.line} if args.send is None else {"send": args.send}))
+    query = urlencode(span_query(args, client) | ({"line": args.line} if args.send is None else {"send": args.send}))
     preview = client.get(f"/api/retractions/preview?{query}")
     for share in msgspec.convert(preview["shares"], list[Share]):
         print("\n".join(_account(share)), flush=True)

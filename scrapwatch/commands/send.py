@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if (args.url and args.kafka) or not (args.url or kafka.brokers):
         raise UsageError("give either --kafka HOST:PORT or --url URL")
     topic = None if args.url else _topic(args.topic, settings)
-    reading = read_files(args)
+    reading = read_files(args, excluding=False)  # the monitor stores the parts that it does not count
     if not ((given := file_mapping(args)).result or given.limits or reading.given):
         _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
     name = _new_id(args.files[0])

@@ -1,15 +1,16 @@
 """Options that name a settings file, or override what it says."""
 
 import argparse
-from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC
+from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
 from analysis.schedule import Duration
+from scrapwatch.client import Client
+from scrapwatch.commands.choice_options import check_span
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings, load
-from storage.records import LATEST
 
 
 def duration(text: str) -> Duration:
@@ -25,26 +26,20 @@ def port(text: str) -> int:
     return int(text)
 
 
-def _time(text: str) -> datetime:
-    with suppress(ValueError):
-        time = datetime.fromisoformat(text)
-        if 1 < time.year < LATEST.year:
-            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2026-03-02 or 2026-03-02T06:00+01:00")
-
-
-def add_span_options(parser: argparse.ArgumentParser) -> None:
-    example = "such as 2026-03-02 (in UTC) or 2026-03-02T06:00+01:00"
-    parser.add_argument("--since", type=_time, metavar="TIME", help=example)
-    parser.add_argument("--until", type=_time, metavar="TIME", help="the first moment that is left out")
-
-
-def span_query(args: argparse.Namespace) -> dict[str, object]:
-    """The span and --skip-missing, as the monitor's addresses take them."""
-    if args.since and args.until and args.since >= args.until:
-        raise UsageError("--since must be before --until")
-    given = {"since": args.since, "until": args.until, "missing": args.skip_missing and "skip"}
-    return {name: value for name, value in given.items() if value}
+def span_query(args: argparse.Namespace, client: Client) -> dict[str, object]:
+    """The span and --skip-missing, as the monitor's addresses take them. A time without an offset is the line's."""
+    span = {name: time for name in ("since", "until") if (time := getattr(args, name))}
+    if any(time.tzinfo is None for time in span.values()):
+        lines = client.get("/api/status")["lines"]
+        zones = {own["timezone"] or "UTC" for name, own in lines.items() if args.line in (None, name)} or {"UTC"}
+        if len(zones) > 1:
+            raise UsageError("the lines are in different time zones: give --line, or times with an offset")
+        zone = ZoneInfo(zones.pop())
+        span = {name: time.replace(tzinfo=time.tzinfo or zone) for name, time in span.items()}
+    check_span(span.get("since"), span.get("until"))
+    return {name: time.astimezone(UTC) for name, time in span.items()} | (
+        {"missing": "skip"} if args.skip_missing else {}
+    )
 
 
 def add_kafka_options(parser: argparse._ActionsContainer) -> None:

@@ -1,5 +1,6 @@
 """A hold list as it stands now. Windows add the parts that they see; the rest are added when someone asks for it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from analysis.incident import Incident
 from analysis.parts.assembly import Parts, assemble
+from analysis.selection import PartTest, columns_of, excluded, only
 from analysis.watch.holds import holds_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.rows import hold_rows
@@ -19,7 +21,7 @@ from storage.database import Database
 from storage.dating import TICK
 from storage.facts import new_entry
 from storage.holds import add_holds, list_holds
-from stream.histories import line_history, with_only
+from stream.histories import feature_names, line_history, with_only
 
 
 class Listed(NamedTuple):
@@ -45,16 +47,26 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     features = list(dict.fromkeys([*(name for own in conditions for name in own.columns), *incident.cause.features]))
     reach = settings.retention.archive_after
     batches = whole_parts(database, [line.name], start, end + TICK, reach)
-    parts = assemble(line_history(pa.concat_tables(with_only(rows, features) for rows in batches)), (start, end))
+    options = settings.options(line.name)
+    tables = (with_only(rows, [*features, *_tested(rows, options.exclude)]) for rows in batches)
+    parts = assemble(line_history(pa.concat_tables(tables)), (start, end))
 
-    due = holds_of(parts, [incident])
+    counted = ~excluded(options.exclude, columns_of(parts) if options.exclude else {}, len(parts), options.timezone)
+    due = holds_of(only(parts, counted), [incident])
     if not line.catching_up:  # else what is shown lags behind the records, and may have ended long since
         with database.writing() as cursor:
             add_holds(cursor, line.name, new_entry(cursor), clock, hold_rows(due))
     holds = list_holds(database, line.name, incident.id, marks).to_pandas()
     rows = _rows_of(holds, parts)
-    holds["exposed"] = np.isin(rows, due["row"][due["exposed"].astype(bool)]) | (rows < 0)
+    holds["exposed"] = np.isin(rows, np.flatnonzero(counted)[due["row"][due["exposed"].astype(bool)].to_numpy(int)]) | (
+        rows < 0
+    )
     return Listed(holds, part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True))
+
+
+def _tested(rows: pa.Table, exclude: Sequence[str]) -> list[str]:
+    known = feature_names(rows) if exclude else []
+    return [name for text in exclude for name in PartTest.parse(text).names(known)]
 
 
 def _rows_of(holds: pd.DataFrame, parts: Parts) -> np.ndarray:

@@ -13,6 +13,7 @@ from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
+from analysis.selection import counted_parts
 from analysis.stations import station_health
 from analysis.watch.holds import holds_of
 from scrapwatch.engine.line_report import Found, LineReport
@@ -34,7 +35,8 @@ class WindowJob:
 def analyse_window(report: LineReport, window: WindowJob) -> Found:
     from analysis.watch.window import advance  # here, so that only workers load the learning libraries
 
-    parts, (_, start, end) = parts_of(window.span), window.span
+    made, (_, start, end) = parts_of(window.span), window.span
+    parts = counted_parts(made, window.options.exclude, window.options.timezone)
     step = partial(advance, start=start, end=end, every=window.every, marks=window.marks, again=bool(report.redone))
     step = partial(step, ranking_age=window.ranking_age)
     tolerances = {name: watch for name, watch in report.tolerances.items() if name in window.limited_measures}
@@ -48,9 +50,10 @@ def analyse_window(report: LineReport, window: WindowJob) -> Found:
     found = LineReport(
         watch=outcome.watch,
         tolerances=tolerances,
-        stations=station_health(parts, window.station_delays),
+        stations=station_health(made, window.station_delays),
         records=len(window.span.records),
-        retests=_retest_share(window.span, parts),
+        excluded=len(made) - len(parts),
+        retests=_retest_share(window.span, made),
         last_mark=max((mark.id for mark in window.marks), default=0),
         redone=report.redone if report.redone and end < report.redone[1] else None,
     )
@@ -65,8 +68,10 @@ def _retest_share(span: Span, parts: Parts) -> float:
     return max(1 - firsts / attempts, 0) if attempts else 0.0
 
 
-def retrain_predictors(current: dict[str, Trained], span: Span, measures: dict[str, Measure]) -> Retraining:
+def retrain_predictors(
+    current: dict[str, Trained], span: Span, measures: dict[str, Measure], options: Options
+) -> Retraining:
     from analysis.quality.live import retrain
 
     with threadpool_limits(1):
-        return retrain(current, parts_of(span), span.end, measures)
+        return retrain(current, counted_parts(parts_of(span), options.exclude, options.timezone), span.end, measures)

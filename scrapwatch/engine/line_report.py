@@ -21,6 +21,7 @@ class LineReport(Struct, frozen=True, kw_only=True):
     start: datetime | None = None
     retests: float = 0.0  # as a share of the verdicts
     records: int = 0
+    excluded: int = 0  # parts of the look-back that the setting `exclude` left out
     finished: datetime | None = None  # by the wall clock
     seconds: float = 0.0
     last_mark: int = 0  # that it took in

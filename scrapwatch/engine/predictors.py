@@ -11,6 +11,7 @@ import pandas as pd
 from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
+from analysis.selection import counted_parts
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.facts import save_events
 from scrapwatch.engine.jobs import retrain_predictors
@@ -60,9 +61,10 @@ class Predictors:
         schedule = self._settings.windows
         earliest, seconds = end - schedule.longest_lookback, schedule.timeout.total_seconds()
         span = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
+        options = self._settings.options(line.name)
         try:
             result = await self._workers.run(
-                retrain_predictors, line.trained, span, self._settings.measures, seconds=seconds
+                retrain_predictors, line.trained, span, self._settings.measures, options, seconds=seconds
             )
         except Exception as error:
             line.window_failed("retraining", error)
@@ -109,6 +111,8 @@ class Predictors:
         after = self._predicted_through[line.name]
         through = min(line.seq, after + ARRIVALS_AT_ONCE)
         parts = parts_of(records.read_arrivals(self._database, line.name, after, through))
+        options = self._settings.options(line.name)
+        parts = counted_parts(parts, options.exclude, options.timezone)
         with self._database.writing() as cursor:
             for name, trained in line.trained.items():
                 measure = self._settings.measures.get(name, Measure())

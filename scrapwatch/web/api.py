@@ -95,6 +95,8 @@ async def status(request: web.Request) -> web.Response:
             "lines": {
                 name: {
                     "records": line.records,
+                    "timezone": monitor.settings.options(name).timezone,
+                    "excluded": line.report.excluded,
                     "analysed": monitor.is_analysed(line),
                     "silent_since": monitor.silence.lines.get(name),
                     "window_end": line.report.watch.end,

@@ -1,7 +1,7 @@
 """Files of any kind as each line's history, with the mapping that they were read by and an account of it."""
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -10,15 +10,17 @@ from msgspec import structs
 
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import OK, History, Sheet
+from analysis.selection import Columns, columns_of, only
 from storage.record import Record
 from stream.errors import InputError
 from stream.limits import MAX_CODES_PER_LINE
+from stream.mapping.choice import MADE, Choice, choose, part_columns
 from stream.mapping.guess.places import find_places
 from stream.mapping.guess.values import propose_values, repeats
 from stream.mapping.guess.verdicts import propose_limits, propose_outcome
 from stream.mapping.long_table import widen
 from stream.mapping.mapping import Mapping, several
-from stream.mapping.record_files import holds_records, read_records
+from stream.mapping.record_files import adjusted_histories, holds_records, read_records
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.values import Values, unused_settings
@@ -29,6 +31,8 @@ from stream.sources.files import Paths, Source, sources
 MANY_ROWS = 100
 NEARLY_ALL = 0.9
 
+Cells = dict[str, dict[str, pd.DataFrame]]  # by line and station: what tests read of each record, ignored or not
+
 
 @dataclass(frozen=True)
 class FileContents:
@@ -37,13 +41,19 @@ class FileContents:
     mapping: Mapping  # as given, with what was guessed
     notes: tuple[str, ...]  # the first says what was read
     given: tuple[Record, ...] = ()  # where the files held records, and no option changed them
+    columns: dict[str, Columns] = field(default_factory=dict)  # by line, for the choice's `later` tests
 
 
 def read(
-    paths: Paths, mapping: Mapping, *, optional: Collection[str] = (), for_records: Callable[[], Mapping] | None = None
+    paths: Paths,
+    mapping: Mapping,
+    *,
+    optional: Collection[str] = (),
+    for_records: Callable[[], Mapping] | None = None,
+    choice: Choice | None = None,
 ) -> FileContents:
     """A saved mapping serves many files: they may lack the `optional` columns, or hold records. Raises InputError."""
-    files = sources(paths, mapping)
+    files, choice = sources(paths, mapping), choice or Choice()
     first = next(files)
     if (as_records := holds_records(first)) and for_records:
         mapping = for_records()
@@ -57,13 +67,20 @@ def read(
     judged_anew = first.kind == "json" and (mapping.good or mapping.limits or mapping.name_column)
     del first  # its text may be large
     if as_records and not judged_anew:
-        histories, given, summary = read_records(files, mapping, optional)
+        histories, given, summary = read_records(files, mapping)
+        cells: Cells = {
+            line: {station: sheet.values[choice.among(list(sheet.values))] for station, sheet in own.sheets.items()}
+            for line, own in histories.items()
+            if choice
+        }
+        if mapping.ignore or mapping.categories:
+            histories, given = adjusted_histories(histories, mapping, optional), []
         parts = {line: assemble(history) for line, history in histories.items()}
-        return FileContents(histories, parts, mapping, (summary, *_account(histories, parts)), tuple(given))
+        return _chosen(FileContents(histories, parts, mapping, (summary,), tuple(given)), choice, cells)
     table = table_of(files, structs.replace(mapping, part=mapping.part or "part") if as_records else mapping)
     if as_records:
         table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
-    histories = _table_histories(table, optional)
+    histories, cells = _table_histories(table, optional, choice)
     whole, notes = table.mapping, (table.summary(), *dict.fromkeys(table.notes))
     del table
     parts = {line: assemble(history) for line, history in histories.items()}
@@ -73,10 +90,43 @@ def read(
             raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
         if mapping.part and not mapping.name_column:
             _refuse_overwriting(histories[line], own, whole)
-    return FileContents(histories, parts, whole, (*notes, *_account(histories, parts)))
+    return _chosen(FileContents(histories, parts, whole, notes), choice, cells)
 
 
-def _table_histories(table: Table, optional: Collection[str]) -> dict[str, History]:
+def _chosen(read: FileContents, choice: Choice, cells: Cells) -> FileContents:
+    """Whole parts are left out, with all their records. The notes end with an account of those that stay."""
+    notes = list(read.notes)
+    if choice:
+        lines = {line: _testable(read, line, cells[line]) for line in read.parts}
+        kept = {line: own for line, own in choose(choice, lines, notes).items() if own.any()}
+        parts = {line: only(read.parts[line], own) for line, own in kept.items()}
+        histories = {line: _records_of(parts[line], read.histories[line]) for line in kept}
+        whole = sum(map(len, parts.values())) == sum(map(len, read.parts.values()))
+        columns: dict[str, Columns] = {
+            line: {name: column[own].reset_index(drop=True) for name, column in lines[line].items() if name != MADE}
+            for line, own in kept.items()
+            if choice.later
+        }
+        read = FileContents(histories, parts, read.mapping, (), read.given if whole else (), columns)
+    return replace(read, notes=(*notes, *_account(read.histories, read.parts)))
+
+
+def _testable(read: FileContents, line: str, cells: dict[str, pd.DataFrame]) -> Columns:
+    parts = read.parts[line]
+    in_file = part_columns(read.histories[line], parts, cells)
+    # The file's own column comes before the part's `result` or `part`, and a value as the analysis sees it before both.
+    columns = columns_of(parts) | in_file | dict(parts.features.items())
+    return columns | dict.fromkeys([MADE, *several(read.mapping.time)] * parts.timed, parts.time)
+
+
+def _records_of(parts: Parts, history: History) -> History:
+    kept = {station: rows >= 0 for station, rows in parts.record_rows.items()}
+    return replace(
+        history, sheets={name: own.rows(kept[name]) for name, own in history.sheets.items() if kept[name].any()}
+    )
+
+
+def _table_histories(table: Table, optional: Collection[str], choice: Choice) -> tuple[dict[str, History], Cells]:
     """Each step proposes what the mapping leaves open, and then reads by it."""
     places, timed = find_places(table)
     placing = [name for own in ("part", "line", "station", "time") for name in several(getattr(table.mapping, own))]
@@ -87,6 +137,8 @@ def _table_histories(table: Table, optional: Collection[str]) -> dict[str, Histo
 
     known = dict(table.frame.items()) | dict(rows.items()) | dict(frame.items())
     _name_columns(table, known, optional)
+    # A long table's rows are no attempts, so only what the attempts have can be tested.
+    tested = (frame if attempts else table.frame)[choice.among(list(frame if attempts else table.frame))]
     mapping = table.mapping
     outcome = [name for name in several(mapping.result) if name not in mapping.ignore] or several(mapping.result)
     if outcome:
@@ -108,23 +160,29 @@ def _table_histories(table: Table, optional: Collection[str]) -> dict[str, Histo
     values, measured = _typed(values, frame.index, "str"), _typed(measured, frame.index, "float64")
     unused = unused_settings(table.mapping, known)
     table.notes += [f"the mapping's `{key}` names {name}, which is not there" for key, name in unused]
+    lines = dict(iter(places.groupby("line", observed=True)))
+    cells = {line: _tested_cells(own, tested) for line, own in lines.items() if choice}
+    return {line: History(_sheets(own, values, measured), timed=timed) for line, own in lines.items()}, cells
+
+
+def _tested_cells(places: pd.DataFrame, tested: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Named as the stations' values are."""
     return {
-        line: History(_sheets(own, values, measured), timed=timed)
-        for line, own in places.groupby("line", observed=True)
+        station: own.add_prefix(f"{station}.").dropna(axis=1, how="all") if station else own
+        for station, rows in places.groupby("station", observed=True)
+        for own in [tested.loc[rows.index].reset_index(drop=True)]
     }
 
 
 def _name_columns(table: Table, known: Collection[str], optional: Collection[str]) -> None:
     """Spells out the globs, headings and loosely typed names."""
     options = {"result": "--outcome", "flags": "--counts", "categories": "--category"}
-    for field in ("result", "flags", "ignore", "keep", "categories", "measured"):
+    for key in ("result", "flags", "ignore", "keep", "categories", "measured"):
         names: list[str] = []
-        for pattern in several(getattr(table.mapping, field)):
-            spared = pattern in optional and field != "result" and not matching(known, pattern, table.headings)
-            names += (
-                [pattern] if spared else columns(known, [pattern], options.get(field, f"--{field}"), table.headings)
-            )
-        table.propose(**{field: tuple(dict.fromkeys(names))})
+        for pattern in several(getattr(table.mapping, key)):
+            spared = pattern in optional and key != "result" and not matching(known, pattern, table.headings)
+            names += [pattern] if spared else columns(known, [pattern], options.get(key, f"--{key}"), table.headings)
+        table.propose(**{key: tuple(dict.fromkeys(names))})
     table.propose(code=table.mapping.code and column(known, table.mapping.code, "`code`"))
 
 

@@ -35,10 +35,8 @@ def holds_records(source: Source) -> bool:
     return bool(first) and {"part", "time"} <= first[0].keys() and (nested or only_ours)
 
 
-def read_records(
-    files: Iterable[Source], mapping: Mapping, optional: Collection[str]
-) -> tuple[dict[str, History], list[Record], str]:
-    """Each line's history; the records themselves, unless they were changed or archived; and what was read."""
+def read_records(files: Iterable[Source], mapping: Mapping) -> tuple[dict[str, History], list[Record], str]:
+    """Each line's history; the records themselves, unless they were archived; and what was read."""
     if mapping.measured or mapping.limits or mapping.good:
         raise InputError("records carry their own results and measures: leave out --ok, --limits and --measured")
     for option, own in (("--outcome", "result"), ("--time", "time")):
@@ -64,8 +62,6 @@ def read_records(
         source_line = line if line in histories else DEFAULT_LINE
         histories = {line: histories[source_line]}
         given = [structs.replace(record, line=line) for record in given if record.line == source_line]
-    if mapping.ignore or mapping.categories:
-        histories, given = _adjusted(histories, mapping, optional), []
     return histories, given, f"{listed(names, most=3)}: {counted(count, 'record')}"
 
 
@@ -81,7 +77,10 @@ def _archive(content: Path | bytes, name: str) -> pa.Table:
     return rows
 
 
-def _adjusted(histories: dict[str, History], mapping: Mapping, optional: Collection[str]) -> dict[str, History]:
+def adjusted_histories(
+    histories: dict[str, History], mapping: Mapping, optional: Collection[str]
+) -> dict[str, History]:
+    """By the mapping's `ignore` and `categories`."""
     sheets = [sheet for history in histories.values() for sheet in history.sheets.values()]
     known = {name: None for sheet in sheets for name in (*sheet.values, *sheet.measured)}
     ignored, categories = (

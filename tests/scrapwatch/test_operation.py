@@ -64,6 +64,7 @@ def test_exports_hold_archived_and_live_rows(monitor, tmp_path):
     assert export("rankings", "rankings.csv", "--line", "a").query("rank == 1")["features"].iloc[0] == "nest"
     span = ["--since", (START + CYCLE).isoformat(), "--until", (START + 3 * CYCLE).isoformat()]
     assert list(export("parts", "some.parquet", *span)["part"]) == ["P1", "P2"]
+    assert set(export("parts", "nest.csv", "--where", "nest=K")["part"]) == set(parts["part"][parts["nest"] == "K"])
     assert export("parts", "none.csv", "--since", "2030-01-01").empty
 
     refused = scrapwatch("export", "parts", tmp_path / "parts.csv", "--url", monitor.url, "--line", "b", check=False)

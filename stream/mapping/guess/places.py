@@ -35,7 +35,7 @@ def find_places(table: Table) -> tuple[pd.DataFrame, bool]:
             "station": _names(table, "station", WHOLE_PART, MAX_STATIONS_PER_LINE),
         }
     )
-    if not (clock := several(given.time) or _evident_time(table)):
+    if not (clock := several(given.time) or evident_time(table)):
         dated = [name for name in frame if frame[name].dtype.kind == "M" or words(name) == {"date"}]
         hint = f"--time may be {listed(dated, 'or')}" if dated else "--time COL"
         table.notes.append(f"time: none given ({hint}), so the order of the rows is the clock")
@@ -69,7 +69,7 @@ def _in_turn(table: Table, places: pd.DataFrame) -> pd.DataFrame:
     return places.assign(time=places["time"] + turn.astype("timedelta64[s]"))
 
 
-def _evident_time(table: Table) -> tuple[str, ...]:
+def evident_time(table: Table) -> tuple[str, ...]:
     """The format's own time, the only full column of dates with times of day, or the only date and time of day."""
     if table.mapping.time_format and "time" not in table.roles:
         raise InputError("--time-format needs --time, to name the column that it speaks of")
