@@ -65,12 +65,17 @@ class PartTest(Struct, frozen=True):
         return ~anywhere if (self.sign == "!=") == bool(self.value) else anywhere
 
 
-def columns_of(parts: Parts) -> dict[str, pd.Series]:
-    """Their values and measures; and `part`, `time` and `result`, unless a value has that name."""
+def results(parts: Parts) -> pd.Series:
+    """Each one's codes, or OK; missing without a verdict."""
     failures = parts.verdicts[parts.verdicts["code"] != OK].set_index("row")["code"]
     result = pd.Series(OK, parts.verdicts["row"].unique(), "str").reindex(parts.ids.index)
     result.update((failures + CODE_SEPARATOR).groupby(level=0).sum().str.removesuffix(CODE_SEPARATOR))
-    own = {"part": parts.ids, "result": result} | ({"time": parts.time} if parts.timed else {})
+    return result
+
+
+def columns_of(parts: Parts) -> dict[str, pd.Series]:
+    """Their values and measures; and `part`, `time` and `result`, unless a value has that name."""
+    own = {"part": parts.ids, "result": results(parts)} | ({"time": parts.time} if parts.timed else {})
     return own | dict(parts.measured.items()) | dict(parts.features.items())
 
 

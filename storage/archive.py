@@ -67,7 +67,7 @@ def _move(database: Database, table: str, line: str, where: str, parameters: lis
     time, given = TIME_COLUMNS[table], len(parameters)
     spans = f"SELECT min({time}), max({time}) FROM {table} WHERE {where} GROUP BY {time}::DATE ORDER BY 1"
     for first, last in database.rows(spans, *parameters):
-        stem = Path(ARCHIVE_FOLDER, table, _folder_name(line), first.date().isoformat()).as_posix()
+        stem = Path(ARCHIVE_FOLDER, table, folder_name(line), first.date().isoformat()).as_posix()
         chosen = f"FROM {table} WHERE {where} AND {time} BETWEEN ${given + 1} AND ${given + 2}"
         values = [*parameters, first, last]
         # Ingest goes on while the file is written; the snapshot keeps rows that come meanwhile from being deleted.
@@ -81,7 +81,7 @@ def _move(database: Database, table: str, line: str, where: str, parameters: lis
                 cursor.execute("INSERT INTO archives VALUES (?, ?, ?, ?, ?)", [path, table, line, first, last])
 
 
-def _folder_name(line: str) -> str:
+def folder_name(line: str) -> str:
     """Readable, safe on any file system, and distinct for names that differ only in case or punctuation."""
     readable = "-".join(re.findall(r"[^\W_]+", line))[:40] or "line"
     return f"{readable}-{xxh32_hexdigest(line.encode())}" if line else ""

@@ -96,7 +96,7 @@ def _sheet(rows: pa.Table) -> Sheet:
     records = pd.DataFrame({"part": part, "time": time, "result": result.where(result != "")})
     values = _columns(rows["numbers"])
     for name, texts in _columns(rows["texts"]).items():
-        values[name] = _of_one_type(values[name], texts) if name in values else texts
+        values[name] = of_one_type(values[name], texts) if name in values else texts
     measured = _columns(rows["measured"])
     return Sheet(records, pd.DataFrame(values, index, copy=False), pd.DataFrame(measured, index, copy=False))
 
@@ -125,7 +125,7 @@ def _columns(maps: pa.ChunkedArray) -> dict[str, pd.Series]:
     }
 
 
-def _of_one_type(numbers: pd.Series, texts: pd.Series) -> pd.Series:
+def of_one_type(numbers: pd.Series, texts: pd.Series) -> pd.Series:
     """A value that changed type in mid-stream: 17 and "17" are one carrier, and "ERR" is a reading that is missing."""
     texts = texts.astype("str")
     parsed = pd.to_numeric(texts, errors="coerce").astype(float)

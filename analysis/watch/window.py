@@ -12,8 +12,7 @@ from analysis.incident import CodeWatch, Incident, Mark, Outcome, Watch, remembe
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
-from analysis.parts.history import OK, WHOLE_PART
-from analysis.parts.verdicts import Verdicts
+from analysis.parts.finished import finished
 from analysis.progress import Progress, silent
 from analysis.watch.error_code import Look, advance_code, counted
 from analysis.watch.marks import with_marks
@@ -46,7 +45,7 @@ def advance(
     known = {incident.code for incident in marked}
     datasets = Datasets(parts, options, wanted=known)
     failures = datasets.failures
-    good, scrapped = _finished(datasets.verdicts)
+    good, scrapped = finished(datasets.verdicts)
     searched = sum(count >= FEWEST_FAILURES for count in failures.values())
     last_mark = marks[-1].id if marks and not again else 0
     look = Look(parts, start, end, options, every, ranking_age, max(searched, 1), last_mark)
@@ -73,16 +72,6 @@ def advance(
         events += raised
     watch = Watch(end=end, codes=codes, incidents=remembered(incidents), first_pass=_first_pass(good, scrapped))
     return Outcome(watch, tuple(events))
-
-
-def _finished(verdicts: Verdicts) -> tuple[np.ndarray, np.ndarray]:
-    """For each part, whether it passed all checks, and whether it failed one."""
-    ok = verdicts.saying(OK)
-    scrapped = verdicts.parts_with(~ok)
-    if (whole := ok & verdicts.at(WHOLE_PART)).any():
-        return verdicts.parts_with(whole) & ~scrapped, scrapped
-    cleared = np.bincount(verdicts.row[ok], minlength=verdicts.parts) * ~scrapped
-    return cleared >= (np.median(cleared[cleared > 0]) if cleared.any() else 1), scrapped
 
 
 def _first_pass(good: np.ndarray, scrapped: np.ndarray) -> Rate | None:

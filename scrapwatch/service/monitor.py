@@ -9,6 +9,7 @@ from scrapwatch.engine.scheduler import Scheduler
 from scrapwatch.engine.workers import start_workers
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed, watch_signals
+from scrapwatch.service.ledgers import Ledgers
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 from storage.backup import remove_unfinished_backups
@@ -24,6 +25,7 @@ class Monitor(Engine):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, settings, start_workers(settings.service))
         self.silence = Silence(database, settings, self.board)
+        self.ledgers = Ledgers(database, settings, self.board)
         self._stop = threading.Event()
         remove_unfinished_backups(database)
 
@@ -42,6 +44,7 @@ class Monitor(Engine):
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
                 tasks.create_task(self.silence.keep_watching())
                 tasks.create_task(self.predictors.keep_predicting())
+                tasks.create_task(self.ledgers.keep_current())
                 tasks.create_task(Scheduler(self).run())
         finally:
             await self.workers.close()

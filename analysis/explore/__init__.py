@@ -1,0 +1,1 @@
+"""What an engineer looks at for themselves: a line over time, one feature, one part."""
