@@ -117,7 +117,7 @@ class Ledger:
 
 def _joined(tables: Sequence[pa.Table], name: str, kind: pa.DataType) -> pa.ChunkedArray:
     """Blank where a slice lacks the column, or has it as another type."""
-    chunks = []
+    chunks: list[pa.Array] = []
     for table in tables:
         place = table.schema.get_field_index(name)
         own = table.column(place) if place >= 0 else None
