@@ -1,5 +1,6 @@
 """What a user can say about the analysis of a line: the `[analysis]` table of the settings."""
 
+import re
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -17,6 +18,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     method: Method = "drop-column"
     false_alerts_per_month: Annotated[float, Meta(gt=0, le=30)] = 1 / 3  # for each line
     stations: tuple[str, ...] = ()  # in the order that parts pass them
+    station_pattern: str | None = None  # a regular expression that finds the station in a feature's name
     checks: dict[str, str] = {}  # the station that raises each error code
     defining: dict[str, tuple[str, ...]] = {}  # for each error code, its check's own measurements
     upstream: tuple[str, ...] = ()  # features that are never a check's own measurement
@@ -28,6 +30,10 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     days_off: DaysOff = ()
 
     def __post_init__(self) -> None:
+        try:
+            re.compile(self.station_pattern or "")
+        except re.error as error:
+            raise ValueError(f"`station_pattern` must be a regular expression such as ^(Z[0-9]+)_: {error}") from error
         try:
             for text in self.exclude:
                 PartTest.parse(text)

@@ -18,6 +18,7 @@ from analysis.columns import is_category
 from analysis.errors import AnalysisError
 from analysis.parts.assembly import Parts
 from analysis.parts.history import CODE_SEPARATOR, OK
+from analysis.stations import without_station
 
 Columns = Mapping[str, pd.Series]  # each has an entry for each part
 
@@ -52,7 +53,9 @@ class PartTest(Struct, frozen=True):
             return [self.column]
         wanted = _key(self.column)
         same = [name for name in known if _key(name) == wanted]
-        return same or [name for name in known if _key(name).endswith(f".{wanted}")]
+        return same or [
+            name for name in known if _key(name).endswith(f".{wanted}") or _key(without_station(name)) == wanted
+        ]
 
     def holds(self, columns: Columns, parts: int, timezone: str | None = None) -> np.ndarray:
         """For each part. `!=` is the opposite of `=`, so it holds for a blank, and where there is no such column."""
@@ -127,7 +130,7 @@ def only(parts: Parts, kept: np.ndarray) -> Parts:
 
 def nearest_columns(test: PartTest, known: Collection[str]) -> list[str]:
     wanted = _key(test.column)
-    keys = {_key(own): name for name in known for own in (name.rpartition(".")[2], name)}
+    keys = {_key(own): name for name in known for own in (without_station(name), name)}
     near = [*get_close_matches(wanted, keys), *(key for key in keys if wanted in key)]
     return list(dict.fromkeys(keys[key] for key in near))[:3]
 

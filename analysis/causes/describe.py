@@ -19,7 +19,7 @@ from analysis.columns import moments
 from analysis.findings import Bin, Cause, Condition, Period
 from analysis.parts.assembly import as_labels
 from analysis.parts.dataset import Dataset
-from analysis.parts.route import natural
+from analysis.stations import natural
 
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24

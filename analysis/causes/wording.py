@@ -1,12 +1,12 @@
 """Findings in words that an engineer can check."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 import numpy as np
 
 from analysis.causes.exposure import is_band
 from analysis.findings import Condition, Rate
+from analysis.zones import moment as moment
 
 MOST_LEVELS_NAMED = 6
 
@@ -35,10 +35,6 @@ def percent(share: float) -> str:
 
 def number(value: float) -> str:
     return f"{value:.10g}"
-
-
-def moment(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
 def subject(condition: Condition) -> str:

@@ -13,12 +13,9 @@ from analysis.parts.assembly import Parts
 from analysis.parts.history import WHOLE_PART
 from analysis.parts.leaks import Gaps
 from analysis.parts.verdicts import Verdicts
+from analysis.stations import natural, stations_of
 
 VISIT_SAMPLE = 2000
-# "Max. force", "Temp.1" and "Gap [0.1 mm]" name no station.
-PREFIX = re.compile(r"([^.\[(]+)\.(?!\s|\d+$|$)")
-# "Station5_mp_89", "OP 20 force" and "L3_S29_F3348" do. "S1_temp" may be a sensor.
-NUMBERED = re.compile(r"((?:station|stn?|op|l\d+_s)[ _-]?\d+)[ _-]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Route:
 def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], options: Options) -> Route:
     """Settings count first, then the records' times, then what failed parts lack, then the stations' names."""
     named = {*options.stations, *options.checks.values(), *parts.visits.columns} - {WHOLE_PART}
-    stations = _stations(parts.stations, named)
+    stations = stations_of(parts.stations, named, options.station_pattern)
     of_feature = np.array([stations[name] for name in parts.features], dtype=object)
     members = {name: of_feature == name for name in sorted({*named, *stations.values()} - {WHOLE_PART}, key=natural)}
 
@@ -53,21 +50,6 @@ def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], optio
             last = max((steps[name] for name in reached[code]), default=None)
             checks[code] = tuple(name for name in members if name in reached[code] and steps[name] == last)
     return Route(stations, steps, checks)
-
-
-def natural(name: str) -> list[str | int]:
-    """Sorts st2 before st10."""
-    return [int(piece) if at % 2 else piece.casefold() for at, piece in enumerate(re.split(r"(\d+)", name))]
-
-
-def _stations(recorded: Mapping[str, str], named: set[str]) -> dict[str, str]:
-    loose = [name for name, station in recorded.items() if station == WHOLE_PART]
-    prefixes = {name: match[1] for name in loose if (match := NUMBERED.match(name) or PREFIX.match(name))}
-    if 2 * len(prefixes) < len(loose) or len({*prefixes.values(), *named}) < 2:
-        prefixes = {}  # a few dots among plain names are abbreviations
-    for station in sorted(named, key=len):
-        prefixes |= {name: station for name in loose if name.startswith((f"{station}.", f"{station}_"))}
-    return {name: prefixes.get(name, station) for name, station in recorded.items()}
 
 
 def _timed_order(parts: Parts) -> list[tuple[str, str]]:

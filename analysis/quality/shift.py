@@ -15,6 +15,7 @@ from analysis.quality.measurements import Measurements
 from analysis.quality.skill import p_value_of_gain
 from analysis.quality.trained import Trained, Upset
 from analysis.quality.training_report import Importance, TrainingReport
+from analysis.zones import moment
 
 TOLERATED_MISSES = 0.2  # outside the 90% interval; one from a few dozen parts may be that far off
 UPSET_EVIDENCE = 9.0  # a log likelihood ratio, as high as that of six misses in a row
@@ -47,10 +48,7 @@ def driver_shift(upset: Upset, report: TrainingReport, later: Measurements, end:
         return None
     changes = [f"now depends on {', '.join(gained)}"] * bool(gained)
     changes += [f"no longer follows {', '.join(lost)}"] * bool(lost)
-    sentence = (
-        f"{report.measure} {' and '.join(changes)}, in {len(later):,} parts measured since"
-        f" {upset.since:%Y-%m-%d %H:%M} UTC"
-    )
+    sentence = f"{report.measure} {' and '.join(changes)}, in {len(later):,} parts measured since {moment(upset.since)}"
     return Event(time=end, event="driver_shift", code=report.measure, features=(*gained, *lost), sentence=sentence)
 
 

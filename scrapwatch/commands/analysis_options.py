@@ -9,11 +9,14 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from analysis.options import Options
+from analysis.parts.history import WHOLE_PART
 from analysis.ranking.methods import METHODS, why_unavailable
+from analysis.stations import by_pattern, natural, stations_of
 from scrapwatch.commands.choice_options import with_zone
 from scrapwatch.commands.file_options import file_mapping
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
+from stream.names import listed
 
 DEFAULTS = Options()
 
@@ -36,6 +39,12 @@ def add_analysis_options(
         default=[],
         metavar="A,B,...",
         help="the stations, in the order that parts pass them",
+    )
+    group.add_argument(
+        "--station-pattern",
+        type=_pattern,
+        metavar="REGEX",
+        help="finds the station in a column's name, such as '^(Z[0-9]+)_' for Z3_force",
     )
     for flag, metavar, text in (
         ("--check", "CODE=STATION", "the station that raises an error code"),
@@ -78,6 +87,7 @@ def analysis_options(args: argparse.Namespace) -> Options:
         method=methods[0],
         false_alerts_per_month=budget,
         stations=stations,
+        station_pattern=args.station_pattern,
         checks=checks,
         defining=defining,
         # These two are among the file options, where a command has those.
@@ -97,7 +107,14 @@ def with_options(settings: Settings, args: argparse.Namespace) -> Settings:
 
 def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:
     """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
+    patterned = by_pattern(features, options.station_pattern)
+    if options.station_pattern and not patterned:
+        names = listed(sorted(features, key=natural))
+        raise UsageError(f"--station-pattern {options.station_pattern} finds no station in the names {names}")
     prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter in "._"}
+    prefixes |= {*stations_of(dict.fromkeys(features, WHOLE_PART), any_dot=True).values(), *patterned.values()} - {
+        WHOLE_PART
+    }
     unnamed = prefixes.difference(options.stations)
     for flag, kind, given, known in (
         # A station may record nothing, but one that is nearly another's name is a slip.
@@ -114,6 +131,14 @@ def check_names(options: Options, features: Collection[str], codes: Collection[s
                 raise UsageError(
                     f"{flag}: there is no {kind} {name!r}" + (f"; did you mean {close[0]!r}?" if close else "")
                 )
+
+
+def _pattern(text: str) -> str:
+    try:
+        Options(station_pattern=text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error).replace("`station_pattern`", "it")) from error
+    return text
 
 
 def _pairs(flag: str, form: str, words: list[str]) -> list[tuple[str, str]]:

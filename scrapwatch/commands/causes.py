@@ -9,6 +9,7 @@ from analysis.causes.defects import find_causes
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import codes
+from analysis.zones import times_in
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names, with_options
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
@@ -35,9 +36,11 @@ def run(args: argparse.Namespace) -> None:
     check_html(args)
     lines, notes = read_lines(args)
     check_lines(lines, analysis_options(args))
+    defects = {}
     with progress_bar() as progress:
-        methods = args.method or ()
-        defects = {line: find_causes(parts, settings.options(line), progress, methods) for line, parts in lines.items()}
+        for line, parts in lines.items():
+            with times_in(settings.options(line).timezone):
+                defects[line] = find_causes(parts, settings.options(line), progress, args.method or ())
     sections = causes_report(defects, judged=any(len(parts.verdicts) for parts in lines.values()))
     if args.json:
         entries = [
@@ -48,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         print(msgspec.json.encode({"defects": entries}).decode())
     else:
         print(plain_text(sections))
-    write_html(args, "Causes of scrap", sections, notes)
+    write_html(args, "Causes of scrap", sections, notes, lines=lines)
 
 
 def read_lines(args: argparse.Namespace) -> tuple[dict[str, Parts], tuple[str, ...]]:

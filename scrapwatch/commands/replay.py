@@ -8,8 +8,8 @@ import msgspec
 from msgspec.structs import replace
 from tqdm import tqdm
 
-from analysis.causes import wording
 from analysis.schedule import Duration
+from analysis.zones import moment
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines
 from scrapwatch.commands.file_options import add_file_options, read_files
@@ -53,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
         board = replay.engine.board
         for count, stored in enumerate(replay.events(played), start=1):  # noqa: B007
             [event] = describe([stored], board)
-            tqdm.write(msgspec.json.encode(event).decode() if args.json else _text(event, event.line * several))
+            zone = settings.options(event.line).timezone
+            tqdm.write(msgspec.json.encode(event).decode() if args.json else _text(event, event.line * several, zone))
             sys.stdout.flush()
     if not args.json:
         print("\n".join(_summary(count, board.lines)))
@@ -71,10 +72,10 @@ def _settings(args: argparse.Namespace) -> Settings:
     return replace(with_options(settings, args), service=Service(), windows=schedule)
 
 
-def _text(event: Event, line: str) -> str:
+def _text(event: Event, line: str, timezone: str | None) -> str:
     evidence = f" ({event.evidence})" if event.event == "new_cause" else ""
     subject = event.code if event.event == "driver_shift" else f"code {event.code}"
-    title = f"{wording.moment(event.time)}  {TITLES[event.event]}{evidence}, {subject}"
+    title = f"{moment(event.time, timezone)}  {TITLES[event.event]}{evidence}, {subject}"
     lines = [title + (f" on {line}" if line else ""), paragraph(f"{event.sentence}.", "    ")]
     if event.event == "new_cause" and event.features[1:]:
         lines.append(paragraph(f"Twins: {', '.join(event.features[1:])}.", "    "))

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from analysis.causes.wording import moment
+from analysis.zones import moment, times_in
 from scrapwatch.client import Client, add_url_option
 from scrapwatch.commands.choice_options import add_span_options
 from scrapwatch.commands.restore import add_skip_option
@@ -48,14 +48,20 @@ def run(args: argparse.Namespace) -> None:
 def _retract(client: Client, args: argparse.Namespace) -> None:
     query = urlencode(span_query(args, client) | ({"line": args.line} if args.send is None else {"send": args.send}))
     preview = client.get(f"/api/retractions/preview?{query}")
+    zones = _zones(client)
     for share in msgspec.convert(preview["shares"], list[Share]):
-        print("\n".join(_account(share)), flush=True)
+        with times_in(zones.get(share.line)):
+            print("\n".join(_account(share)), flush=True)
     if not args.yes and not _confirmed():
         raise UsageError("nothing was taken back; answer yes, or give --yes")
     done = client.post(f"/api/retractions?{query}&through={preview['through']}")
     follows = " The findings are being worked out again." if done["records"] else ""
     print(f"Took back {counted(done['records'], 'record')}.{follows}")
     print(f"To undo it: scrapwatch retract --undo {done['id']}")
+
+
+def _zones(client: Client) -> dict[str | None, str | None]:
+    return {name: own["timezone"] for name, own in client.get("/api/status")["lines"].items()}
 
 
 def _confirmed() -> bool:
@@ -75,14 +81,16 @@ def _listing(client: Client) -> Iterator[str]:
     sends = msgspec.convert(client.get(f"/api/sends?limit={LISTED}")["sends"], list[Send])
     retractions = msgspec.convert(client.get("/api/retractions")["retractions"], list[Retraction])
     void = {own.send for own in retractions if not own.undone}
+    zones = _zones(client)
     yield "Sends:" if sends else "No sends."
     for send in sends:
-        records = f"{counted(send.records, 'record')} of {send.line}, {moment(send.first)} to {moment(send.last)}"
-        yield f"  {send.id}  sent {moment(send.arrived)}: {records}" + " (taken back)" * (send.id in void)
+        first, last, arrived = (moment(at, zones.get(send.line)) for at in (send.first, send.last, send.arrived))
+        records = f"{counted(send.records, 'record')} of {send.line}, {first} to {last}"
+        yield f"  {send.id}  sent {arrived}: {records}" + " (taken back)" * (send.id in void)
     yield "Retractions:" if retractions else "No retractions."
     for own in retractions[:LISTED]:
-        span = "".join(f" {word} {moment(at)}" for word, at in (("since", own.since), ("until", own.until)) if at)
+        zone, ends = zones.get(own.line), (("since", own.since), ("until", own.until))
+        span = "".join(f" {word} {moment(at, zone)}" for word, at in ends if at)
         what = f"send {own.send}" if own.send else f"{own.line}{span}"
-        yield f"  {own.id}  {moment(own.time)}: {counted(own.records, 'record')} of {what}" + " (undone)" * bool(
-            own.undone
-        )
+        undone = " (undone)" * bool(own.undone)
+        yield f"  {own.id}  {moment(own.time, zone)}: {counted(own.records, 'record')} of {what}{undone}"

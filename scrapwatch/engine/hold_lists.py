@@ -30,10 +30,11 @@ class Listed(NamedTuple):
     holds: pd.DataFrame  # as stored, and whether the part is `exposed` by the limits and times that now stand
     parts: pd.DataFrame  # its result and values, which are empty where its records have been deleted
 
-    def sheet(self) -> pd.DataFrame:
-        """The parts that are still held."""
+    def sheet(self, timezone: str | None = None) -> pd.DataFrame:
+        """The parts that are still held, with times in this zone."""
         why = self.holds[["passed", "added", "reason"]].set_axis(["passed the station", "added", "reason"], axis=1)
         who = self.holds[["part", "first_seen"]].set_axis(["part", "first seen"], axis=1)
+        who, why = (_in_zone(table, timezone or "UTC") for table in (who, why))
         return pd.concat([who, self.parts.iloc[:, 2:], why], axis=1)[self.holds["mark"].isna()]
 
 
@@ -62,6 +63,12 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
         rows < 0
     )
     return Listed(holds, part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True))
+
+
+def _in_zone(table: pd.DataFrame, timezone: str) -> pd.DataFrame:
+    return table.assign(
+        **{name: times.dt.tz_convert(timezone) for name, times in table.select_dtypes("datetimetz").items()}
+    )
 
 
 def _tested(rows: pa.Table, exclude: Sequence[str]) -> list[str]:

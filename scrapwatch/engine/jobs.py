@@ -16,6 +16,7 @@ from analysis.quality.trained import Retraining, Trained
 from analysis.selection import counted_parts
 from analysis.stations import station_health
 from analysis.watch.holds import holds_of
+from analysis.zones import times_in
 from scrapwatch.engine.line_report import Found, LineReport
 from storage.records import Span
 from stream.histories import parts_of
@@ -40,7 +41,7 @@ def analyse_window(report: LineReport, window: WindowJob) -> Found:
     step = partial(advance, start=start, end=end, every=window.every, marks=window.marks, again=bool(report.redone))
     step = partial(step, ranking_age=window.ranking_age)
     tolerances = {name: watch for name, watch in report.tolerances.items() if name in window.limited_measures}
-    with threadpool_limits(1):
+    with threadpool_limits(1), times_in(window.options.timezone):
         outcome = step(report.watch, parts, options=window.options)
         events = list(outcome.events)
         for name, measured in tolerance_parts(parts, window.limited_measures).items():
@@ -50,7 +51,7 @@ def analyse_window(report: LineReport, window: WindowJob) -> Found:
     found = LineReport(
         watch=outcome.watch,
         tolerances=tolerances,
-        stations=station_health(made, window.station_delays),
+        stations=station_health(made, window.station_delays, window.options.station_pattern),
         records=len(window.span.records),
         excluded=len(made) - len(parts),
         retests=_retest_share(window.span, made),
@@ -73,5 +74,5 @@ def retrain_predictors(
 ) -> Retraining:
     from analysis.quality.live import retrain
 
-    with threadpool_limits(1):
+    with threadpool_limits(1), times_in(options.timezone):
         return retrain(current, counted_parts(parts_of(span), options.exclude, options.timezone), span.end, measures)

@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
-from analysis.causes.wording import bad_values, moment
+from analysis.causes.wording import bad_values
 from analysis.incident import Exposure, Incident, standing
 from analysis.watch.marks import with_marks
+from analysis.zones import moment, zone_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.facts import load_incidents
 from scrapwatch.engine.hold_lists import hold_list
@@ -43,7 +44,7 @@ def take_mark(
     comment = asked.comment.replace("\r\n", "\n").strip()
     if len(comment) > LONGEST_COMMENT:
         raise UsageError(f"a comment may have {LONGEST_COMMENT:,} characters, and this one has {len(comment):,}")
-    at = asked.at and asked.at.replace(tzinfo=asked.at.tzinfo or UTC)
+    at = asked.at and asked.at.replace(tzinfo=asked.at.tzinfo or zone_of(settings.options(line.name).timezone))
     if at and not EARLIEST <= at <= max(clock, datetime.now(UTC)):
         raise UsageError(f"the time must lie between {EARLIEST.year} and now")
     if unknown := set(asked.exposures) - {own.number for own in incident.exposures}:

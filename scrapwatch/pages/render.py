@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.causes import wording
 from analysis.incident import Incident
 from analysis.watch.words import STATES, hold_span
+from analysis.zones import moment, times_in
 from scrapwatch.pages.assets import script_address, with_chart_scripts
 from scrapwatch.pages.charts import figure_json
 from scrapwatch.pages.course import live_figure, timeline_figure
@@ -27,7 +28,8 @@ def render(template: str, *, live: bool, zone: tzinfo = UTC, address: str = "", 
     """A page that is not `live` is a file. `address` is where a live one can be asked for again, if anywhere."""
     _zone.set(zone)
     _address.set(address)
-    page = _environment.get_template(template).render(context, live=live, zone=zone, address=address)
+    with times_in(zone):
+        page = _environment.get_template(template).render(context, live=live, zone=zone, address=address)
     return page if live else with_chart_scripts(page)
 
 
@@ -53,7 +55,7 @@ _environment.filters |= {
     "count": "{:,}".format,
     "digest": lambda value: f"{crc32(repr(value).encode()):x}",
     "figure_json": lambda figure: figure_json(figure, _zone.get()),
-    "moment": wording.moment,
+    "moment": moment,
     "percent": wording.percent,
     "picture": data_url,
 }

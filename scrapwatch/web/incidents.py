@@ -10,6 +10,7 @@ from aiohttp import web
 
 from analysis.incident import Incident
 from analysis.watch.marks import with_marks
+from analysis.zones import times_in
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.facts import load_incidents
 from scrapwatch.engine.hold_lists import Listed, hold_list
@@ -62,7 +63,8 @@ async def mark_by_form(request: web.Request) -> web.Response:
 async def parts(request: web.Request) -> web.Response:
     monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
     incident = await _incident(request, line, request.query.get("incident", ""))
-    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).sheet()))
+    zone = monitor.settings.options(line.name).timezone
+    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).sheet(zone)))
     return web.Response(body=body, headers=attachment(f"hold-list-{incident.id}.csv", "text/csv; charset=utf-8"))
 
 
@@ -143,7 +145,8 @@ async def _mark(request: web.Request, line: Line, incident: Incident, asked: typ
     monitor, reads_records = request.app[MONITOR], asked.action in ("start", "limit", "release")
 
     def take() -> Incident:
-        return take_mark(monitor.database, monitor.settings, line, incident, asked, _clock(monitor, line))
+        with times_in(monitor.settings.options(line.name).timezone):
+            return take_mark(monitor.database, monitor.settings, line, incident, asked, _clock(monitor, line))
 
     try:
         return await in_thread(request, "hold list" if reads_records else "page", take)
@@ -165,7 +168,8 @@ def _from_form(fields: dict[str, str]) -> types.NewMark:
 
 def _public(monitor: Monitor, line: Line, incidents: list[Incident]) -> list[types.Incident]:
     groups = count_holds(monitor.database, line.name, [mark.id for mark in line.standing_marks()])
-    return [views.incident(line.name, incident, line.marks, groups) for incident in incidents]
+    with times_in(monitor.settings.options(line.name).timezone):
+        return [views.incident(line.name, incident, line.marks, groups) for incident in incidents]
 
 
 def _listed(monitor: Monitor, line: Line, incident: Incident) -> Listed:

@@ -5,6 +5,7 @@ from datetime import datetime
 import msgspec
 from aiohttp import web
 
+from analysis.zones import times_in
 from scrapwatch.engine import facts
 from scrapwatch.errors import UsageError
 from scrapwatch.public import types
@@ -37,16 +38,16 @@ async def retractions(request: web.Request) -> web.Response:
 async def preview(request: web.Request) -> web.Response:
     monitor, choice = request.app[MONITOR], await _choice(request)
 
+    def touched(line: str, first: datetime, last: datetime, rewound: datetime) -> list[str]:
+        with times_in(monitor.settings.options(line).timezone):
+            return [own.sentence for own in facts.touched(monitor.database, line, first, last + TICK, rewound)]
+
     def survey() -> list[types.Share]:
         shares = monitor.retracting.survey(choice, skip_missing=request.query.get("missing") == "skip")
         return [
             types.Share(
                 **{name: getattr(own, name) for name in ("line", "records", "shared", "first", "last")},
-                findings=[
-                    touched.sentence
-                    for touched in facts.touched(monitor.database, own.line, own.first, own.last + TICK, own.rewound)
-                    if own.records
-                ],
+                findings=touched(own.line, own.first, own.last, own.rewound) if own.records else [],
             )
             for own in shares
         ]

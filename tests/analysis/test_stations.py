@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
+import pytest
 
-from analysis.stations import station_health
+from analysis.stations import natural, station_health, stations_of
 from tests.analysis.tables import parts_of
 
 PARTS = 2000
@@ -46,3 +47,20 @@ def test_a_set_point_that_seldom_changes_is_not():
 def test_a_station_stays_silent_however_many_parts_it_has_missed(monkeypatch):
     monkeypatch.setattr("analysis.stations.RECENT_PARTS", 500)
     assert health(lambda press: press[:600]) == {("press", "silent")}
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern", "stations"),
+    [
+        (["L3_S29_F3348", "L3_S30_F3494", "L0_S2_F36", "L0_S10_F219"], None, ["L0_S2", "L0_S10", "L3_S29", "L3_S30"]),
+        (["Station10_mp_1", "Station5_mp_89", "lot", "mould", "shift"], None, ["Station5", "Station10"]),
+        (["Line1_OP20A force", "Line1_OP10 gap.max"], None, ["Line1_OP10", "Line1_OP20A"]),
+        (["S1_temp", "S2_temp", "Max. force", "Temp.1", "stroke_1_max"], None, []),
+        (["force_Z10", "gap_Z2", "lot"], r"_(Z\d+)$", ["Z2", "Z10"]),
+        (["force_Z10", "gap_Z2", "lot"], r"Z\d+", ["Z2", "Z10"]),
+    ],
+)
+def test_names_tell_their_stations_and_their_order(names, pattern, stations):
+    found = stations_of(dict.fromkeys(names, ""), pattern=pattern)
+    assert sorted(set(found.values()) - {""}, key=natural) == stations
+    assert all(station in name for name, station in found.items())

@@ -184,3 +184,20 @@ def test_only_parts_are_exported_by_a_test(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["export", "findings", str(tmp_path / "f.csv"), "--where", "a=1"])
     assert "goes with `export parts`" in capsys.readouterr().err
+
+
+def test_a_pattern_places_columns_along_the_line(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    failed = rng.random(600) < 0.1
+    table = pd.DataFrame(
+        {f"{name}_Z{at}": rng.normal(size=600) for name, at in (("force", 2), ("gap", 9), ("mass", 10))}
+    )
+    table.assign(result=np.where(failed, "LEAK", "OK")).to_csv(file := tmp_path / "parts.csv", index=False)
+    words = ["causes", str(file), "--outcome", "result", "--check", "LEAK=Z9", "--json", "--station-pattern"]
+    main([*words, r"_(Z\d+)$"])
+    [defect] = json.loads(capsys.readouterr().out)["defects"]
+    assert {"features": ["mass_Z10"], "reason": "recorded after the check"} in defect["left_out"]
+    for pattern, refusal in (("^Z", "finds no station in the names force_Z2, gap_Z9"), ("(Z", "regular expression")):
+        with pytest.raises(SystemExit):
+            main([*words, pattern])
+        assert refusal in capsys.readouterr().err
