@@ -46,6 +46,7 @@ class StoredMark(NamedTuple):
     whole_feature: bool = False
     undoes: int | None = None
     released: int = 0  # parts
+    name: str = ""  # of who made it
 
 
 _EVENTS = f"SELECT {', '.join(StoredEvent._fields)} FROM {standing('events')}"

@@ -112,4 +112,12 @@ MIGRATIONS: tuple[Step, ...] = (
     );
     """,
     name_learned_parts,
+    """
+    CREATE TABLE notes (
+        id BIGINT NOT NULL, line VARCHAR NOT NULL, "at" TIMESTAMPTZ NOT NULL, text VARCHAR NOT NULL,
+        name VARCHAR NOT NULL, written TIMESTAMPTZ NOT NULL
+    );
+    CREATE TABLE withdrawn_notes (note BIGINT PRIMARY KEY, name VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL);
+    ALTER TABLE marks ADD COLUMN name VARCHAR DEFAULT '';
+    """,
 )

@@ -54,7 +54,9 @@ def take_mark(
     with _turn:
         before, earlier = with_marks(incident, line.standing_marks()), line.marks
         number = max((own.id for own in earlier), default=0) + 1
-        mark = StoredMark(number, line.name, incident.id, asked.action, comment, datetime.now(UTC), clock)
+        mark = StoredMark(
+            number, line.name, incident.id, asked.action, comment, datetime.now(UTC), clock, name=asked.name
+        )
         mark = _with_details(mark, asked, at and at.astimezone(UTC), before, line)
         released = [] if listed is None else _released(database, line, asked, at, listed)
         undoing = any(own.id == mark.undoes for own in line.standing_marks())

@@ -144,6 +144,7 @@ class Mark(Struct, kw_only=True):
     line: str
     incident: str
     action: str
+    name: str
     comment: str
     time: datetime
     line_time: datetime
@@ -162,6 +163,7 @@ class NewMark(Struct, kw_only=True, forbid_unknown_fields=True):
     line: str
     incident: str
     action: Literal["acknowledge", "fixed", "reject", "defining", "start", "limit", "release", "restore", "undo"]
+    name: str = ""
     comment: str = ""
     exposures: list[int] = []
     at: datetime | None = None

@@ -26,6 +26,7 @@ from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.pages import form_fields, known_line, not_found, page
 from scrapwatch.web.threads import in_thread
+from scrapwatch.web.visitor import user_name
 from storage.facts import list_windows
 from storage.holds import count_holds
 
@@ -143,6 +144,7 @@ async def _incident(request: web.Request, line: Line, name: str) -> Incident:
 async def _mark(request: web.Request, line: Line, incident: Incident, asked: types.NewMark) -> Incident:
     """Alerts follow at once, and a window runs to take it in."""
     monitor, reads_records = request.app[MONITOR], asked.action in ("start", "limit", "release")
+    asked = msgspec.structs.replace(asked, name=user_name(request, asked.name))
 
     def take() -> Incident:
         with times_in(monitor.settings.options(line.name).timezone):
