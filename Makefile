@@ -1,9 +1,12 @@
-# `make demo` and `make test` set up all that they need, in .venv.
+# `make open`, `make demo` and `make test` set up all that they need, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt
 
-.PHONY: demo quick test lint pins
+.PHONY: open demo quick test lint pins
+
+open: .venv/product
+	$(BIN)/scrapwatch open
 
 demo: .venv/product
 	$(BIN)/scrapwatch demo

@@ -17,6 +17,7 @@ from stream.errors import DeliveryError, InputError
 from stream.memory import TOO_LARGE
 
 COMMANDS = {
+    "open": "start the monitor and open the browser, to drop a file there",
     "demo": "watch a simulated plant, with no broker",
     "serve": "run the monitor",
     "send": "publish files as records, to Kafka or to a monitor",

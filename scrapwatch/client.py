@@ -29,10 +29,10 @@ def add_url_option(parser: argparse.ArgumentParser) -> None:
 class Client:
     """Its methods block, and raise DeliveryError."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, seconds: float = TIMEOUT_SECONDS) -> None:
         if not url.startswith(("http://", "https://")):
             raise UsageError(f"--url must start with http:// or https://, unlike {url!r}")
-        self._url = url.rstrip("/")
+        self._url, self._seconds = url.rstrip("/"), seconds
         self._opener = build_opener(ProxyHandler({}))  # an office proxy should see neither parts nor token
 
     def get(self, path: str) -> Any:
@@ -54,7 +54,7 @@ class Client:
         if token := os.environ.get(TOKEN_VARIABLE, "").strip():
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         try:
-            response = self._opener.open(request, timeout=TIMEOUT_SECONDS)
+            response = self._opener.open(request, timeout=self._seconds)
         except HTTPError as error:
             if error.code != 400 or error.headers.get_content_type() != "application/json":
                 reason = error.read(500).decode(errors="replace").strip()

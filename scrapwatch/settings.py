@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -43,7 +44,7 @@ class Retention(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     delete_after: Duration | None = None
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
     service: Service = Service()
     kafka: Connection = Connection()
     windows: Schedule = Schedule()
@@ -73,8 +74,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             if own.shifts and own.timezone is None:
                 raise ValueError(f"`{key}.shifts` needs a `timezone`, such as Europe/Berlin or UTC")
 
+    @cached_property
+    def chosen(self) -> dict[str, Options]:
+        """Lines' options with what people chose on a page. A monitor fills this in, and no file can."""
+        return {}
+
     def options(self, line: str) -> Options:
-        return self.line.get(line, self.analysis)
+        return self.chosen.get(line) or self.line.get(line, self.analysis)
 
 
 def load(path: Path | str | None, every: str | None = None) -> Settings:

@@ -120,4 +120,17 @@ MIGRATIONS: tuple[Step, ...] = (
     CREATE TABLE withdrawn_notes (note BIGINT PRIMARY KEY, name VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL);
     ALTER TABLE marks ADD COLUMN name VARCHAR DEFAULT '';
     """,
+    """
+    CREATE TABLE uploads (
+        id VARCHAR NOT NULL, arrived TIMESTAMPTZ NOT NULL, author VARCHAR NOT NULL, files VARCHAR[] NOT NULL,
+        size BIGINT NOT NULL, mapping VARCHAR NOT NULL, propose BOOLEAN NOT NULL, line VARCHAR NOT NULL,
+        exclude VARCHAR[] NOT NULL, send VARCHAR, kept TIMESTAMPTZ, lines VARCHAR[] NOT NULL,
+        columns VARCHAR[] NOT NULL, skip_overlap BOOLEAN NOT NULL, stored BIGINT, duplicates BIGINT NOT NULL,
+        skipped BIGINT NOT NULL, rejected BIGINT NOT NULL
+    );
+    CREATE TABLE line_choices (
+        line VARCHAR NOT NULL, time TIMESTAMPTZ NOT NULL, author VARCHAR NOT NULL, timezone VARCHAR,
+        exclude VARCHAR[] NOT NULL, upstream VARCHAR[] NOT NULL
+    );
+    """,
 )

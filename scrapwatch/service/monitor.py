@@ -12,6 +12,7 @@ from scrapwatch.service.feed import Feed, watch_signals
 from scrapwatch.service.ledgers import Ledgers
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
+from scrapwatch.uploads.desk import Desk
 from storage.backup import remove_unfinished_backups
 from storage.database import Database
 from storage.errors import StorageError
@@ -24,6 +25,7 @@ HUNG_SECONDS = 60  # a write that takes this long, as on a lost network disk, ho
 class Monitor(Engine):
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, settings, start_workers(settings.service))
+        self.desk = Desk(self)
         self.silence = Silence(database, settings, self.board)
         self.ledgers = Ledgers(database, settings, self.board)
         self._stop = threading.Event()
@@ -42,6 +44,7 @@ class Monitor(Engine):
                     tasks.create_task(self._in_thread(lambda: feed.run(self._stop)))
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
+                tasks.create_task(self.desk.run())
                 tasks.create_task(self.silence.keep_watching())
                 tasks.create_task(self.predictors.keep_predicting())
                 tasks.create_task(self.ledgers.keep_current())

@@ -40,9 +40,9 @@ class Pace:
         finally:
             self._seconds_left = deadline - clock()
 
-    async def read(self) -> bytes:
-        """The next piece of the request's body; empty at its end."""
-        piece = await self.wait(self._request.content.readany())
+    async def read(self, source: Awaitable[bytes] | None = None) -> bytes:
+        """The next piece of the request's body, or of a part of it; empty at its end."""
+        piece = await self.wait(source or self._request.content.readany())
         self._moved(len(piece))
         return piece
 

@@ -14,6 +14,7 @@ from scrapwatch.web.downloads import attachment
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
+from scrapwatch.web.visitor import visitor
 
 routes = web.RouteTableDef()
 
@@ -22,6 +23,7 @@ async def page(request: web.Request, template: str, status: int = 200, **context
     """With a `line` in the context, times are in its zone. With `csv` in the query, the answer is that table."""
     if isinstance(line := context.get("line"), Line):
         context.setdefault("zone", ZoneInfo(request.app[MONITOR].settings.options(line.name).timezone or "UTC"))
+    context["visitor"] = visitor(request)
     address = request.raw_path if request.method == "GET" and status == 200 else ""
     text = await in_thread(request, "page", lambda: render(template, live=True, address=address, **context))
     if not (address and (name := request.query.get("csv"))):
@@ -33,12 +35,12 @@ async def page(request: web.Request, template: str, status: int = 200, **context
 
 
 @routes.get("/static/{name}", name="script")
-async def script(request: web.Request) -> web.FileResponse:
+async def script(request: web.Request) -> web.Response:
     """Needs no token: it is the same for every monitor."""
     if (path := scripts().get(request.match_info["name"])) is None:
         raise web.HTTPNotFound
     headers = {"Cache-Control": "max-age=31536000, immutable", "Content-Type": "text/javascript; charset=utf-8"}
-    return web.FileResponse(path, headers=headers)
+    return web.Response(body=await in_thread(request, "page", path.read_bytes), headers=headers)
 
 
 async def form_fields(request: web.Request) -> dict[str, str]:

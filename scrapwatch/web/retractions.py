@@ -36,7 +36,12 @@ async def retractions(request: web.Request) -> web.Response:
 
 @routes.get("/api/retractions/preview")
 async def preview(request: web.Request) -> web.Response:
-    monitor, choice = request.app[MONITOR], await _choice(request)
+    choice = await _choice(request)
+    return answer({"shares": await shares_of(request, choice), "through": choice.through})
+
+
+async def shares_of(request: web.Request, choice: Choice) -> list[types.Share]:
+    monitor = request.app[MONITOR]
 
     def touched(line: str, first: datetime, last: datetime, rewound: datetime) -> list[str]:
         with times_in(monitor.settings.options(line).timezone):
@@ -52,7 +57,7 @@ async def preview(request: web.Request) -> web.Response:
             for own in shares
         ]
 
-    return answer({"shares": await in_thread(request, "export", survey), "through": choice.through})
+    return await in_thread(request, "export", survey)
 
 
 @routes.post("/api/retractions")

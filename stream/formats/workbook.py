@@ -41,6 +41,14 @@ def read_workbook(data: bytes, name: str, layout: Layout) -> Cells:
     return cells
 
 
+def sheet_names(data: bytes) -> list[str]:
+    """Empty for a workbook that cannot be read; `read_workbook` says why."""
+    try:
+        return CalamineWorkbook.from_filelike(io.BytesIO(data)).sheet_names
+    except CalamineError:
+        return []
+
+
 def _sheets(data: bytes, name: str, wanted: str | None) -> dict[str, dict[int, list[Any]]]:
     """The rows of each sheet, by their numbers."""
     try:
