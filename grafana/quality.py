@@ -18,22 +18,51 @@ def quality() -> dashboard.Dashboard:
     panels: list[Any] = [
         states(
             "Predictor",
-            "Whether it beat predicting the mean, on parts that it had not seen. If not, it raises no alert.",
-            {"1": ("beats the mean", "green"), "0": ("no better than the mean", "orange")},
-            latest(series("skill"), MEASURE_NAME),
-        ).span(8),
+            "Whether it still fits, and beat predicting the mean on parts that it had not seen.",
+            {
+                "1": ("beats the mean", "green"),
+                "0": ("no better than the mean", "orange"),
+                "-1": ("has stopped fitting", "red"),
+            },
+            latest(f"-({series('stopped_fitting')} == 1) or {series('skill')}", MEASURE_NAME),
+        ).span(6),
         numbers(
             "Predicted out of tolerance",
-            "Share of the newest 20 parts. Always zero for a measure without limits in the settings.",
+            "Share of the newest 20 parts. Zero without limits, and absent for a predictor without skill.",
             "percentunit",
             latest(series("out_of_tolerance_ratio"), MEASURE_NAME),
-        ).span(8),
+        ).span(6),
+        numbers(
+            "Parts to measure",
+            "They may be out of tolerance, or are unlike any in training. The link lists them.",
+            "none",
+            latest(series("parts_to_measure"), MEASURE_NAME),
+        ).span(6),
         numbers(
             "Unlike any part in training",
             "Share of the newest 20 parts. Their predictions deserve less trust.",
             "percentunit",
             latest(series("unusual_ratio"), MEASURE_NAME),
-        ).span(8),
+        ).span(6),
+        lines(
+            "Parts left for each tool",
+            "Until the measure reaches its limit. A tool is due when the low end meets the dashed line.",
+            "none",
+            *(
+                trend(with_url(f"scrapwatch_tool_{name}{{{MEASURE}}}"), f"{MEASURE_NAME} {{{{tool}}}} {label}")
+                for name, label in (
+                    ("parts_left", "left"),
+                    ("parts_left_low", "90% from"),
+                    ("parts_left_high", "90% to"),
+                    ("notice_parts", "due at"),
+                )
+            ),
+        )
+        .override_by_query("B", [coloured("gray"), setting("custom.lineWidth", 1)])
+        .override_by_query("C", [coloured("gray"), setting("custom.lineWidth", 1)])
+        .override_by_query("D", [coloured("red"), dashed()])
+        .min(0)
+        .span(24),
         lines(
             "Predicted and measured",
             "In the measure's own unit. A measurement is drawn when it arrives, often hours after its prediction.",

@@ -26,6 +26,7 @@ COMMANDS = {
     "replay": "show the alerts that a file's history would have raised",
     "compare": "compare classifiers and ranking methods on a file",
     "quality": "train and prune predictors of quality measures",
+    "tools": "work out the parts that each tool has left, from a file of wear",
     "summarise": "turn sensor signals into summaries",
     "dry-run": "show how a topic's next messages would be read",
     "rejected": "list the messages that a monitor could not read, or retry them",

@@ -60,3 +60,16 @@ def _pulled_back(value: Any, clock: datetime) -> Any:
         return [_pulled_back(item, clock) for item in value]
     late = isinstance(value, str) and MOMENT.fullmatch(value) and datetime.fromisoformat(value) > clock
     return clock.isoformat() if late else value
+
+
+def withdraw_claims(cursor: duckdb.DuckDBPyConnection) -> None:
+    """Of the predictions that are the constant of a predictor without skill."""
+    for line, body in cursor.execute("SELECT line, body FROM states WHERE kind = 'predictors'").fetchall():
+        for measure, trained in json.loads(body)["trained"].items():
+            if not trained["predictor"]["inputs"]:
+                cursor.execute(
+                    """UPDATE predictions SET out_of_tolerance = NULL WHERE line = $1 AND measure = $2 AND value IN (
+                           SELECT value FROM predictions WHERE line = $1 AND measure = $2 AND time > $3::TIMESTAMPTZ
+                       )""",
+                    [line, measure, trained["trained_at"]],
+                )

@@ -16,7 +16,7 @@ class StoredPrediction(NamedTuple):
     value: float
     low: float
     high: float
-    out_of_tolerance: bool
+    out_of_tolerance: bool | None  # None from a predictor without skill
     unusual: bool
     measured: float | None = None
 
@@ -42,12 +42,14 @@ def _register(cursor: Cursor, rows: Sequence[tuple[StoredPrediction | Measuremen
 def add_predictions(cursor: Cursor, line: str, predictions: Sequence[tuple[StoredPrediction, datetime]]) -> None:
     """Each comes with when its part was last seen.
 
-    A part keeps its first prediction, unless that was flagged: it may have been made before all its values came.
+    A part keeps its first prediction, unless that was without skill, or flagged: its values may not all have come.
     """
     if predictions:
         same = [line, _register(cursor, predictions)]
         cursor.execute(
-            f"DELETE FROM predictions old USING new WHERE {_SAME_PART} AND old.unusual AND old.measured IS NULL", same
+            f"""DELETE FROM predictions old USING new WHERE {_SAME_PART} AND old.measured IS NULL
+                AND (old.unusual OR old.out_of_tolerance IS NULL)""",
+            same,
         )
         cursor.execute(
             f"""INSERT INTO predictions BY NAME SELECT ? AS line, * EXCLUDE last_seen FROM new
@@ -83,6 +85,24 @@ def newest_predictions(
         WHERE line = ? AND measure = ? AND (measured IS NOT NULL OR NOT ?)
         ORDER BY time DESC, part DESC LIMIT ?"""
     return [StoredPrediction(*row) for row in database.rows(query, line, measure, measured, limit)]
+
+
+# A part is worth measuring if its interval reaches past a limit, or may not hold.
+_DOUBTFUL = """FROM predictions WHERE line = $1 AND measure = $2 AND measured IS NULL AND out_of_tolerance IS NOT NULL
+               AND (low < $3::DOUBLE OR high > $4::DOUBLE OR unusual)"""
+
+
+def to_measure(
+    database: Database, line: str, measure: str, lower: float | None, upper: float | None, limit: int
+) -> list[StoredPrediction]:
+    """Those most likely to be out of tolerance first."""
+    query = f"""SELECT {", ".join(StoredPrediction._fields)} {_DOUBTFUL}
+                ORDER BY greatest($3 - value, value - $4) / (high - low) DESC, time DESC, part LIMIT $5"""
+    return [StoredPrediction(*row) for row in database.rows(query, line, measure, lower, upper, limit)]
+
+
+def count_to_measure(database: Database, line: str, measure: str, lower: float | None, upper: float | None) -> int:
+    return database.rows(f"SELECT count(*) {_DOUBTFUL}", line, measure, lower, upper)[0][0]
 
 
 def count_predictions(database: Database, line: str, measure: str, after: datetime) -> int:

@@ -6,7 +6,7 @@ import duckdb
 
 from storage.fact_migration import facts_from_json
 from storage.fact_tables import FACT_TABLES
-from storage.migrations import date_records, name_learned_parts
+from storage.migrations import date_records, name_learned_parts, withdraw_claims
 
 Step = str | Callable[[duckdb.DuckDBPyConnection], None]
 
@@ -133,4 +133,9 @@ MIGRATIONS: tuple[Step, ...] = (
         exclude VARCHAR[] NOT NULL, upstream VARCHAR[] NOT NULL
     );
     """,
+    """
+    -- A predictor without skill says nothing about tolerance. Until now it gave every part the mean.
+    ALTER TABLE predictions ALTER out_of_tolerance DROP NOT NULL;
+    """,
+    withdraw_claims,
 )

@@ -14,6 +14,7 @@ from analysis.quality.options import Measure
 from analysis.quality.shift import driver_shift, find_upset
 from analysis.quality.skill import p_value_of_gain
 from analysis.quality.trained import Retraining, Trained
+from analysis.summary_versions import VERSION_NAME, clashes, is_bookkeeping, versions_of
 
 MIN_LIVE_PARTS = 20
 MIN_NEW_PARTS = 20
@@ -29,8 +30,8 @@ def retrain(current: Mapping[str, Trained], parts: Parts, end: datetime, measure
     trained, events, waiting = dict(current), [], {}
     for name in parts.measured:
         try:
-            measured = Measurements.of(parts, name, measures.get(name, Measure()), end)
-            if name in current and not _is_barred(current[name], measures.get(name, Measure())):
+            measured = _of_one_meaning(Measurements.of(parts, name, measures.get(name, Measure()), end))
+            if name in current and not _is_barred(current[name], measures.get(name, Measure()), measured):
                 trained[name], event = _challenge(current[name], measured, end)
                 events += [event] if event else []
             else:
@@ -41,9 +42,19 @@ def retrain(current: Mapping[str, Trained], parts: Parts, end: datetime, measure
     return Retraining(trained, tuple(events), waiting)
 
 
-def _is_barred(current: Trained, measure: Measure) -> bool:
-    """The settings have changed. A feature is often ignored because it leaks, and then no challenger could win."""
-    return not {*measure.ignore, measure.group}.isdisjoint(current.predictor.features)
+def _of_one_meaning(measured: Measurements) -> Measurements:
+    """Parts from before the summaries changed their meaning have lost them, and would teach from the settings alone."""
+    for prefix, versions in versions_of(measured.features).items():
+        if 1 not in versions:
+            measured = measured.since(measured.time[measured.features[prefix + VERSION_NAME].notna()].min())
+    return measured
+
+
+def _is_barred(current: Trained, measure: Measure, measured: Measurements) -> bool:
+    """The settings or the summaries have changed. An ignored feature often leaks, and no challenger could beat that."""
+    used = current.predictor.features
+    changed = clashes(measured.features.tail(1), used, current.summaries).any()
+    return bool(changed) or not {*measure.ignore, measure.group}.isdisjoint(used)
 
 
 def _train(measured: Measurements, end: datetime) -> Trained:
@@ -54,8 +65,10 @@ def _train(measured: Measurements, end: datetime) -> Trained:
     # The first tool may still be in use, or the second hardly begun.
     sizes: list[int] = [] if measured.groups is None else list(measured.groups.astype("str").value_counts(dropna=False))
     several = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) >= MIN_LONE_GROUP_PARTS)
-    predictor, report = train(measured.features, measured.values, groups=measured.groups if several else None)
-    return Trained(predictor=predictor, report=report, trained_at=end, seen=tuple(measured.ids))
+    features = measured.features.drop(columns=list(filter(is_bookkeeping, measured.features)))
+    predictor, report = train(features, measured.values, groups=measured.groups if several else None)
+    summaries = versions_of(measured.features)
+    return Trained(predictor=predictor, report=report, trained_at=end, seen=tuple(measured.ids), summaries=summaries)
 
 
 def _challenge(current: Trained, measured: Measurements, end: datetime) -> tuple[Trained, Event | None]:

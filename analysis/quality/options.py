@@ -1,8 +1,9 @@
 """What a user can say about a quality measure: a `[measures.NAME]` table of the settings."""
 
 import math
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -10,6 +11,9 @@ class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     upper: float | None = None
     group: str | None = None  # a feature, such as the tool, whose parts are held out together
     ignore: tuple[str, ...] = ()  # features that the predictor must not use
+    tool: str | None = None  # the feature that names the tool; by default, one that is called so
+    tool_age: str | None = None  # a feature that counts the tool's parts, and starts again at a change
+    notice_parts: Annotated[int, Meta(ge=0)] | None = None  # how early to warn of a tool's end
 
     def __post_init__(self) -> None:
         if any(limit is not None and not math.isfinite(limit) for limit in (self.lower, self.upper)):

@@ -7,6 +7,7 @@ from msgspec import Struct
 from analysis.findings import Event
 from analysis.quality.predictor import Predictor
 from analysis.quality.training_report import Importance, TrainingReport
+from analysis.summary_versions import Versions
 
 
 class Upset(Struct, frozen=True, kw_only=True):
@@ -25,6 +26,7 @@ class Trained(Struct, frozen=True, kw_only=True):
     checked: tuple[str, ...] = ()  # the other measured parts when a challenger was last weighed
     since: datetime | None = None  # parts before this were made by a process that has since changed
     upset: Upset | None = None
+    summaries: Versions = {}  # what those that it learned from mean
 
     @property
     def skill(self) -> bool:

@@ -8,7 +8,7 @@ groups:
         expr: |
           label_replace(
             {
-              __name__=~"scrapwatch_(cause|station|quality|kafka|window)_.+|scrapwatch_(scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
+              __name__=~"scrapwatch_(cause|station|quality|tool|kafka|window)_.+|scrapwatch_(scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
               __name__!~"scrapwatch_quality_(feature_importance|sensor_kept)"
             },
             "metric", "$1", "__name__", "scrapwatch_(.+)"
@@ -168,6 +168,8 @@ groups:
             )
             and on (instance, line, measure) scrapwatch:held{metric="quality_live_parts"} >= 20
             and on (instance, line, measure) scrapwatch:held{metric="quality_skill"} == 1
+            or on (instance, line, measure) max without (kind) (scrapwatch:held{metric="quality_error", kind="live"})
+              and on (instance, line, measure) scrapwatch:held{metric="quality_stopped_fitting"} == 1
           )
         labels: *warning
         annotations:
@@ -196,6 +198,23 @@ groups:
             and {{ printf "%.0f" $value }} parts.
           link: *quality_link
           runbook: docs/alerts.md#scrapwatchpredictorstale
+
+      # A kind measurement may lift the forecast a little, and that must not end the alert. A new tool's age is near 0.
+      - alert: ScrapwatchToolRunningOut
+        expr: |
+          bottomk by (line, measure, tool) (1,
+            scrapwatch:held{metric="tool_parts_left_low"} <= ignoring (metric) scrapwatch:held{metric="tool_notice_parts"}
+            or scrapwatch:held{metric="tool_parts_left_low"} <= ignoring (metric) (
+              scrapwatch:held{metric="tool_notice_parts"} + ignoring (metric) 0.2 * scrapwatch:held{metric="tool_age_parts"}
+            ) and on (line, measure, tool) ALERTS{alertname="ScrapwatchToolRunningOut"}
+          )
+        labels: *warning
+        annotations:
+          summary: >-
+            {{ $labels.line }}: {{ with $labels.tool }}tool {{ . }}{{ else }}the tool{{ end }} may reach the limit of
+            {{ $labels.measure }} {{ if eq $value 0.0 }}with the next part{{ else }}in {{ printf "%.0f" $value }} parts{{ end }}.
+          link: *quality_link
+          runbook: docs/alerts.md#scrapwatchtoolrunningout
 
       - alert: ScrapwatchStationSilent
         expr: topk by (line, station) (1, scrapwatch:held{metric="station_silent"} == 1)

@@ -65,3 +65,42 @@ tests:
       - {eval_time: 1m, alertname: ScrapwatchPredictorStale}
       - {eval_time: 2m, alertname: ScrapwatchPredictorStale}
       - {eval_time: 3m, alertname: ScrapwatchPredictorStale, exp_alerts: *stale}
+
+  - name: a predictor that has stopped fitting is wrong at once, however few parts were measured
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x9}
+      - {series: 'scrapwatch_quality_live_parts{instance="m1", line="mill", measure="Ra"}', values: 6x9}
+      - {series: 'scrapwatch_quality_error{instance="m1", line="mill", measure="Ra", kind="live"}', values: 0.26x9}
+      - {series: 'scrapwatch_quality_stopped_fitting{instance="m1", line="mill", measure="Ra"}', values: 0 1 0}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: ScrapwatchPredictorWrong}
+      - {eval_time: 1m, alertname: ScrapwatchPredictorWrong, exp_alerts: *wrong}
+      - {eval_time: 2m, alertname: ScrapwatchPredictorWrong}
+
+  - name: a tool runs out from its notice on, through a kind measurement, until it is changed
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x9}
+      - {series: 'scrapwatch_tool_notice_parts{instance="m1", line="mill", measure="VB", tool="T7"}', values: 20x9}
+      - {series: 'scrapwatch_tool_age_parts{instance="m1", line="mill", measure="VB", tool="T7"}', values: 170 180 185 210 2}
+      - {series: 'scrapwatch_tool_parts_left_low{instance="m1", line="mill", measure="VB", tool="T7"}', values: 30 20 31 0 130}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: ScrapwatchToolRunningOut}
+      - eval_time: 2m
+        alertname: ScrapwatchToolRunningOut
+        exp_alerts:
+          - exp_labels: &tool {severity: warning, line: mill, measure: VB, tool: T7}
+            exp_annotations:
+              summary: "mill: tool T7 may reach the limit of VB in 31 parts."
+              link: http://m1:9480/quality?line=mill&measure=VB
+              runbook: docs/alerts.md#scrapwatchtoolrunningout
+      - eval_time: 3m
+        alertname: ScrapwatchToolRunningOut
+        exp_alerts:
+          - exp_labels: *tool
+            exp_annotations:
+              summary: "mill: tool T7 may reach the limit of VB with the next part."
+              link: http://m1:9480/quality?line=mill&measure=VB
+              runbook: docs/alerts.md#scrapwatchtoolrunningout
+      - {eval_time: 4m, alertname: ScrapwatchToolRunningOut}

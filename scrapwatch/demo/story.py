@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from threading import Event
 
 from scrapwatch.client import Client
-from scrapwatch.demo import assembly
+from scrapwatch.demo import assembly, milling
 from scrapwatch.demo.plant import Plant
 from storage.record import Record
 from stream.signals import summarise_message
@@ -36,6 +36,7 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
     _say(plant.time, "The plant is running.")
 
     began, last_event, swapped = time.monotonic(), 0, False
+    told: set[str] = set()
     while not stop.wait(STEP_SECONDS):
         elapsed = time.monotonic() - began
         if script.seconds is not None and elapsed > script.seconds:
@@ -54,6 +55,15 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
             last_event = event["id"]
             what = f"{event['event']} for {event['code']} on {event['line']}: {event['sentence']}"
             _say(plant.time, what, "monitor")
+        if monitor:
+            _tell_of_tools(monitor, plant.time, told)
+
+
+def _tell_of_tools(monitor: Client, when: datetime, told: set[str]) -> None:
+    for tool in monitor.get(f"/api/tools?line={milling.LINE}")["tools"]:
+        if tool["due"] and tool["tool"] not in told:
+            _say(when, f"on {milling.LINE}: {tool['sentence']}", "monitor")
+            told.add(tool["tool"])
 
 
 def _start(monitor: Client | None) -> datetime:

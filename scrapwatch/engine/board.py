@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from analysis.incident import Incident, Mark, standing
+from analysis.quality.live_tools import ToolLives
 from analysis.quality.trained import Trained
 from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
@@ -50,6 +51,7 @@ class Line:
     trained: dict[str, Trained] = field(default_factory=dict)  # by measure
     untrained: dict[str, str] = field(default_factory=dict)  # why a measure has no predictor
     live: dict[str, LiveQuality] = field(default_factory=dict)
+    tools: dict[str, ToolLives] = field(default_factory=dict)
 
     def window_failed(self, work: str, error: Exception) -> None:
         overran = isinstance(error, TimeoutError)

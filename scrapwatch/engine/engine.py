@@ -8,6 +8,7 @@ from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.intake import Intake
 from scrapwatch.engine.predictors import Predictors
 from scrapwatch.engine.retracting import Retracting
+from scrapwatch.engine.tools import Tools
 from scrapwatch.engine.wall_clock import Clock
 from scrapwatch.engine.windows import Windows
 from scrapwatch.engine.workers import Workers
@@ -26,6 +27,7 @@ class Engine:
         self.intake = Intake(database, settings, self.board, clock)
         self.windows = Windows(database, settings, self.board, workers)
         self.predictors = Predictors(database, settings, self.board, workers)
+        self.tools = Tools(database, settings, self.board, workers)
         self.archiver = Archiver(database, settings.retention)
         self.retracting = Retracting(database, self.board, self.intake, self.archiver)
 
@@ -34,6 +36,7 @@ class Engine:
         await self.windows.catch_up(line, clock, seq)
         if not line.catching_up:
             await self.predictors.retrain(line)
+            await self.tools.update(line)
             await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
 
     def is_analysed(self, line: Line) -> bool:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from analysis.incident import Mark, Watch
 from analysis.options import Options
 from analysis.parts.assembly import Parts
+from analysis.quality.live_tools import ToolLives, tool_lives
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
@@ -76,3 +77,10 @@ def retrain_predictors(
 
     with threadpool_limits(1), times_in(options.timezone):
         return retrain(current, counted_parts(parts_of(span), options.exclude, options.timezone), span.end, measures)
+
+
+def forecast_tools(
+    span: Span, measures: dict[str, Measure], trusted: dict[str, Trained], options: Options
+) -> dict[str, ToolLives]:
+    with threadpool_limits(1):
+        return tool_lives(counted_parts(parts_of(span), options.exclude, options.timezone), measures, trusted)

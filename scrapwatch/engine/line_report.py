@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident, Watch
+from analysis.quality.fit import misfit_parts
 from analysis.stations import StationHealth
 from storage.predictions import StoredPrediction
 
@@ -56,6 +57,18 @@ class LiveQuality(Struct, frozen=True):
     newest: list[StoredPrediction]
     checked: list[StoredPrediction]  # those that have been measured since
     unmeasured: int  # predictions after the newest of `checked`
+    to_measure: int = 0
+    other_summaries: bool = False  # the newest parts could not be predicted
+
+    @property
+    def misfit(self) -> list[StoredPrediction]:
+        """The measured parts since the predictor stopped fitting."""
+        missed = [not row.low <= (row.measured or 0) <= row.high for row in reversed(self.checked)]
+        return self.checked[: misfit_parts(missed)]
+
+    @property
+    def stopped_fitting(self) -> bool:
+        return self.other_summaries or bool(self.misfit)
 
     @property
     def mae(self) -> float | None:

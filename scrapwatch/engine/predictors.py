@@ -12,6 +12,7 @@ from analysis.parts.assembly import Parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Retraining, Trained
 from analysis.selection import counted_parts
+from analysis.summary_versions import clashes
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.facts import save_events
 from scrapwatch.engine.jobs import retrain_predictors
@@ -42,6 +43,7 @@ class Predictors:
         self._database, self._settings, self._board, self._workers = database, settings, board, workers
         self._trained_through: dict[str, int] = {}
         self._predicted_through = {line: seq for line, (seq, _) in load_states(database, "predicted").items()}
+        self._other_summaries: dict[tuple[str, str], bool] = {}  # by line and measure: whether the newest part has them
         self._predicting = asyncio.Lock()
         for name, (seq, body) in load_states(database, "predictors").items():
             try:
@@ -84,7 +86,8 @@ class Predictors:
 
     def _save(self, line: Line, result: Retraining, seq: int, start: datetime) -> None:
         resume_after = self._predicted_through.get(line.name, 0)
-        if result.trained.keys() - line.trained.keys():  # the parts that waited for a first predictor get theirs too
+        if fresh := [name for name, own in result.trained.items() if _reaches_more(own, line.trained.get(name))]:
+            self._other_summaries |= {(line.name, name): False for name in fresh}
             resume_after = records.first_arrival(self._database, line.name, start) - 1
         with self._database.writing() as cursor:
             save_state(cursor, line.name, "predictors", seq, msgspec.json.encode(result).decode())
@@ -116,7 +119,12 @@ class Predictors:
         with self._database.writing() as cursor:
             for name, trained in line.trained.items():
                 measure = self._settings.measures.get(name, Measure())
-                predictions.add_predictions(cursor, line.name, _predictions(parts, name, trained, measure))
+                rows = _predictable(parts, trained)
+                other = clashes(parts.features, trained.predictor.features, trained.summaries)[rows]
+                made = _predictions(parts, rows[~other], name, trained, measure)
+                if len(unmeasured := other[parts.measured.reindex(columns=[name])[name].isna().to_numpy()[rows]]):
+                    self._other_summaries[line.name, name] = bool(unmeasured[-1])
+                predictions.add_predictions(cursor, line.name, made)
                 predictions.join_measurements(cursor, line.name, _measurements(parts, name))
             save_state(cursor, line.name, "predicted", through, "null")
         self._predicted_through[line.name] = through
@@ -128,21 +136,40 @@ class Predictors:
             source = (self._database, line.name, name)
             checked = predictions.newest_predictions(*source, CHECKED_PARTS, measured=True)
             unmeasured = predictions.count_predictions(*source, checked[0].time if checked else EARLIEST)
-            live[name] = LiveQuality(predictions.newest_predictions(*source, NEWEST_PARTS), checked, unmeasured)
+            measure = self._settings.measures.get(name, Measure())
+            live[name] = LiveQuality(
+                predictions.newest_predictions(*source, NEWEST_PARTS),
+                checked,
+                unmeasured,
+                predictions.count_to_measure(*source, measure.lower, measure.upper),
+                self._other_summaries.get((line.name, name), False),
+            )
         line.live = live
 
 
-def _predictions(
-    parts: Parts, name: str, trained: Trained, measure: Measure
-) -> list[tuple[StoredPrediction, datetime]]:
-    """None for a part that the predictor learned from: it would flatter the live error."""
+def _reaches_more(new: Trained, old: Trained | None) -> bool:
+    """Then the parts that had to wait get their predictions too."""
+    return old is None or new.summaries != old.summaries or new.predictor.informed > old.predictor.informed
+
+
+def _predictable(parts: Parts, trained: Trained) -> np.ndarray:
+    """Not a part that the predictor learned from: it would flatter the live error."""
     kept = parts.features.filter(items=trained.predictor.features)
     rows = np.flatnonzero((kept if trained.predictor.features else parts.features).notna().any(axis=1))
-    rows = rows[~parts.keys(rows).isin(trained.seen)]
+    return rows[~parts.keys(rows).isin(trained.seen)]
+
+
+def _predictions(
+    parts: Parts, rows: np.ndarray, name: str, trained: Trained, measure: Measure
+) -> list[tuple[StoredPrediction, datetime]]:
+    def out(value: float) -> bool | None:
+        return measure.out_of_tolerance(value) if trained.predictor.informed else None
+
+    kept = parts.features.filter(items=trained.predictor.columns)
     columns = {feature: column[rows].tolist() for feature, column in kept.items()}
     inputs = [{f: values[i] for f, values in columns.items() if pd.notna(values[i])} for i in range(len(rows))]
     made = [
-        StoredPrediction(part, name, time, p.value, p.low, p.high, measure.out_of_tolerance(p.value), p.unusual)
+        StoredPrediction(part, name, time, p.value, p.low, p.high, out(p.value), p.unusual)
         for part, time, p in zip(parts.ids[rows], parts.time[rows], trained.predictor.predict(inputs), strict=True)
     ]
     return list(zip(made, parts.last_seen[rows], strict=True))

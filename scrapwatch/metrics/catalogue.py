@@ -76,6 +76,17 @@ KEPT_FEATURES = _metric("quality_kept_features", "line measure", "Number of feat
 QUALITY_IMPORTANCE = _metric("quality_feature_importance", "line measure feature", "Importance of a kept feature.")
 SENSOR_KEPT = _metric("quality_sensor_kept", "line measure sensor", "1 for a sensor in use, 0 for one that can go.")
 TRAINED = _metric("quality_trained_timestamp_seconds", "line measure", "End of the window that trained the predictor.")
+STOPPED_FITTING = _metric(
+    "quality_stopped_fitting", "line measure", "1 while measurements keep missing their intervals."
+)
+TO_MEASURE = _metric(
+    "quality_parts_to_measure", "line measure", "Unmeasured parts that may be out of tolerance, or are unusual."
+)
+TOOL_LEFT = _metric("tool_parts_left", "line measure tool", "Parts until the measure reaches its limit.")
+TOOL_LEFT_LOW = _metric("tool_parts_left_low", "line measure tool", "Lower end of their 90% interval.")
+TOOL_LEFT_HIGH = _metric("tool_parts_left_high", "line measure tool", "Upper end of their 90% interval.")
+TOOL_NOTICE = _metric("tool_notice_parts", "line measure tool", "The lower end at which the change is due.")
+TOOL_AGE = _metric("tool_age_parts", "line measure tool", "Parts that the tool has made.")
 
 # The monitor itself
 INFO = _metric("info", "version url", "1, with the address at which browsers reach this monitor.")

@@ -1,4 +1,4 @@
-"""A line's predictors and their newest predictions as metrics."""
+"""A line's predictors, their newest predictions and its tools as metrics."""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -21,8 +21,16 @@ def quality_samples(line: Line, measures: Mapping[str, Measure]) -> Samples:
             if limit is not None:
                 yield metric.TOLERANCE(limit, *labels, side)
         yield from _predictor_samples(trained, labels)
-        if (live := line.live.get(name)) and live.newest:
-            yield from _live_samples(live, trained, labels)
+        if live := line.live.get(name):
+            yield metric.STOPPED_FITTING(live.stopped_fitting, *labels)
+            yield from _live_samples(live, trained, labels) if live.newest else ()
+    for name, lives in line.tools.items():
+        for own in lives.tools:
+            yield metric.TOOL_LEFT(own.left, line.name, name, own.tool)
+            yield metric.TOOL_LEFT_LOW(own.low, line.name, name, own.tool)
+            yield metric.TOOL_LEFT_HIGH(own.high, line.name, name, own.tool)
+            yield metric.TOOL_NOTICE(own.notice, line.name, name, own.tool)
+            yield metric.TOOL_AGE(own.age, line.name, name, own.tool)
 
 
 def _predictor_samples(trained: Trained, labels: tuple[str, str]) -> Samples:
@@ -42,11 +50,13 @@ def _predictor_samples(trained: Trained, labels: tuple[str, str]) -> Samples:
 
 def _live_samples(live: LiveQuality, trained: Trained, labels: tuple[str, str]) -> Samples:
     newest = live.newest[0]
-    yield metric.PREDICTED(newest.value, *labels)
-    yield metric.PREDICTED_LOW(newest.low, *labels)
-    yield metric.PREDICTED_HIGH(newest.high, *labels)
+    if newest.out_of_tolerance is not None:  # a constant drawn between the limits would look like good news
+        yield metric.PREDICTED(newest.value, *labels)
+        yield metric.PREDICTED_LOW(newest.low, *labels)
+        yield metric.PREDICTED_HIGH(newest.high, *labels)
+        yield metric.OUT_OF_TOLERANCE(fmean(bool(row.out_of_tolerance) for row in live.newest), *labels)
     yield metric.PREDICTED_AT(newest.time.timestamp(), *labels)
-    yield metric.OUT_OF_TOLERANCE(fmean(row.out_of_tolerance for row in live.newest), *labels)
+    yield metric.TO_MEASURE(live.to_measure, *labels)
     yield metric.UNUSUAL(fmean(row.unusual for row in live.newest), *labels)
     yield metric.LIVE_PARTS(len(live.checked), *labels)
     yield metric.UNMEASURED(live.unmeasured, *labels)

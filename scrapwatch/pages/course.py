@@ -34,6 +34,7 @@ def timeline_figure(cause: Cause, fixed_at: datetime | None) -> Figure:
 
 
 def live_figure(rows: Sequence[StoredPrediction], measure: Measure | None) -> Figure:
+    rows = [row for row in rows if row.out_of_tolerance is not None]
     shared = {"x": [row.time for row in rows], "text": [row.part for row in rows], "mode": "markers"}
     ranges = {
         "array": [row.high - row.value for row in rows],

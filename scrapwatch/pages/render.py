@@ -16,8 +16,10 @@ from analysis.zones import moment, times_in
 from scrapwatch.pages.assets import script_address, with_chart_scripts
 from scrapwatch.pages.charts import figure_json
 from scrapwatch.pages.course import live_figure, timeline_figure
+from scrapwatch.pages.wear import wear_figure
 from scrapwatch.plots import data_url
-from scrapwatch.wording import blocks, causes, predictors
+from scrapwatch.wording import blocks, causes, predictors, tools
+from scrapwatch.wording.live import standing
 
 # Imported macros see no context, and these two are needed in any of them.
 _zone: ContextVar[tzinfo] = ContextVar("zone")
@@ -68,10 +70,13 @@ _environment.globals |= {
     "live_figure": live_figure,
     "predictor": predictors,
     "script_address": script_address,
+    "standing": standing,
     "states": STATES,
     "subject": wording.subject,
     "timeline_figure": timeline_figure,
+    "tool_words": tools,
     "version": version("scrapwatch"),
+    "wear_figure": wear_figure,
     "words": causes,
 }
 _environment.tests["kind"] = lambda block, name: isinstance(block, getattr(blocks, name))

@@ -16,7 +16,6 @@ from scrapwatch.web.keys import EXPOSITION, MONITOR
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.uploads import take_body
 from storage.findings import list_events
-from storage.predictions import newest_predictions
 from storage.rejections import list_rejections
 from storage.sends import SEND_ID
 
@@ -130,17 +129,6 @@ async def events(request: web.Request) -> web.Response:
     after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
     stored = await in_thread(request, "page", list_events, monitor.database, request.query.get("line"), after, limit)
     return answer({"events": describe(stored, monitor.board)})
-
-
-@routes.get("/api/predictions")
-async def predictions(request: web.Request) -> web.Response:
-    monitor = request.app[MONITOR]
-    limit, rows = whole_number(request, "limit", 100, MAX_LISTED), []
-    for line in monitor.board.lines.values():
-        for measure in line.trained if request.query.get("line", line.name) == line.name else ():
-            newest = await in_thread(request, "page", newest_predictions, monitor.database, line.name, measure, limit)
-            rows += [{"line": line.name, **row._asdict()} for row in newest]
-    return answer({"predictions": rows})
 
 
 @routes.get("/api/rejected")

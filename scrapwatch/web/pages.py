@@ -64,17 +64,6 @@ async def overview(request: web.Request) -> web.Response:
     )
 
 
-@routes.get("/quality")
-async def quality(request: web.Request) -> web.Response:
-    line, name = known_line(request, request.query.get("line")), request.query.get("measure", "")
-    if name not in line.trained:
-        raise not_found(request, f"Line {line.name} has no predictor for {name}. {line.untrained.get(name, '')}")
-    measure = request.app[MONITOR].settings.measures.get(name)
-    return await page(
-        request, "quality.html", line=line, trained=line.trained[name], newest=line.live.get(name), measure=measure
-    )
-
-
 def known_line(request: web.Request, name: str | None) -> Line:
     if (line := request.app[MONITOR].board.lines.get(name or "")) is None:
         raise not_found(request, f"This monitor has no records of a line called {name or ''}.")

@@ -83,7 +83,8 @@ def test_incidents_keep_their_state_marks_and_exposed_parts(monitor):
 
 
 def test_the_predictor_and_its_predictions_are_there(monitor):
-    assert monitor.get("/api/predictions") == ANSWERS["predictions"]
+    rows, released = monitor.get("/api/predictions")["predictions"], ANSWERS["predictions"]["predictions"]
+    assert [{key: row[key] for key in released[0]} for row in rows] == released
     assert monitor.metric("scrapwatch_quality_skill", measure="Ra")[0].value == 1
 
 

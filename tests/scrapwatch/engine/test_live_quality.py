@@ -1,5 +1,6 @@
 """Predictors in a real monitor."""
 
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -56,3 +57,94 @@ def test_parts_are_predicted_flagged_and_joined_to_late_measurements_across_a_re
         assert "M151" in monitor.request("/quality?line=a&measure=Ra")[1]
         scrapwatch("export", "predictions", tmp_path / "all.csv", "--url", monitor.url)
         assert sorted(pd.read_csv(tmp_path / "all.csv")["part"]) == ["M150", "M151", "M152"]
+
+
+def trained_monitor(monitor, payloads):
+    monitor.post(payloads)
+    return eventually(lambda: monitor.metric("scrapwatch_quality_skill", measure="Ra"), seconds=240)[0].value
+
+
+def to_measure(monitor):
+    return [row["part"] for row in monitor.get("/api/measure-next")["predictions"]]
+
+
+def test_doubtful_parts_stay_listed_and_a_misfit_leads_everywhere(tmp_path):
+    with Monitor(tmp_path, SETTINGS) as monitor:
+        trained_monitor(monitor, [payload for number in range(60) for payload in cut(number)])
+        near, out = cut(60, feed=1.68), cut(61, feed=1.85)
+        monitor.post([near[0], out[0], *(cut(number, feed=1.3)[0] for number in range(62, 100))])
+        assert eventually(lambda: to_measure(monitor)) == ["M61", "M60"]
+        rows = predictions(monitor)
+        assert (rows["M60"]["out_of_tolerance"], 0.05 < rows["M60"]["chance_out_of_tolerance"] < 0.5) == (False, True)
+        assert "<b>M60</b>" in monitor.request("/quality?line=a&measure=Ra")[1]
+        monitor.post([out[1]])
+        eventually(lambda: to_measure(monitor) == ["M60"])
+
+        monitor.post([message(f"M{n}", START + (n + 24) * CYCLE, measured={"Ra": 2.6 * 1.3}) for n in range(62, 68)])
+        eventually(lambda: monitor.metric("scrapwatch_quality_stopped_fitting")[0].value)
+        for page in ("/", "/quality?line=a&measure=Ra"):
+            text = monitor.request(page)[1]
+            assert re.search(r"has stopped fitting. On the newest 6 measured parts it was off by 2\.\d+ \(6\d", text)
+            assert "Good" not in text
+        assert {(row["stopped_fitting"], row["chance_out_of_tolerance"]) for row in predictions(monitor).values()} == {
+            (True, None)
+        }
+
+
+def test_a_predictor_without_skill_makes_no_claim(tmp_path):
+    noise = np.random.default_rng(0).normal(1.6, 0.2, 40)
+    with Monitor(tmp_path, SETTINGS) as monitor:
+        measurements = [message(f"M{n}", START + n * CYCLE, measured={"Ra": ra}) for n, ra in enumerate(noise)]
+        assert not trained_monitor(monitor, [cut(number)[0] for number in range(50)] + measurements)
+        rows = eventually(lambda: predictions(monitor)).values()
+        assert {(row["out_of_tolerance"], row["chance_out_of_tolerance"]) for row in rows} == {(None, None)}
+        eventually(lambda: monitor.metric("scrapwatch_quality_unmeasured_parts"))
+        assert not monitor.metric("scrapwatch_quality_predicted")
+        assert not monitor.metric("scrapwatch_quality_out_of_tolerance_ratio")
+        page = monitor.request("/quality?line=a&measure=Ra")[1]
+        assert ("Nothing is said about" in page, "The newest parts" in page, to_measure(monitor)) == (True, False, [])
+
+
+def test_a_predictor_is_given_up_when_the_summaries_change_their_meaning(tmp_path):
+    def summarised(number, scale, **version):
+        force, time = np.random.default_rng(number).uniform(1, 2), START + number * CYCLE
+        made = message(f"M{number}", time, values={"fz_ts_q1": scale * force} | version)
+        return made, message(f"M{number}", time + CYCLE, measured={"Ra": force})
+
+    with Monitor(tmp_path, SETTINGS) as monitor:
+        trained_monitor(monitor, [payload for number in range(40) for payload in summarised(number, 12)])
+        monitor.post(summarised(40, 12, summary_version=2, air_seconds=0)[:1])
+        eventually(lambda: "M40" in predictions(monitor))
+        later = [summarised(number, 700, summary_version=2, air_seconds=3) for number in range(200, 241)]
+        monitor.post([made for made, _ in later])
+        eventually(lambda: "summaries are of another version" in monitor.request("/")[1])
+        assert list(predictions(monitor)) == ["M40"]
+        monitor.post([measurement for _, measurement in later[:-1]] + [summarised(400, 700, summary_version=2)[0]])
+        row = eventually(lambda: predictions(monitor).get("M240"), seconds=240)
+        assert row["value"] == pytest.approx(np.random.default_rng(240).uniform(1, 2), rel=0.05)
+        eventually(lambda: not predictions(monitor)["M240"]["stopped_fitting"])
+
+
+def test_a_tool_runs_out_across_a_restart_until_it_is_changed(tmp_path):
+    def parts(first, last):
+        for number in range(first, last):
+            tool, age = divmod(number, 100)
+            measured = {} if age % 20 != 9 else {"Ra": 0.7 + age / 95}
+            yield message(f"M{number}", START + number * CYCLE, values={"tool": f"<T{tool}>"}, measured=measured)
+
+    def tools():
+        return [(tool["tool"], tool["age"], tool["due"]) for tool in monitor.get("/api/tools")["tools"]]
+
+    with Monitor(tmp_path, SETTINGS.replace("12h", "5m")) as monitor:
+        monitor.post(parts(0, 250))
+        eventually(lambda: tools() == [("<T2>", 50, False)], seconds=240)
+        monitor.post(parts(250, 290))
+        eventually(lambda: tools() == [("<T2>", 90, True)], seconds=240)
+        monitor.kill()
+        monitor.start()
+        assert 2 <= monitor.metric("scrapwatch_tool_parts_left", tool="<T2>")[0].value <= 10
+        for page in ("/", "/quality?line=a&measure=Ra"):
+            assert "Tool &lt;T2&gt; has about" in monitor.request(page)[1]
+        monitor.post(parts(290, 302))
+        eventually(lambda: tools() == [("<T3>", 2, False)], seconds=240)
+        eventually(lambda: not monitor.metric("scrapwatch_tool_parts_left", tool="<T2>"))
