@@ -6,12 +6,24 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
 
+from analysis.quality.options import Measure
 from analysis.selection import PartTest
 from analysis.shifts import DaysOff, Shift
 
 Method = Literal[
     "drop-column", "permutation", "gini", "shap", "tabnet", "mutual-information", "relieff", "select-k-best"
 ]
+
+
+Cost = Annotated[float, Meta(ge=0, le=1e12)]
+
+
+class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    lower: float | None = None
+    upper: float | None = None
+
+    def __post_init__(self) -> None:
+        Measure(lower=self.lower, upper=self.upper)  # for its checks
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -28,6 +40,10 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timezone: str | None = None  # of the clock on the line's wall
     shifts: tuple[Shift, ...] | None = None  # None where there is no plan; empty for a line that is not to run
     days_off: DaysOff = ()
+    limits: dict[str, Limits] = {}  # of features, for their pages
+    scrap_cost: Cost | None = None  # of one part
+    code_costs: dict[str, Cost] = {}  # where it differs by error code
+    currency: str = ""
 
     def __post_init__(self) -> None:
         try:

@@ -71,3 +71,12 @@ def count_holds(
         SELECT incident, reason, count(*) - count(mark), count(mark), min(time), max(time) FROM ({_HELD})
         WHERE passed >= $3 AND passed < $4 GROUP BY ALL ORDER BY min(passed), reason"""
     return [HoldGroup(*row) for row in database.rows(query, line, list(marks), start, end)]
+
+
+def holds_of_part(
+    database: Database, line: str, marks: Sequence[int], serial: str, start: datetime, end: datetime
+) -> list[tuple[str, str, datetime, bool]]:
+    """For the part with this serial in that span: each incident, reason, when it was added, and whether released."""
+    query = f"""SELECT incident, reason, time, mark IS NOT NULL FROM ({_HELD})
+                WHERE part = $3 AND first_seen >= $4 AND first_seen < $5 ORDER BY time"""
+    return database.rows(query, line, list(marks), serial, start, end)

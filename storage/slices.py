@@ -4,7 +4,9 @@ import secrets
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -41,11 +43,16 @@ class Index(Struct, frozen=True, kw_only=True):
     slices: tuple[Slice, ...] = ()
 
 
+@dataclass(frozen=True)
 class SliceFiles:
-    """One line's. Raises StorageError."""
+    """One line's, under the data folder. Raises StorageError."""
 
-    def __init__(self, data: Path, line: str) -> None:
-        self.folder = data / FOLDER / folder_name(line)
+    data: Path
+    line: str
+
+    @cached_property
+    def folder(self) -> Path:
+        return self.data / FOLDER / folder_name(self.line)
 
     def load_index(self) -> Index:
         with suppress(OSError, msgspec.DecodeError):
@@ -65,17 +72,17 @@ class SliceFiles:
             file.write_table(table.combine_chunks())
         return name
 
-    def read(self, part: Slice, columns: Sequence[str]) -> pa.Table:
+    def read(self, name: str, columns: Sequence[str]) -> pa.Table:
         """Those of the columns that it has. The others are not even unpacked."""
-        with self._reading(part) as file:
+        with self._reading(name) as file:
             names = OWN if set(columns) <= set(OWN) else pa.ipc.open_file(file).schema.names
             wanted = set(columns)
-            places = [place for place, name in enumerate(names) if name in wanted]
+            places = [place for place, own in enumerate(names) if own in wanted]
             options = pa.ipc.IpcReadOptions(included_fields=places, use_threads=False)
             return pa.ipc.open_file(file, options=options).read_all()
 
-    def categories(self, part: Slice) -> list[str]:
-        with self._reading(part) as file:
+    def categories(self, name: str) -> list[str]:
+        with self._reading(name) as file:
             fields = pa.ipc.open_file(file).schema
         return [own.name for own in fields if pa.types.is_dictionary(own.type) and own.name not in OWN]
 
@@ -92,9 +99,9 @@ class SliceFiles:
             raise StorageError(f"{self.folder} cannot be written: {error}") from error
 
     @contextmanager
-    def _reading(self, part: Slice) -> Iterator[pa.NativeFile]:
+    def _reading(self, name: str) -> Iterator[pa.NativeFile]:
         try:
-            with pa.OSFile(str(self.folder / part.file)) as file:
+            with pa.OSFile(str(self.folder / name)) as file:
                 yield file
         except (OSError, pa.ArrowException) as error:
             with suppress(OSError):

@@ -49,6 +49,21 @@ def standing(database: Database, line: str, after: int) -> Standing:
     return Standing(records, through, arrived, earliest, retracted, then, news)
 
 
+def lines_to_search(database: Database, serial: str) -> tuple[set[str], dict[str, datetime]]:
+    """The lines that have this serial in the database; and up to when each line's records have been archived."""
+    stored = database.rows("SELECT DISTINCT line FROM records WHERE part = ?", serial)
+    archived = database.rows("SELECT line, max(last) FROM archives WHERE source = 'records' GROUP BY line")
+    return {line for (line,) in stored}, dict(archived)
+
+
+def similar_serials(database: Database, text: str, most: int) -> list[str]:
+    """Those in the database that hold this text, in either case; the shortest first."""
+    query = (
+        "SELECT DISTINCT part FROM records WHERE contains(lower(part), lower(?)) ORDER BY length(part), part LIMIT ?"
+    )
+    return [serial for (serial,) in database.rows(query, text, most)]
+
+
 def record_times(database: Database, line: str, start: datetime, end: datetime) -> tuple[pa.ChunkedArray, int]:
     """In no order; and how many stations they are from."""
     with database.reading() as cursor:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,16 @@ from analysis.columns import some
 from analysis.explore.part_rows import EXCLUDED, PartRows
 from analysis.options import Options
 from analysis.parts.assembly import as_labels
+from analysis.parts.route import natural
 from analysis.selection import PartTest, check_column
+from storage.dating import TICK
+from storage.records import LATEST
 from storage.records import TIME as MOMENT
-from storage.slices import FATE, LAST_SEEN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
+from storage.slices import FATE, LAST_SEEN, OWN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
 from stream.histories import of_one_type
 
 TESTED = {"time": TIME, "result": RESULT, "part": SERIAL}  # what a test may name besides the values
+MOST_LISTED = 30
 LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -61,9 +65,9 @@ class Ledger:
         tested = {name: known[name] for test in where for name in test.names(known)}
         slices = self.between(since, until)
         if most is None:
-            tables = [self.files.read(own, [TIME, FATE, RESULT, *names, *tested.values()]) for own in slices]
+            tables = [self.files.read(own.file, [TIME, FATE, RESULT, *names, *tested.values()]) for own in slices]
         else:
-            tables = [self.files.read(own, [TIME, FATE, *tested.values()]) for own in slices]
+            tables = [self.files.read(own.file, [TIME, FATE, *tested.values()]) for own in slices]
         time, fate = (_joined(tables, name, kind).to_numpy() for name, kind in ((TIME, MOMENT), (FATE, pa.int8())))
         kept = fate != EXCLUDED
         first, last = np.searchsorted(time, pd.DatetimeIndex([since, until]).to_numpy("datetime64[us]"))
@@ -74,7 +78,7 @@ class Ledger:
         if most is not None:
             rows, ends = some(np.flatnonzero(kept), most), np.cumsum([0, *map(len, tables)])
             tables = [
-                self.files.read(own, [RESULT, *names]).take(chosen - start)
+                self.files.read(own.file, [RESULT, *names]).take(chosen - start)
                 for own, start, chosen in zip(
                     slices, ends, np.split(rows, np.searchsorted(rows, ends[1:])), strict=False
                 )
@@ -86,19 +90,48 @@ class Ledger:
         )
         return PartRows(time, fate, self._values(tables, RESULT), values).only(kept)
 
-    def categories(self, part: Slice) -> list[str]:
-        return sorted({*self.files.categories(part), *(name for name in self.options.categories if name in self.names)})
+    def levels(self, until: datetime) -> dict[str, list[str]]:
+        """The categories of the last parts before that time, each with its levels where they are few."""
+        newest = [own.file for own in self.slices if own.first < until][-2:]
+        texts = {name for file in newest for name in self.files.categories(file)}
+        names = sorted(texts | {name for name in self.options.categories if name in self.names}, key=natural)
+        tables = [self.files.read(file, [TIME, *names[:MOST_LISTED]]) for file in newest]
+        levels = {
+            name: self._values(tables, name).astype("category").cat.categories.astype("str")
+            for name in names[:MOST_LISTED]
+        }
+        return {
+            name: sorted(own, key=natural) if len(own := levels.get(name, ())) <= MOST_LISTED else [] for name in names
+        }
 
-    def find(self, serial: str) -> list[tuple[datetime, datetime, int]]:
+    def find(self, serial: str, until: datetime = LATEST) -> list[tuple[datetime, datetime, int]]:
         """When each part with this serial was first and last seen, and its fate. The oldest first."""
         found = []
         for own in self.slices:
-            if own.serials[0] <= serial <= own.serials[1]:
-                there = pc.equal(self.files.read(own, [SERIAL])[SERIAL], serial)
+            if own.serials[0] <= serial <= own.serials[1] and own.first <= until:
+                there = pc.equal(self.files.read(own.file, [SERIAL])[SERIAL], serial)
                 if pc.any(there).as_py():
-                    rows = self.files.read(own, [TIME, FATE, LAST_SEEN]).filter(there)
+                    rows = self.files.read(own.file, [TIME, FATE, LAST_SEEN]).filter(there)
                     found += [(row[TIME], row[LAST_SEEN], row[FATE]) for row in rows.to_pylist()]
         return found
+
+    def around(self, serial: str, first_seen: datetime, reach: int) -> tuple[PartRows, int]:
+        """A part that `find` gave, with up to `reach` parts on either side and all its values; and its row."""
+        [own] = self.between(first_seen, first_seen + TICK)
+        at, table = self.slices.index(own), self.files.read(own.file, [*OWN, *self.names])
+        place = pc.index(pc.and_(pc.equal(table[SERIAL], serial), pc.equal(table[TIME], first_seen)), True).as_py()
+        names = [
+            name for name, value in table.slice(place, 1).to_pylist()[0].items() if pd.notna(value) and name not in OWN
+        ]
+        before = [one for one in self.slices[:at][-1:] if place < reach]
+        after = [one for one in self.slices[at + 1 :][:1] if place + reach >= own.parts]
+        place += sum(one.parts for one in before)
+        tables = [table if one is own else self.files.read(one.file, [*OWN, *names]) for one in (*before, own, *after)]
+        starts, first, last = np.cumsum([0, *map(len, tables)]), max(place - reach, 0), place + reach + 1
+        tables = [one[max(first - start, 0) : max(last - start, 0)] for one, start in zip(tables, starts, strict=False)]
+        time, fate = (_joined(tables, name, kind).to_numpy() for name, kind in ((TIME, MOMENT), (FATE, pa.int8())))
+        values = pd.DataFrame({name: self._values(tables, name) for name in names}, pd.RangeIndex(len(time)))
+        return PartRows(time, fate, self._values(tables, RESULT), values), place - first
 
     def _values(self, tables: Sequence[pa.Table], name: str) -> pd.Series:
         """A value may be numbers in one slice and names in the next."""
@@ -113,6 +146,17 @@ class Ledger:
             levels, names = pd.factorize(as_labels(pd.Series(numbers)))
             return pd.Series(pd.Categorical.from_codes(np.append(levels, -1)[codes], names))
         return column
+
+
+@lru_cache(maxsize=4096)
+def hourly(files: SliceFiles, file: str) -> tuple[np.ndarray, ...]:
+    """How many of a slice's parts have each hour, fate and result: four arrays, the counts last."""
+    rows = files.read(file, [TIME, FATE, RESULT])
+    hours = pa.table(
+        [pc.floor_temporal(rows[TIME].cast(pa.timestamp("us")), unit="hour"), rows[FATE], rows[RESULT]], OWN[:3]
+    )
+    counted = hours.group_by(OWN[:3], use_threads=False).aggregate([([], "count_all")])
+    return tuple(np.asarray(own.cast(pa.string()) if own.type == LABELS else own) for own in counted.columns)
 
 
 def _joined(tables: Sequence[pa.Table], name: str, kind: pa.DataType) -> pa.ChunkedArray:

@@ -72,7 +72,7 @@ def _touched(files: SliceFiles, slices: tuple[Slice, ...], now: Standing, reach:
         and own.serials[1] >= lowest
         and first - reach <= own.last
         and own.first <= last + reach
-        for rows in [files.read(own, [TIME, SERIAL])]
+        for rows in [files.read(own.file, [TIME, SERIAL])]
     ]
     if namesakes:  # where serials come round, only the parts just before and after a record can be its own
         old = pa.concat_tables(namesakes).rename_columns(["time", "part"]).to_pandas()

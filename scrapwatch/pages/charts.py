@@ -1,6 +1,6 @@
 """Charts for pages: figures of plotly.js, as plain dictionaries. Its Python side is slow to load and is not needed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from html import escape
 from textwrap import wrap
@@ -25,9 +25,9 @@ _TEMPLATE = {
     "plot_bgcolor": "#fff",
     "autotypenumbers": "strict",  # carrier "17" is a name
     "hoverlabel": {"bgcolor": "#fff", "bordercolor": GREY, "font": {"color": INK}, "namelength": -1},
-    "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom"},
+    "legend": {"orientation": "h", "x": 0, "y": 0, "yref": "container", "yanchor": "bottom", "traceorder": "normal"},
     "xaxis": _AXIS | {"showgrid": False, "showline": True, "ticks": "outside", "tickcolor": GREY},
-    "yaxis": _AXIS | {"title": {"standoff": 8}},
+    "yaxis": _AXIS | {"title": {"standoff": 8}, "ticklabelstandoff": 6},
 }
 
 
@@ -41,8 +41,8 @@ def wrapped(name: str, width: int = 28) -> Markup:
     return Markup("<br>".join(escape(line, quote=False) for line in wrap(name, width) or [name]))
 
 
-def time_mark(time: datetime, label: str, dash: str = "dash", colour: str = INK) -> dict[str, Any]:
-    """For `shapes`: an upright line with a word beside it."""
+def time_mark(time: datetime | float, label: str, dash: str = "dash", colour: str = INK) -> dict[str, Any]:
+    """For `shapes`: an upright line with a word above it, at a time or any other place."""
     words = {"text": label, "textposition": "end", "textangle": 0, "yanchor": "bottom", "font": {"color": colour}}
     place = {"x0": time, "x1": time, "y0": 0, "y1": 1, "yref": "paper"}
     return {"type": "line", **place, "line": {"color": colour, "width": 1, "dash": dash}, "label": words}
@@ -53,6 +53,13 @@ def level_mark(level: float, label: str) -> dict[str, Any]:
     words = {"text": label, "textposition": "end", "yanchor": "bottom"}
     place = {"x0": 0, "x1": 1, "xref": "paper", "y0": level, "y1": level}
     return {"type": "line", **place, "line": {"color": INK, "width": 1, "dash": "dash"}, "label": words}
+
+
+def room_for(limits: Sequence[float], values: Iterable[float | None]) -> dict[str, Any]:
+    """For an axis: it reaches a little past these limits, so that their labels show."""
+    known = [*limits, *(own for own in values if own is not None)]
+    room = 0.12 * (max(known) - min(known)) if limits else 0
+    return {"autorangeoptions": {"include": [own + side for own in limits for side in (-room, room)]}}
 
 
 def figure_json(chart: Figure, zone: tzinfo) -> str:

@@ -1,7 +1,8 @@
 """Fills the templates. Everything is escaped, so users' names stay text."""
 
+from collections.abc import Callable
 from contextvars import ContextVar
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
@@ -12,7 +13,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from analysis.causes import wording
 from analysis.incident import Incident
 from analysis.watch.words import STATES, hold_span
-from analysis.zones import moment, times_in
+from analysis.zones import Zone, moment, times_in, zone_of
+from scrapwatch.pages import feature_charts, numbers, yield_charts
 from scrapwatch.pages.assets import script_address, with_chart_scripts
 from scrapwatch.pages.charts import figure_json
 from scrapwatch.pages.course import live_figure, timeline_figure
@@ -35,11 +37,23 @@ def render(template: str, *, live: bool, zone: tzinfo = UTC, address: str = "", 
     return page if live else with_chart_scripts(page)
 
 
-def here(**changes: str | None) -> str:
+def here(**changes: str | list[str] | None) -> str:
     """This page's address with some of its query changed, or left out. Empty where it has no address."""
     path, _, query = _address.get().partition("?")
     kept = [pair for pair in parse_qsl(query) if pair[0] not in changes]
-    return path and f"{path}?{urlencode(kept + [pair for pair in changes.items() if pair[1] is not None])}"
+    query = urlencode([*kept, *(pair for pair in changes.items() if pair[1] is not None)], doseq=True)
+    return path and f"{path}?{query}".removesuffix("?")
+
+
+def wall(time: datetime, zone: Zone = None) -> str:
+    """As a form's field for a time holds it."""
+    return f"{time.astimezone(zone_of(zone or _zone.get())):%Y-%m-%dT%H:%M}"
+
+
+def in_zone(zone: Zone, caller: Callable[[], str]) -> str:
+    """For `{% call %}`, on a page with lines in several zones."""
+    with times_in(zone):
+        return caller()
 
 
 def link(path: str, **query: str) -> str:
@@ -58,14 +72,20 @@ _environment.filters |= {
     "digest": lambda value: f"{crc32(repr(value).encode()):x}",
     "figure_json": lambda figure: figure_json(figure, _zone.get()),
     "moment": moment,
+    "money": numbers.money,
+    "reading": numbers.reading,
+    "wall": wall,
+    "yield_percent": numbers.yield_percent,
     "percent": wording.percent,
     "picture": data_url,
 }
 _environment.globals |= {
     "bad_values": wording.bad_values,
+    "feature_charts": feature_charts,
     "finding_link": finding_link,
     "here": here,
     "hold_span": hold_span,
+    "in_zone": in_zone,
     "link": link,
     "live_figure": live_figure,
     "predictor": predictors,
@@ -78,5 +98,6 @@ _environment.globals |= {
     "version": version("scrapwatch"),
     "wear_figure": wear_figure,
     "words": causes,
+    "yield_charts": yield_charts,
 }
 _environment.tests["kind"] = lambda block, name: isinstance(block, getattr(blocks, name))

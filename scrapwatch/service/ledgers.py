@@ -32,12 +32,16 @@ log = logging.getLogger(__name__)
 @dataclass
 class Upkeep:
     ledger: Ledger | None = None
-    of: tuple[int, int, object] | None = None  # the line as it stood when the ledger was begun
+    of: tuple[object, ...] = ()  # the line as it stood when the ledger was begun
     at: float = -math.inf  # on the monotonic clock
     progress: float = 0.0
     failure: str | None = None
     running: asyncio.Future[None] | None = None
     replaced: dict[Path, float] = field(default_factory=dict)
+
+    @property
+    def busy(self) -> bool:
+        return self.running is not None and not self.running.done()
 
 
 class Ledgers:
@@ -67,7 +71,7 @@ class Ledgers:
 
     def is_current(self, line: Line) -> bool:
         upkeep = self._lines.get(line.name, Upkeep())
-        return upkeep.of == _state(line) and (SliceFiles(self._database.folder, line.name).folder / INDEX).exists()
+        return upkeep.of == self._state(line) and (SliceFiles(self._database.folder, line.name).folder / INDEX).exists()
 
     async def keep_current(self) -> None:
         try:
@@ -83,7 +87,7 @@ class Ledgers:
             await asyncio.to_thread(self._threads.shutdown)
 
     def _renewal(self, line: Line, upkeep: Upkeep, *, retry: bool = False) -> asyncio.Future[None]:
-        if upkeep.running is None or upkeep.running.done():
+        if upkeep.running is None or not upkeep.busy:
             upkeep.running = asyncio.wrap_future(self._threads.submit(self._renew, line, upkeep, retry))
         return upkeep.running
 
@@ -93,7 +97,7 @@ class Ledgers:
                 raise StorageError("the monitor is stopping")
             upkeep.progress = share
 
-        state, files = _state(line), SliceFiles(self._database.folder, line.name)
+        state, files = self._state(line), SliceFiles(self._database.folder, line.name)
         try:
             progress(0)
             index = brought_up_to_date(self._database, self._settings, line.name, progress, retry=retry)
@@ -103,8 +107,7 @@ class Ledgers:
             if not self._closing:
                 log.error("%s", upkeep.failure, exc_info=not isinstance(error, StorageError))
             return
-        if upkeep.ledger is None or upkeep.ledger.index != index:
-            upkeep.ledger = Ledger(files, index, self._settings.options(line.name), sorted(names, key=natural))
+        upkeep.ledger = Ledger(files, index, self._settings.options(line.name), sorted(names, key=natural))
         upkeep.of, upkeep.at, upkeep.failure = state, time.monotonic(), None
         upkeep.replaced = {path: upkeep.replaced.get(path, upkeep.at) for path in files.unlisted(index)}
         for path, since in upkeep.replaced.items():
@@ -112,6 +115,5 @@ class Ledgers:
                 with suppress(OSError):
                     path.unlink()
 
-
-def _state(line: Line) -> tuple[int, int, object]:
-    return line.seq, line.records, line.recompute
+    def _state(self, line: Line) -> tuple[object, ...]:
+        return line.seq, line.records, line.recompute, self._settings.options(line.name)

@@ -53,17 +53,6 @@ async def form_fields(request: web.Request) -> dict[str, str]:
     return {name: value for name, value in fields.items() if isinstance(value, str)}
 
 
-@routes.get("/")
-async def overview(request: web.Request) -> web.Response:
-    monitor = request.app[MONITOR]
-    owned = (line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name))
-    silent = monitor.silence.lines
-    lines = sorted(owned, key=lambda line: (line.name not in silent, not line.open_incidents(), line.name))
-    return await page(
-        request, "overview.html", board=monitor.board, lines=lines, silent=silent, settings=monitor.settings
-    )
-
-
 def known_line(request: web.Request, name: str | None) -> Line:
     if (line := request.app[MONITOR].board.lines.get(name or "")) is None:
         raise not_found(request, f"This monitor has no records of a line called {name or ''}.")

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from scrapwatch.public import types
+from scrapwatch.public import exploring, types
 from tests.scrapwatch.lines import CYCLE, START, production
 from tests.scrapwatch.monitor import Monitor
 
@@ -19,7 +19,13 @@ def test_the_manual_lists_each_type_with_just_its_fields():
         name: sorted(re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\| (.*?) \|", text))))
         for name, text in re.findall(r"(?ms)^### (\w+)$(.*?)(?=^#|\Z)", PAGE)
     }
-    public = {name: own for name, own in vars(types).items() if getattr(own, "__module__", "") == types.__name__}
+    modules = (types, exploring)
+    public = {
+        name: own
+        for module in modules
+        for name, own in vars(module).items()
+        if getattr(own, "__module__", "") == module.__name__
+    }
     assert documented == {name: sorted(own.__annotations__) for name, own in public.items()}
 
 

@@ -91,8 +91,8 @@ def test_from_an_alert_to_a_verified_fix_and_the_cause_returning(monitor):
         assert "did not hold" in text_after_reload(page, "#fix")
         eventually(lambda: (gauge(monitor, "active"), gauge(monitor, "acknowledged")) == ([1], [0]))
         page.get_by_role("link", name="Scrapwatch").click()
-        assert page.inner_text("h1") == LINE
         assert "back after a fix" in page.inner_text("main")
+        page.get_by_role("link", name=LINE).first.click()
         page.get_by_role("link", name=CODE, exact=True).click()
         assert page.inner_text("h1") == f"Code {CODE} on {LINE}"
     assert [event["event"] for event in monitor.events()] == ["new_cause", "cause_gone", "new_cause"]
@@ -159,7 +159,9 @@ def test_an_engineer_sets_the_limit_and_the_start_releases_the_margins_and_backd
 def test_wrong_links_and_forms_get_a_reason(monitor):
     assert "No parts yet" in monitor.request("/")[1]
     monitor.post([message("P")])
-    assert monitor.request("/")[0] == 200
+    assert "1 record has arrived. The search for causes starts by itself" in monitor.request("/")[1]
+    monitor.get("/api/plant")
+    assert "has no final verdict, so there is no yield" in monitor.request("/line?line=a&last=all")[1]
     for path in ("/finding", "/finding?line=a&code=B", "/finding?line=a&incident=x", "/quality?line=a&measure=Ra"):
         status, text = monitor.request(path)
         assert (status, "Not found" in text) == (404, True)

@@ -1,0 +1,140 @@
+"""The charts of one feature."""
+
+from itertools import cycle
+from typing import Any
+
+from analysis.explore.levels import BLANK
+from analysis.quality.options import Measure
+from scrapwatch.pages.charts import BAD, BLUE, GREY, HATCHED, Figure, figure, level_mark, room_for, time_mark, wrapped
+from scrapwatch.pages.yield_charts import RATE_AXIS, RATE_HOVER, middles, rate_hover, rates_figure, with_marks
+from scrapwatch.public.exploring import Feature, ValueGroup, ValueRate
+
+PATTERNS = ("", "/", ".", "\\", "x", "-", "|", "+")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
+
+
+def course_figure(shown: Feature, limits: Measure) -> Figure:
+    course, time = shown.course, middles(shown.course)
+    if not shown.numeric:
+        bars = [
+            {
+                "type": "bar",
+                "name": wrapped(level),
+                "x": time,
+                "y": [own.levels[level] for own in course],
+                "width": [900 * (own.end - own.start).total_seconds() for own in course],  # in milliseconds
+                "marker": {"pattern": HATCHED | {"shape": pattern}},
+                "hovertemplate": "%{y:,} parts",
+            }
+            for level, pattern in zip(course[0].levels, cycle(PATTERNS))
+        ]
+        return with_marks(bars, shown.marks, 320, barmode="stack", yaxis={"title": {"text": "parts"}})
+    edge = {"x": time, "mode": "lines", "line": {"width": 0}, "connectgaps": True}
+    traces: list[dict[str, Any]] = [
+        edge | {"y": [own.high for own in course], "showlegend": False, "hoverinfo": "skip"},
+        edge
+        | {
+            "name": "nine parts in ten",
+            "y": [own.low for own in course],
+            "customdata": [own.high for own in course],
+            "fill": "tonexty",
+            "fillcolor": "rgba(11,98,168,.14)",
+            "hovertemplate": "%{y:.7~r} to %{customdata:.7~r}",
+        },
+        {
+            "name": "median",
+            "x": time,
+            "y": [own.median for own in course],
+            "mode": "lines+markers",
+            "line": {"color": BLUE},
+            "marker": {"size": 5 if len(course) < 80 else 2},
+            "hovertemplate": "%{y:.7~r}",
+        },
+        {
+            "name": "median of the failed parts",
+            "x": time,
+            "y": [own.failed_median for own in course],
+            "mode": "markers",
+            "marker": {"color": BAD, "symbol": "x-thin-open", "size": 6},
+            "hovertemplate": "%{y:.7~r}",
+        },
+    ]
+    return with_marks(
+        traces,
+        shown.marks,
+        320,
+        shapes=[level_mark(*own) for own in _limits(limits)],
+        yaxis=room_for([at for at, _ in _limits(limits)], [own.low for own in course] + [own.high for own in course]),
+    )
+
+
+def spread_figure(shown: Feature, limits: Measure) -> Figure:
+    """Each side adds up to 100%, or the few failed parts would not show."""
+    bars = [(own.low or 0, own.high or 0, own) for own in shown.histogram]
+    sides = (
+        ("good parts", [own.rate.parts - own.rate.failed for *_, own in bars], {"color": GREY}, 0.94),
+        ("failed parts", [own.rate.failed for *_, own in bars], {"color": BAD}, 0.36),
+    )
+    traces = [
+        {
+            "type": "bar",
+            "name": f"{name} ({total:,})",
+            "x": [(low + high) / 2 for low, high, _ in bars],
+            "y": [count / total for count in counts],
+            "width": [width * (high - low) for low, high, _ in bars],
+            "customdata": [(own.label, count) for (*_, own), count in zip(bars, counts, strict=True)],
+            "marker": marker,
+            "hovertemplate": "%{customdata[0]}: %{customdata[1]:,} (%{y:.1%})",
+        }
+        for name, counts, marker, width in sides
+        if (total := sum(counts))
+    ]
+    across = room_for([at for at, _ in _limits(limits)], [bars[0][0], bars[-1][1]])
+    marks = [time_mark(*own) for own in _limits(limits)]
+    return figure(
+        *traces,
+        height=310,
+        barmode="overlay",
+        showlegend=True,
+        shapes=marks,
+        xaxis=across,
+        yaxis={"tickformat": ".3~%"},
+    )
+
+
+def rate_figure(group: ValueGroup) -> Figure:
+    best = group.best
+    lowest = [bool(best and own.label != BLANK and _within(own, best.low, best.high)) for own in group.rates]
+    return rates_figure([(own.label, own.rate) for own in group.rates], lowest)
+
+
+def variants_figure(shown: Feature) -> Figure:
+    """The failure rate along the feature's values, a line for each of the largest variants."""
+    largest = sorted(shown.variants, key=lambda own: -own.rate.parts)[: len(SYMBOLS)]
+    traces = []
+    for group, symbol in zip((own for own in shown.variants if own in largest), SYMBOLS, strict=False):
+        rates = [own for own in group.rates if not shown.numeric or own.label != BLANK]
+        traces.append(
+            {
+                "name": wrapped(group.variant or ""),
+                "x": [own.mean if shown.numeric else wrapped(own.label, 16) for own in rates],
+                "y": [own.rate.failed / own.rate.parts for own in rates],
+                "mode": "lines+markers" if shown.numeric else "markers",
+                "marker": {"symbol": symbol, "size": 8},
+                "cliponaxis": False,
+                "customdata": [rate_hover(own.label, own.rate) for own in rates],
+                "hovertemplate": RATE_HOVER,
+            }
+        )
+    across = {"type": "linear" if shown.numeric else "category"}
+    return figure(*traces, height=340, xaxis=across, yaxis=RATE_AXIS, showlegend=True)
+
+
+def _within(own: ValueRate, low: float | None, high: float | None) -> bool:
+    return (low is None or (own.low is not None and own.low >= low)) and (
+        high is None or (own.high is not None and own.high <= high)
+    )
+
+
+def _limits(limits: Measure) -> list[tuple[float, str]]:
+    return [(at, name) for at, name in ((limits.lower, "lower limit"), (limits.upper, "upper limit")) if at is not None]
