@@ -3,10 +3,12 @@
 import asyncio
 import logging
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import IO, Literal
+from functools import partial
+from typing import IO, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -32,6 +34,7 @@ from stream.limits import MAX_NAME_LENGTH
 from stream.mapping.mapping import Mapping
 from stream.names import clean
 
+T = TypeVar("T")
 State = Literal["draft", "storing", "kept", "taken back"]
 Findings = dict[str, tuple[Defect, ...]]
 
@@ -52,6 +55,7 @@ class Desk:
         self.shelf, self.runs, self.choices = Shelf(engine.database.folder), Runs(), LineChoices(engine)
         self.uploads = {upload.id: upload for upload in list_uploads(engine.database)}  # the oldest first
         self._turn = asyncio.Lock()  # a second click waits for the first, and then sees what it did
+        self._threads = ThreadPoolExecutor(4, "desk")  # asyncio's own few are for the lines
         self.shelf.remove_all_but(self.uploads)
 
     async def run(self) -> None:
@@ -68,10 +72,11 @@ class Desk:
                 await asyncio.sleep(TIDY_SECONDS)
         finally:
             await self.runs.close()
+            await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)  # the database closes next
 
     async def taken_back(self) -> dict[str, str]:
         """The retraction of each send that was taken back, whether from a page or by the command."""
-        return {own.send: own.id for own in await asyncio.to_thread(standing_retractions, self._database) if own.send}
+        return {own.send: own.id for own in await self._in_thread(standing_retractions, self._database) if own.send}
 
     async def state(self, upload: Upload) -> State:
         return state_of(upload, await self.taken_back())
@@ -116,13 +121,13 @@ class Desk:
             if (upload := self.uploads.get(upload_id)) and upload.send and upload.stored is None:
                 if not self.storing(upload).done():
                     raise UsageError("its records are still being stored")
-                sends = await asyncio.to_thread(list_sends, self._database, send=upload.send)
+                sends = await self._in_thread(partial(list_sends, self._database, send=upload.send))
                 await self._save(replace(upload, stored=sum(own.records for own in sends)))  # as far as it got
             self.runs.forget(upload_id)
             if upload and not upload.send:
-                await asyncio.to_thread(delete_upload, self._database, upload_id)
+                await self._in_thread(delete_upload, self._database, upload_id)
                 del self.uploads[upload_id]
-            await asyncio.to_thread(self.shelf.remove, upload_id)
+            await self._in_thread(self.shelf.remove, upload_id)
 
     def options(self, upload: Upload) -> Options:
         """Those of its line, with its own."""
@@ -160,7 +165,7 @@ class Desk:
     async def _overlap(self, upload: Upload, seen: Preview) -> Spans:
         counts = dict(zip(lines_of(upload, seen), seen.lines.values(), strict=False))
         gone, spans = await self.taken_back(), Spans()
-        for send in await asyncio.to_thread(list_sends, self._database):
+        for send in await self._in_thread(list_sends, self._database):
             own = counts.get(send.line) if send.id not in {*gone, upload.send} else None
             if own and own.first and own.last and send.first <= own.last and own.first <= send.last:
                 spans.setdefault(send.line, []).append((send.first, send.last))
@@ -200,7 +205,7 @@ class Desk:
                 raise UsageError(obstacle)
             for line in lines:
                 choice = (seen.mapping.timezone, upload.exclude, seen.given.keep)
-                await asyncio.to_thread(self.choices.add, line, author, *choice)
+                await self._in_thread(self.choices.add, line, author, *choice)
             upload = replace(
                 await self._draft(upload_id),
                 mapping=_json(seen.mapping),
@@ -233,7 +238,7 @@ class Desk:
                 return counts
             done = duplicates = rejected = 0
             with file.open("rb") as lines:
-                while receipt := await asyncio.to_thread(self._store_batch, lines, upload):
+                while receipt := await self._in_thread(self._store_batch, lines, upload):
                     duplicates, rejected = duplicates + receipt.duplicates, rejected + len(receipt.rejected)
                     done += receipt.stored
                     jobs.tell_step(progress, "storing", done + duplicates, counts[0])
@@ -258,9 +263,12 @@ class Desk:
         return Upload(*msgspec.structs.astuple(upload)[: Upload.__struct_fields__.index("send")])
 
     async def _save(self, upload: Upload) -> Upload:
-        await asyncio.to_thread(save_upload, self._database, upload)
+        await self._in_thread(save_upload, self._database, upload)
         self.uploads[upload.id] = upload
         return upload
+
+    async def _in_thread(self, function: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, function, *arguments)
 
     def _line_name(self, typed: str) -> str:
         """`Press 1` is the line that is called `press 1`."""

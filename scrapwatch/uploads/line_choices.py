@@ -42,7 +42,7 @@ class LineChoices:
     def add(
         self, line: str, author: str, timezone: str | None, exclude: Iterable[str], upstream: Iterable[str]
     ) -> None:
-        """A line that has a zone keeps it. Blocks."""
+        """The zone is only for a new line. Blocks."""
         self.store(self._added(line, timezone, exclude, upstream), author)
 
     def store(self, choice: LineChoice, author: str) -> None:
@@ -59,7 +59,7 @@ class LineChoices:
 
     def _added(self, line: str, timezone: str | None, exclude: Iterable[str], upstream: Iterable[str]) -> LineChoice:
         own = self.of(line)
-        zone = own.timezone or (line in self._engine.board.lines and self.in_file(line).timezone) or timezone
+        zone = own.timezone if line in self._engine.board.lines else timezone
         return replace(own, timezone=zone, exclude=_both(own.exclude, exclude), upstream=_both(own.upstream, upstream))
 
     def _with(self, choice: LineChoice) -> Options:

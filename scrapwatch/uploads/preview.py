@@ -25,10 +25,12 @@ from stream.mapping.guess.times import is_clock
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.record_files import holds_records
 from stream.mapping.tables import read_table
+from stream.names import listed
 from stream.sources.files import sources
 
 LAYOUT = (*Layout.__struct_fields__, "decimal", "date_order", "join")  # all that the first rows depend on
-FIRST_ROWS, FIRST_LINES, MOST_LEVELS, LONGEST_CELL = 4, 12, 30, 200
+FIRST_ROWS, FIRST_LINES, LONGEST_CELL = 4, 12, 200
+FEW_VALUES, MOST_LEVELS, LONGEST_LEVEL = 3, 30, 30
 
 
 @dataclass(frozen=True)
@@ -181,11 +183,10 @@ def _column(name: str, cells: pd.Series, role: str | None) -> Column:
     kind = "clock" if is_clock(cells) else kind
     if not (filled := int(cells.count())):
         summary = "empty"
-    elif (different := cells.nunique()) == 1:
-        summary = "always the same"
-    elif kind in ("number", "time") and different > 2:
-        ends = cells.agg(["min", "max"])
-        summary = " to ".join(f"{end:%Y-%m-%d}" if kind == "time" else f"{end:.8g}" for end in ends)
+    elif (different := cells.nunique()) <= FEW_VALUES:
+        summary = "only " + listed(text[:LONGEST_LEVEL] for text in _texts(cells.dropna().drop_duplicates()))
+    elif kind == "number":
+        summary = f"{cells.min():.8g} to {cells.max():.8g}"
     else:
         summary = f"{different:,} different"
     summary += f", {len(cells) - filled:,} empty" * (0 < filled < len(cells))

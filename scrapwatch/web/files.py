@@ -58,10 +58,10 @@ async def columns(request: web.Request, refusal: str = "") -> web.Response:
     found = [(at, own) for at, own in enumerate(seen.columns if seen else ()) if wanted in own.name.casefold()]
     # Among thousands, those with a special role are the ones to check.
     shown = sorted(sorted(found, key=lambda pair: pair[1].role in ("number", "categories", "ignore"))[:COLUMNS_SHOWN])
-    names, known = [own.name for own in seen.columns] if seen else [], earlier.columns if earlier else []
+    names, known = {own.name for own in seen.columns} if seen else set(), set(earlier.columns if earlier else ())
     differences = {
-        "lacking": [name for name in known if name not in set(names)] if names else [],
-        "added": sorted(set(names) - set(known)) if known else [],
+        "lacking": sorted(known - names) if names else [],
+        "added": sorted(names - known) if known else [],
     }
     context = {"shown": shown, "found": len(found), "find": request.query.get("find", ""), "earlier": earlier}
     return await _step(request, "file_columns.html", upload, seen, refusal, **context, **differences)
@@ -152,7 +152,8 @@ async def keep(request: web.Request) -> web.Response:
                 raise await _onwards(request, upload, "/keep")
         await desk.keep(upload.id, user_name(request), skip_overlap=fields.get("overlap") != "store")
     except UsageError as error:
-        return await keeping(request, str(error))
+        if known_upload(request).send == upload.send:  # else this was a second click, and the first has kept it
+            return await keeping(request, str(error))
     raise web.HTTPSeeOther(f"/files/{upload.id}/keep")
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 # The key of a mapping that each option sets, and what to do on the page where that is a column's role.
 ASKS = {
-    "--encoding": ("encoding", ""),
+    "--encoding": ("encoding", "If it is text, choose its alphabet."),
     "--sheet": ("sheet", ""),
     "--header-row": ("header_row", ""),
     "--decimal": ("decimal", ""),
@@ -14,7 +14,7 @@ ASKS = {
     "`date_order`": ("date_order", ""),
     "--time-format": ("time_format", ""),
     "`time_format`": ("time_format", ""),
-    "--timezone": ("timezone", ""),
+    "--timezone": ("timezone", "Choose the plant's time zone below."),
     "--join": ("join", ""),
     "--ok": ("good", ""),
     "`good`": ("good", ""),

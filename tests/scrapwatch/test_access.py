@@ -106,5 +106,9 @@ def test_a_name_is_remembered_a_refused_form_keeps_its_text_and_logging_out_forg
             log_in(token)
         assert "no records of a line called gone" in page.get_by_role("alert").inner_text()
         assert page.get_by_label("What you wrote").input_value() == COMMENT
+        too_long = page.request.post(
+            f"{monitor.url}/finding/mark", form={"comment": "x" * 70_000}, headers={"Accept": "text/html"}
+        )
+        assert (too_long.status, "Go back, where your text is" in too_long.text()) == (413, True)
         page.goto(f"{monitor.url}/nowhere")
         assert page.inner_text("h1") == "Not found"

@@ -96,11 +96,15 @@ def test_a_german_workbook_is_corrected_searched_kept_continued_and_taken_back(t
         assert "Traceback" not in monitor.log.read_text()
 
 
-def test_each_question_of_the_reader_is_answered_by_a_click(tmp_path):
+def test_one_command_opens_the_page_and_each_question_of_the_reader_is_answered_by_a_click(tmp_path):
     rows = [f"0{3 + n // 20}/04/2024 06:{n:02};1.{n:03};{1 + (n % 5 == 0)};가동" for n in range(40)]
     (tmp_path / "parts.csv").write_text("\n".join(["Time;압력;판정;상태", *rows]).replace(";", "\t"), encoding="cp949")
-    with Monitor(tmp_path) as monitor, browser_page(monitor.url) as page:
-        page.goto(f"{monitor.url}/files")
+    opened, browser = tmp_path / "opened", tmp_path / "browser.py"
+    browser.write_text(f"import sys; print(sys.argv[1], file=open({str(opened)!r}, 'a'))")
+    port, env = free_port(), {"BROWSER": f"{sys.executable} {browser} %s"}
+    url, words = f"http://127.0.0.1:{port}", ["open", "--data", tmp_path / "data", "--port", port]
+    with Server([*SCRAPWATCH, *words], port, tmp_path / "log", env) as monitor, browser_page(url) as page:
+        page.goto(eventually(lambda: opened.exists() and opened.read_text().strip()))
         page.set_input_files("[type=file]", tmp_path / "parts.csv")
         page.wait_for_selector("#choices")
         assert "decimal mark or a thousands mark" in page.inner_text("#question")
@@ -130,17 +134,9 @@ def test_each_question_of_the_reader_is_answered_by_a_click(tmp_path):
         assert page.inner_text("tr.ignore th").startswith("상태")
         assert page.evaluate("document.activeElement.ariaLabel") == "Role of 상태"
         press(page, "Delete this upload")
-        assert list((monitor.data / "uploads").iterdir()) == []
+        assert list((tmp_path / "data/uploads").iterdir()) == []
 
-
-def test_one_command_starts_a_monitor_and_opens_the_browser_and_the_second_only_opens(tmp_path):
-    (browser := tmp_path / "browser.py").write_text(
-        f"import sys; print(sys.argv[1], file=open({str(tmp_path / 'opened')!r}, 'a'))"
-    )
-    port, env = free_port(), {"BROWSER": f"{sys.executable} {browser} %s"}
-    words = ["open", "--data", tmp_path / "data", "--port", port]
-    with Server([*SCRAPWATCH, *words], port, tmp_path / "log", env) as monitor:
-        eventually(lambda: (tmp_path / "opened").exists())
         assert "running already" in scrapwatch(*words, env=os.environ | env).stdout
-        assert (tmp_path / "opened").read_text().split() == [f"http://127.0.0.1:{port}/files"] * 2
+        assert opened.read_text().split() == [f"{url}/files"] * 2
+        page.goto("about:blank")
         assert monitor.stop() == 0
