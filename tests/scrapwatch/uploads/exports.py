@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 from openpyxl import Workbook
 
+# The cheapest ranking, and few windows, since neither is tested here.
+SETTINGS = '[windows]\nevery = "24h"\n[analysis]\nmethod = "select-k-best"\n'
+
 
 def week(first, count):
     rng = np.random.default_rng(first)

@@ -8,12 +8,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from scrapwatch.cli import main
 from scrapwatch.public import uploads as public
 from scrapwatch.uploads.shelf import MAX_FILES, MAX_UPLOAD_BYTES
 from storage.database import Database
 from storage.uploads import list_uploads, save_upload
-from tests.scrapwatch.monitor import Monitor, scrapwatch
-from tests.scrapwatch.uploads.exports import form, week
+from tests.scrapwatch.monitor import Monitor
+from tests.scrapwatch.uploads.exports import SETTINGS, form, week
 from tests.servers.process import eventually
 
 TOKEN = "a-token-for-this-test"
@@ -39,9 +40,9 @@ def kept(monitor, upload):
 
 
 @pytest.mark.slow
-def test_a_program_gets_the_commands_causes_and_overlapping_weeks_without_serials_count_once(tmp_path):
+def test_a_program_gets_the_commands_causes_and_overlapping_weeks_without_serials_count_once(tmp_path, capsys):
     parts = week(0, 900).drop(columns="Seriennummer")
-    with Monitor(tmp_path, '[windows]\nevery = "24h"\n[analysis]\nexclude = ["Form=6"]') as monitor:
+    with Monitor(tmp_path, SETTINGS + 'exclude = ["Form=6"]') as monitor:
         upload = add(monitor, parts[:600], "?timezone=Asia/Seoul")
         mapping = monitor.get(f"{upload}/reading")["mapping"]
         choices = {"mapping": mapping | {"categories": ["Form"]}, "exclude": ["Anfahrteil = Anlauf"]}
@@ -50,8 +51,10 @@ def test_a_program_gets_the_commands_causes_and_overlapping_weeks_without_serial
         eventually(lambda: monitor.request(f"{upload}/causes")[0] != 202)
         [file] = (monitor.data / "uploads").glob("*/files/*")
         options = ["--outcome", "Ergebnis", "--outcome", "Fehlercode", "--category", "Form", "--timezone", "Asia/Seoul"]
-        command = scrapwatch("causes", file, *options, "--where", "Anfahrteil!=Anlauf", "--where", "Form!=6", "--json")
-        assert monitor.get(f"{upload}/causes")["defects"] == json.loads(command.stdout)["defects"]
+        main(
+            ["causes", str(file), *options, "--where", "Anfahrteil!=Anlauf", "--config", str(monitor.config), "--json"]
+        )
+        assert monitor.get(f"{upload}/causes")["defects"] == json.loads(capsys.readouterr().out)["defects"]
 
         assert monitor.request(f"{upload}/keep", b"") == (400, "give the line a name\n")
         assert [monitor.request(f"{upload}/keep?line=press", b"")[0] for _ in range(2)] == [202, 202]

@@ -11,7 +11,7 @@ import pytest
 from tests.scrapwatch.browser import browser_page
 from tests.scrapwatch.monitor import SCRAPWATCH, Monitor, scrapwatch
 from tests.scrapwatch.test_pages import press
-from tests.scrapwatch.uploads.exports import week, workbook
+from tests.scrapwatch.uploads.exports import SETTINGS, week, workbook
 from tests.servers.process import Server, eventually, free_port
 
 pytestmark = pytest.mark.slow
@@ -32,7 +32,7 @@ def test_a_german_workbook_is_corrected_searched_kept_continued_and_taken_back(t
     first, second = week(0, 1200), week(1200, 300)
     series = first[first["Anfahrteil"] == "Serie"]
     nest = series[series["Form"] == 3]
-    with Monitor(tmp_path, '[windows]\nevery = "24h"') as monitor, browser_page(monitor.url) as page:
+    with Monitor(tmp_path, SETTINGS) as monitor, browser_page(monitor.url) as page:
         page.goto(monitor.url)
         page.get_by_role("link", name="Drop a file").first.click()
         page.set_input_files("[type=file]", workbook(first, tmp_path / "KW10; Prüfung 1호기.xlsx"))
