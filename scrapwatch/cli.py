@@ -23,6 +23,7 @@ COMMANDS = {
     "send": "publish files as records, to Kafka or to a monitor",
     "retract": "take back a send, or a line's records in a span",
     "causes": "find the causes of each error code in a file",
+    "contrast": "show what differs between two groups of a file's parts",
     "replay": "show the alerts that a file's history would have raised",
     "compare": "compare classifiers and ranking methods on a file",
     "quality": "train and prune predictors of quality measures",

@@ -54,11 +54,14 @@ class Ledger:
         names: Collection[str] = (),
         where: Sequence[PartTest] = (),
         most: int | None = None,
+        among: np.ndarray | None = None,
     ) -> PartRows:
         """The parts that count, were first seen in the span and pass the tests; or a fair sample of about `most`.
 
+        `among` takes only these rows, in order, of what it would give otherwise.
         Raises AnalysisError for a test of an unknown column.
         """
+        most = most if among is None else len(among)
         known = TESTED | {name: name for name in self.names}
         for test in where:
             check_column(test, known)
@@ -76,7 +79,8 @@ class Ledger:
         for test in where:
             kept &= test.holds(columns, len(kept), self.options.timezone)
         if most is not None:
-            rows, ends = some(np.flatnonzero(kept), most), np.cumsum([0, *map(len, tables)])
+            rows, ends = np.flatnonzero(kept), np.cumsum([0, *map(len, tables)])
+            rows = some(rows, most) if among is None else rows[among]
             tables = [
                 self.files.read(own.file, [RESULT, *names]).take(chosen - start)
                 for own, start, chosen in zip(

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 from zlib import crc32
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from msgspec.structs import replace
 
 from analysis.causes import wording
 from analysis.incident import Incident
@@ -89,12 +90,14 @@ _environment.globals |= {
     "link": link,
     "live_figure": live_figure,
     "predictor": predictors,
+    "replace": replace,
     "script_address": script_address,
     "standing": standing,
     "states": STATES,
     "subject": wording.subject,
     "timeline_figure": timeline_figure,
     "tool_words": tools,
+    "tuple": tuple,
     "version": version("scrapwatch"),
     "wear_figure": wear_figure,
     "words": causes,

@@ -8,7 +8,20 @@ from aiohttp.typedefs import Handler
 from scrapwatch.errors import UsageError
 from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
-from scrapwatch.web import api, downloads, explore, files, files_api, incidents, login, pages, quality, retractions
+from scrapwatch.web import (
+    api,
+    contrast,
+    downloads,
+    explore,
+    files,
+    files_api,
+    incidents,
+    login,
+    notes,
+    pages,
+    quality,
+    retractions,
+)
 from scrapwatch.web.access import add_headers, guard
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
@@ -32,7 +45,20 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
     add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.extend([add_headers, remember_name])
-    for module in (api, downloads, explore, files, files_api, incidents, login, pages, quality, retractions):
+    for module in (
+        api,
+        contrast,
+        downloads,
+        explore,
+        files,
+        files_api,
+        incidents,
+        login,
+        notes,
+        pages,
+        quality,
+        retractions,
+    ):
         app.add_routes(module.routes)
     return app
 

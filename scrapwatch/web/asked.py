@@ -24,21 +24,17 @@ LATEST_YEAR, MOST_TESTS = 2200, 20
 def asked_parts(request: web.Request, ledger: Ledger) -> Asked:
     """An empty field is as good as none, since a form sends them all. Raises UsageError."""
     query = request.query
-    since, until = (asked_time(request, name, ledger.options) for name in ("since", "until"))
-    if since and until and until <= since:
-        raise UsageError("the span must end after it begins")
+    since, until = asked_times(request, ledger.options, "since", "until")
     step: Any = query.get("by") or None
     if step and step not in get_args(Step):
         raise UsageError("`by` must be hour, shift, day or week")
-    if len(tests := list(dict.fromkeys(filter(None, map(str.strip, query.getall("where", ())))))) > MOST_TESTS:
-        raise UsageError(f"at most {MOST_TESTS} filters can be combined")
     try:
         last = query.get("last")
         return Asked(
             since=since,
             until=until,
             last=None if not last else timedelta.max if last == "all" else Duration.parse(last),
-            where=tuple(_test(text, ledger.names) for text in tests),
+            where=asked_tests(request, "where", ledger),
             by=step,
             split=known_feature(request, ledger, query["split"]) if query.get("split") else None,
         )
@@ -46,9 +42,29 @@ def asked_parts(request: web.Request, ledger: Ledger) -> Asked:
         raise UsageError(str(error)) from error
 
 
+def asked_tests(request: web.Request, name: str, ledger: Ledger) -> tuple[PartTest, ...]:
+    if len(tests := list(dict.fromkeys(filter(None, map(str.strip, request.query.getall(name, ())))))) > MOST_TESTS:
+        raise UsageError(f"at most {MOST_TESTS} filters can be combined")
+    try:
+        return tuple(_test(text, ledger.names) for text in tests)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
+
+
+def asked_times(request: web.Request, options: Options, *names: str) -> tuple[datetime | None, datetime | None]:
+    since, until = (asked_time(request, name, options) for name in names)
+    if since and until and until <= since:
+        raise UsageError("the span must end after it begins")
+    return since, until
+
+
 def asked_time(request: web.Request, name: str, options: Options) -> datetime | None:
+    return read_time(request.query.get(name, ""), name, options)
+
+
+def read_time(text: str, name: str, options: Options) -> datetime | None:
     """Without an offset, it is by the line's clock."""
-    if not (text := request.query.get(name)):
+    if not text:
         return None
     try:
         time = datetime.fromisoformat(text)

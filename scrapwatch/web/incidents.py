@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,14 +11,14 @@ from aiohttp import web
 
 from analysis.incident import Incident
 from analysis.watch.marks import with_marks
-from analysis.zones import times_in
+from analysis.zones import times_in, zone_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.facts import load_incidents
 from scrapwatch.engine.hold_lists import Listed, hold_list
 from scrapwatch.engine.marks import find_incident, take_mark
 from scrapwatch.errors import UsageError
-from scrapwatch.pages.render import finding_link
-from scrapwatch.public import types, views
+from scrapwatch.pages.render import finding_link, render
+from scrapwatch.public import eight_d, types, views
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.spreadsheet import csv_bytes
 from scrapwatch.web.api import MAX_LISTED, answer, whole_number
@@ -29,6 +30,7 @@ from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from storage.facts import list_windows
 from storage.holds import count_holds
+from storage.notes import list_notes
 
 routes = web.RouteTableDef()
 
@@ -67,6 +69,25 @@ async def parts(request: web.Request) -> web.Response:
     zone = monitor.settings.options(line.name).timezone
     body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).sheet(zone)))
     return web.Response(body=body, headers=attachment(f"hold-list-{incident.id}.csv", "text/csv; charset=utf-8"))
+
+
+@routes.get("/finding/report")
+async def report_page(request: web.Request) -> web.Response:
+    return await page(request, "eight_d.html", **await _report(request))
+
+
+@routes.get("/finding/report.html")
+async def report_file(request: web.Request) -> web.Response:
+    context = await _report(request)
+    zone = zone_of(request.app[MONITOR].settings.options(context["line"].name).timezone)
+    draw = partial(render, "eight_d.html", live=False, zone=zone, made=datetime.now(UTC), **context)
+    headers = attachment(f"report-{context['incident'].id}.html", "text/html; charset=utf-8")
+    return web.Response(body=(await in_thread(request, "page", draw)).encode(), headers=headers)
+
+
+@routes.get("/api/report")
+async def report_json(request: web.Request) -> web.Response:
+    return answer((await _report(request))["report"])
 
 
 @routes.get("/api/incidents")
@@ -133,6 +154,19 @@ async def _page(
     context = {"line": line, "incident": incident, "shown": shown, "refusal": refusal, "typed": typed or {}}
     state = line.report.codes.get(incident.code)
     return await page(request, "finding.html", 400 if refusal else 200, code=incident.code, state=state, **context)
+
+
+async def _report(request: web.Request) -> dict[str, Any]:
+    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    incident = await _incident(request, line, request.query.get("incident", ""))
+
+    def made() -> eight_d.Report:
+        listed, since = _listed(monitor, line, incident), min(own.held_from for own in incident.exposures)
+        notes = list_notes(monitor.database, line.name, since, incident.closed)
+        with times_in(monitor.settings.options(line.name).timezone):
+            return eight_d.report(line, incident, _public(monitor, line, [incident])[0], listed, notes)
+
+    return {"line": line, "incident": incident, "report": await in_thread(request, "hold list", made)}
 
 
 async def _incident(request: web.Request, line: Line, name: str) -> Incident:

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 from aiohttp import web
 
-Work = Literal["page", "upload", "small post", "large post", "retry", "hold list", "export", "backup"]
+Work = Literal["page", "upload", "small post", "large post", "retry", "hold list", "export", "backup", "contrast"]
 Result = TypeVar("Result")
 
 AT_ONCE: dict[Work, int] = {
@@ -17,6 +17,7 @@ AT_ONCE: dict[Work, int] = {
     "large post": 1,  # it takes several times its size in memory, and there is one writer anyway
     "retry": 1,
     "hold list": 2,
+    "contrast": 1,  # seconds of CPU each, which must leave a core for the records
     "export": 8,  # mostly waiting for their readers
     "backup": 2,  # each holds a copy of the database on the disk
 }

@@ -108,6 +108,8 @@ def test_a_dismissed_cause_stays_quiet_until_that_is_undone(monitor):
         assert gauge(monitor, "active") == []
         page.get_by_role("link", name=CODE, exact=True).click()
         assert f"The last one was {FEATURE} K: rejected" in page.inner_text("main")
+        assert "Nothing found" not in page.inner_text("main")
+        assert FEATURE not in " ".join(page.locator(".ranking").all_inner_texts())
         page.go_back()
         press(page, "Undo: Rejected")
         assert page.locator("section .tag").all_inner_texts() == ["strong evidence"]

@@ -132,6 +132,16 @@ def test_a_quality_report_has_the_verdict_units_serials_and_warnings(report_of, 
         assert words in text
 
 
+@pytest.mark.slow
+def test_a_contrast_report_says_what_the_terminal_says(report_of):
+    table = noise(1200).rename(columns={"force": FEATURE}).assign(nest=["a", "b"] * 600)
+    table[FEATURE] += table["nest"] == "a"
+    table["result"] = np.where(table.index % 17, "OK", np.where(table.index % 3, CODE, "B"))
+    text = report_of("contrast", table, "--outcome", "result", "--these", "nest=a")
+    assert f"1. {FEATURE} averages" in text
+    assert f"Any code {(table['result'][::2] != 'OK').sum()} (" in text
+
+
 def test_a_report_never_replaces_its_own_input(parts, capsys):
     before = parts.read_bytes()
     with pytest.raises(SystemExit):
