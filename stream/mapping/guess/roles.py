@@ -24,6 +24,7 @@ PART_WORDS = (SERIAL_WORDS - {"index", "row"}) | {"part", "teil", "teilenummer",
 NAMING_WORDS = {"carrier", "pallet", "nest", "cavity", "mould", "mold", "tool", "fixture", "werkzeug", "kavität"}
 NAMING_WORDS |= {"lot", "batch", "charge", "track", "lane", "spindle", "machine", "maschine", "variant", "recipe"}
 NUMBERING_WORDS = {"no", "nr", "number", "nummer", "id", "code"}
+SMALLEST_COUNTED_TIME = 36_526  # a spreadsheet's number for the year 2000; a cycle time is less
 LONG_TABLE_WORDS = {
     "name_column": {"characteristic", "merkmal", "parameter", "feature", "measurement", "test", "name"},
     "value_column": {"value", "wert", "messwert", "istwert", "actual", "reading"},
@@ -80,7 +81,8 @@ def _times(frame: pd.DataFrame) -> tuple[str, ...]:
     """Also dates whose order of day and month is open, so that the reader asks."""
     dates = [name for name in frame if frame[name].notna().mean() >= NEARLY_ALL and _is_date(frame[name])]
     if not dates:
-        return ()
+        named = (name for name in frame.select_dtypes(float) if words(name) and words(name) <= TIME_WORDS)
+        return tuple(name for name in named if frame[name].min() >= SMALLEST_COUNTED_TIME)[:1]
     best = max(dates, key=lambda name: (has_times_of_day(frame[name]), bool(words(name) & TIME_WORDS)))
     if has_times_of_day(frame[best]) or ":" in str(frame[best].dropna().iloc[0]) * (frame[best].dtype == "str"):
         return (best,)

@@ -68,6 +68,7 @@ def stamp(n):
             lambda n: f"{stamp(n)},{stamp(n + 60)},1,{'NG' if n < 6 else 'OK'}",
             "time ignore number result",
         ),
+        ("time,Date,Result", lambda n: f"{n / 7},{45355.25 + n / 1440},{'A' if n < 6 else 'OK'}", "number time result"),
     ],
 )
 def test_roles_are_proposed(tmp_path, head, row, roles):
