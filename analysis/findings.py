@@ -8,7 +8,9 @@ from msgspec import Struct
 Evidence = Literal["strong", "time-linked"]
 Status = Literal["causes found", "nothing found", "too few failures", "no data"]
 Absence = Literal["harmless", "rare"]  # the bad values no longer hurt, or no longer come more than usual
-EventKind = Literal["new_cause", "cause_gone", "rank_shift", "feature_shift", "new_defining", "driver_shift"]
+EventKind = Literal[
+    "new_cause", "cause_gone", "rank_shift", "importance_shift", "feature_shift", "new_defining", "driver_shift"
+]
 
 
 class Condition(Struct, frozen=True, kw_only=True):

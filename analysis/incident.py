@@ -156,6 +156,9 @@ def remembered(incidents: Collection[Incident]) -> tuple[Incident, ...]:
 class CodeWatch(Struct, frozen=True, kw_only=True):
     defect: Defect  # with the last ranking that could be made
     ranked_at: datetime | None = None
+    ranked_failures: int = 0  # and open causes, at that time
+    ranked_causes: int = 0
+    importance_shift_at: datetime | None = None
     recent: Rate | None = None  # of the newest parts
     usual: Rate | None = None  # of the parts before them
     jumped: bool = False  # `recent` is significantly above `usual`

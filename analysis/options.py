@@ -29,6 +29,7 @@ class Limits(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     method: Method = "drop-column"
     false_alerts_per_month: Annotated[float, Meta(gt=0, le=30)] = 1 / 3  # for each line
+    false_shifts_per_month: Annotated[float, Meta(gt=0, le=30)] = 1 / 3  # `importance_shift` events, likewise
     stations: tuple[str, ...] = ()  # in the order that parts pass them
     station_pattern: str | None = None  # a regular expression that finds the station in a feature's name
     checks: dict[str, str] = {}  # the station that raises each error code

@@ -84,10 +84,12 @@ def causes() -> dashboard.Dashboard:
     ]
     built = board("causes", "Root causes", "What each error code goes with, and how that has changed.", panels)
     ranks = f"max by (line, code) (max_over_time(scrapwatch_rank_shift{{{CODE}}}[$__interval]))"
+    moved = f"max by (line, code) (max_over_time(scrapwatch_importance_shift{{{CODE}}}[$__interval]))"
     values = f"max by (line, code, feature) (max_over_time(scrapwatch_cause_shifting{{{CODE}}}[$__interval]))"
     return (
         _with_codes(built)
         .annotation(annotation("Shift in ranks", "purple", ranks, CODE_NAME))
+        .annotation(annotation("Shift in importance", "blue", moved, CODE_NAME))
         .annotation(annotation("Moving into the bad range", "orange", values, FEATURE_NAME))
     )
 

@@ -138,4 +138,5 @@ MIGRATIONS: tuple[Step, ...] = (
     ALTER TABLE predictions ALTER out_of_tolerance DROP NOT NULL;
     """,
     withdraw_claims,
+    "ALTER TABLE window_codes ADD COLUMN importance_shift_at TIMESTAMPTZ;",
 )

@@ -8,7 +8,8 @@ are a forest without it, and the others a forest with it, so one set of trees an
 import numpy as np
 from scipy.linalg import hadamard
 
-from analysis.ranking.forest import balanced_loss, draw_bag, grow, risk
+from analysis.ranking.forest import draw_bag, grow, risk
+from analysis.ranking.gains import Gains
 from analysis.ranking.sample import RankingSample
 
 SHORTLIST = 24
@@ -19,6 +20,10 @@ MOST_DRAWN = 200  # of each class: many small trees find more in a second than a
 
 def importances(sample: RankingSample) -> np.ndarray:
     """The rise in balanced squared error on parts that the trees did not see; 0 outside the shortlist."""
+    return gains_of(sample).importances(len(sample.groups))
+
+
+def gains_of(sample: RankingSample) -> Gains:
     scores = sample.screening_scores
     shortlist = np.argsort(-sample.by_group(scores, np.max), kind="stable")[:SHORTLIST]
     # Twins stand in for each other, so two of them say what twenty do, and crowd no other group out of the splits.
@@ -38,6 +43,7 @@ def importances(sample: RankingSample) -> np.ndarray:
     for _ in range(bags):
         bag = draw_bag(sample.failed, rng, MOST_DRAWN)
         seen, unseen, failed = values[bag.rows], values[bag.unseen], sample.failed[bag.rows]
+        unseen = np.asfortranarray(unseen)  # each tree takes its own columns
         kept = plan[:, rng.permutation(plan.shape[1])[: len(shortlist)]] ^ (rng.random(len(shortlist)) < 0.5)
         risks = np.full((len(plan), len(unseen)), 0.5)
         for at, columns in enumerate(kept[:, group_of]):
@@ -48,7 +54,5 @@ def importances(sample: RankingSample) -> np.ndarray:
         without[:, bag.unseen] += ~kept.T @ (risks - 0.5)
         judged[bag.unseen] += len(plan) / 2
 
-    losses = [balanced_loss(0.5 + total / np.maximum(judged, 1), sample.failed) for total in (without, with_group)]
-    result = np.zeros(len(sample.groups))
-    result[shortlist] = losses[0] - losses[1]
-    return result
+    errors = [(0.5 + total / np.maximum(judged, 1) - sample.failed) ** 2 for total in (without, with_group)]
+    return Gains(shortlist, errors[0] - errors[1], sample.failed)

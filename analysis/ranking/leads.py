@@ -20,11 +20,15 @@ def rank_leads(data: Dataset, method: Method, seed: int = 0) -> tuple[Lead, ...]
 
     Raises AnalysisError where the method's extra is not installed.
     """
-    importances = load(method)
+    sample = ranking_sample(data, seed)
+    return leads_of(sample, load(method)(sample)) if sample else ()
+
+
+def ranking_sample(data: Dataset, seed: int = 0) -> RankingSample | None:
+    """Of the rows `sample_rows(data.failed)`. None where there is too little to rank."""
     if data.features.empty or min(data.failed.sum(), (~data.failed).sum()) < FEWEST_PARTS:
-        return ()
-    sample = sample_of(data.features, data.failed, sample_rows(data.failed), twin_groups(data.features), seed)
-    return leads_of(sample, importances(sample))
+        return None
+    return sample_of(data.features, data.failed, sample_rows(data.failed), twin_groups(data.features), seed)
 
 
 def pooled(rankings: Sequence[tuple[Lead, ...]]) -> tuple[Lead, ...]:

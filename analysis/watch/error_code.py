@@ -8,15 +8,15 @@ import numpy as np
 
 from analysis.causes.conclusions import findings_of
 from analysis.causes.defects import FEW_FAILURES, defect_of
-from analysis.findings import Event, Lead
+from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import Dataset
-from analysis.ranking.leads import rank_leads
 from analysis.watch import words
 from analysis.watch.budget import alpha_per_look, alphas_of
 from analysis.watch.incidents import Ledger
+from analysis.watch.rankings import with_ranking
 from analysis.watch.ranks import overtaking
 from analysis.watch.rises import calm, rise_of
 from analysis.watch.trail import Trails, row_after
@@ -65,18 +65,20 @@ def advance_code(
     if shift := overtaking(ledger.trails, established, state.rank_shift_at, alpha):
         ledger.announce("rank_shift", shift.riser, shift.sentence)
 
-    leads, method, ranked_at = _ranking(look, data, state)
     scrap = rise_of(data.failed, alpha, risen=state.jumped)
     state = msgspec.structs.replace(
         state,
-        defect=defect_of(data, [incident.cause for incident in ledger.open], leads, method),
-        ranked_at=ranked_at,
+        defect=defect_of(data, [incident.cause for incident in ledger.open], state.defect.leads, state.defect.method),
         recent=scrap.recent,
         usual=scrap.usual,
         jumped=scrap.risen,
         rank_shift_at=look.end if shift else state.rank_shift_at,
     )
-    return state, list(ledger.incidents.values()), events + ledger.events
+    incidents = list(ledger.incidents.values())
+    state, shifts = with_ranking(
+        state, data, incidents, look.options, end=look.end, age=look.ranking_age, codes=look.codes
+    )
+    return state, incidents, events + ledger.events + shifts
 
 
 def counted(data: Dataset, state: CodeWatch | None) -> CodeWatch:
@@ -148,13 +150,3 @@ def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:
         if rise.risen and not incident.shifting and incident.alerted != ledger.end:
             ledger.announce("feature_shift", incident, words.shifting(incident, rise.recent, rise.usual, cause.exposed))
         ledger.change(incident, shifting=rise.risen)
-
-
-def _ranking(look: Look, data: Dataset, state: CodeWatch) -> tuple[tuple[Lead, ...], str | None, datetime | None]:
-    last = state.defect
-    outdated = state.ranked_at is None or not set(data.defining).isdisjoint(last.ranking)
-    if look.ranking_age is not None:
-        due = outdated or (state.ranked_at is not None and look.end - state.ranked_at >= look.ranking_age)
-        if due and (leads := rank_leads(data, look.options.method)):
-            return leads, look.options.method, look.end
-    return last.leads, last.method, state.ranked_at

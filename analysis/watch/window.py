@@ -36,8 +36,9 @@ def advance(
 ) -> Outcome:
     """`parts` is the look-back from `start` to `end`. The same arguments give the same outcome; no event comes twice.
 
-    `every` is the usual time between windows, from which the thresholds follow. A code is ranked anew once its
-    ranking is `ranking_age` old, or never where that is None. Marks of unknown incidents are passed over. Where
+    `every` is the usual time between windows, from which the thresholds follow. A code with something new is ranked
+    once its ranking is `ranking_age` old, or never where that is None.
+    Marks of unknown incidents are passed over. Where
     the past is computed `again`, its alerts are no news, so they leave acknowledgements standing.
     """
     marks = standing(marks)

@@ -8,7 +8,7 @@ groups:
         expr: |
           label_replace(
             {
-              __name__=~"scrapwatch_(cause|station|quality|tool|kafka|window)_.+|scrapwatch_(scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
+              __name__=~"scrapwatch_(cause|station|quality|tool|kafka|window)_.+|scrapwatch_(scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|importance_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
               __name__!~"scrapwatch_quality_(feature_importance|sensor_kept)"
             },
             "metric", "$1", "__name__", "scrapwatch_(.+)"
@@ -110,6 +110,14 @@ groups:
             {{ range printf "scrapwatch:url{instance=%q}" $labels.instance | query }}{{ .Labels.url }}{{ end -}}
             /finding?line={{ urlquery $labels.line }}&code={{ urlquery $labels.code }}
           runbook: docs/alerts.md#scrapwatchrankshift
+
+      - alert: ScrapwatchImportanceShift
+        expr: topk by (line, code) (1, scrapwatch:held{metric="importance_shift"} == 1)
+        labels: {severity: info, instance: "", job: "", metric: ""}
+        annotations:
+          summary: "{{ $labels.line }}: a feature now matters more, or less, for {{ $labels.code }} than it did."
+          link: *code_link
+          runbook: docs/alerts.md#scrapwatchimportanceshift
 
       # An old cause explains no new jump, unless it is shifting. A new one does, also once it has been fixed:
       # its failures are still among the newest parts, and on a line that stops they stay so over the weekend.

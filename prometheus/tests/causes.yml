@@ -146,7 +146,19 @@ tests:
       - {series: 'scrapwatch_cause_returned{instance="m1", line="coil", code="A", feature="gap"}', values: 0 1 0}
       - {series: 'scrapwatch_cause_shifting{instance="m1", line="coil", code="A", feature="gap"}', values: 0 1 0}
       - {series: 'scrapwatch_rank_shift{instance="m1", line="coil", code="A"}', values: 0 1 0}
+      - {series: 'scrapwatch_importance_shift{instance="m1", line="coil", code="A"}', values: 0 1 0}
+      - {series: 'scrapwatch_importance_shift{instance="m1", line="coil", code="B"}', values: 0 0 0}
     alert_rule_test:
+      - {eval_time: 0m, alertname: ScrapwatchImportanceShift}
+      - {eval_time: 2m, alertname: ScrapwatchImportanceShift}
+      - eval_time: 1m
+        alertname: ScrapwatchImportanceShift
+        exp_alerts:
+          - exp_labels: {severity: info, line: coil, code: A}
+            exp_annotations:
+              summary: "coil: a feature now matters more, or less, for A than it did."
+              link: http://m1:9480/finding?line=coil&code=A
+              runbook: docs/alerts.md#scrapwatchimportanceshift
       - {eval_time: 0m, alertname: ScrapwatchCauseReturned}
       - {eval_time: 0m, alertname: ScrapwatchCauseShifting}
       - {eval_time: 0m, alertname: ScrapwatchRankShift}

@@ -27,6 +27,7 @@ TITLES = {
     "new_cause": "New cause",
     "cause_gone": "Cause gone",
     "rank_shift": "Ranks shifted",
+    "importance_shift": "Importance shifted",
     "feature_shift": "Values moving",
     "new_defining": "New defining measurement",
     "driver_shift": "Drivers shifted",

@@ -70,6 +70,7 @@ def code_row(state: CodeWatch) -> Row:
         "defining": defect.defining,
         "told_defining": state.seen_defining,
         "rank_shift_at": state.rank_shift_at,
+        "importance_shift_at": state.importance_shift_at,
     }
 
 
@@ -90,6 +91,7 @@ def code_from(row: Row) -> CodeWatch:
         seen_defining=None if told is None else tuple(told),
         defining_at=dict.fromkeys(told or (), time),
         rank_shift_at=row["rank_shift_at"],
+        importance_shift_at=row["importance_shift_at"],
     )
 
 

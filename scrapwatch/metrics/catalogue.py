@@ -40,6 +40,9 @@ IMPORTANCE = _metric("feature_importance", "line code feature", "Importance of a
 RANK = _metric("feature_rank", "line code feature", "Place of a leading feature in the ranking, from 1.")
 RANKED = _metric("ranking_timestamp_seconds", "line code", "End of the window that made the ranking.")
 RANK_SHIFT = _metric("rank_shift", "line code", "1 for some hours after importance moved among known causes.")
+IMPORTANCE_SHIFT = _metric(
+    "importance_shift", "line code", "1 for some hours after a lead's importance moved beyond its noise."
+)
 DEFINING = _metric("defining_feature", "line code feature", "1 for a measurement that the check itself uses.")
 CAUSE_ACTIVE = _metric("cause_active", "line code feature evidence", "1 while a cause is open.")
 CAUSE_INFO = _metric("cause_info", "line code feature bad", "1, with the cause's bad values in a word or two.")

@@ -12,7 +12,7 @@ from scrapwatch.metrics.catalogue import Samples
 SHOWN_CODES = 50  # of each line, by failures; a code that could raise an alert is always shown
 SHOWN_FEATURES = 10
 SHOWN_LEVELS = 3
-RANK_SHIFT_SHOWN = timedelta(hours=4)
+SHIFT_SHOWN = timedelta(hours=4)
 LOT_OR_SERIAL = re.compile(r"(?<![sSpP])lot|batch|serial|charge|order|melt|heat|coil|reel|로트", re.IGNORECASE)
 STATION = re.compile(r".*\.(?!(id|no|nr|num|number|name|code|value|\d+)$)", re.IGNORECASE)  # `lot.id` has none
 
@@ -45,7 +45,8 @@ def _code_samples(line: str, code: str, state: CodeWatch, end: datetime) -> Samp
         if rate and rate.parts:
             yield gauge(rate.share, line, code)
     yield metric.SCRAP_JUMP(state.jumped, line, code)
-    yield metric.RANK_SHIFT(bool(state.rank_shift_at and end - state.rank_shift_at < RANK_SHIFT_SHOWN), line, code)
+    for gauge, at in ((metric.RANK_SHIFT, state.rank_shift_at), (metric.IMPORTANCE_SHIFT, state.importance_shift_at)):
+        yield gauge(bool(at and end - at < SHIFT_SHOWN), line, code)
     if state.ranked_at:
         yield metric.RANKED(state.ranked_at.timestamp(), line, code)
     for rank, lead in enumerate(defect.leads[:SHOWN_FEATURES], start=1):

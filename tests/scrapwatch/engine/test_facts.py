@@ -54,7 +54,7 @@ def test_a_cache_of_another_version_is_rebuilt_and_no_fact_changes(watched, monk
     watched.run()
     assert (as_rows(watched), stored(watched)) == (before, facts_before)
     assert watched.incident.cause == report.incidents[0].cause
-    assert watched.line.report.codes["A"].defect.leads == report.codes["A"].defect.leads
+    assert watched.line.report.codes["A"].defect.ranking[0] == report.codes["A"].defect.ranking[0] == "nest"
     watched.restart()
     assert not watched.line.report.bare
     watched.run(production(1620, 700))
