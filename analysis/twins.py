@@ -87,13 +87,15 @@ def _correlation(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def _nested(values: np.ndarray, levels: np.ndarray, columns: np.ndarray) -> Likeness:
     """Pairs of categories, or of whole numbers, where parts that agree in one agree in the other."""
-    table = np.ascontiguousarray(values[:, columns])
+    table = np.zeros((len(values), len(columns)), dtype=np.uint8)  # levels from 1, since bytes compare fastest
+    for place, own in enumerate(values[:, columns].T):
+        table[~np.isnan(own), place] = np.unique(own[~np.isnan(own)], return_inverse=True)[1] + 1
     shuffled = np.random.default_rng(0).permutation(len(table))
     if_unrelated = _differing(table, shuffled[1:], shuffled[:-1])[0]
     decides = np.zeros((len(columns), len(columns)), dtype=bool)
     returns = np.zeros(len(columns), dtype=bool)
     for at in np.flatnonzero(levels[columns] > 2):
-        own = table[:, at]
+        own = values[:, columns[at]]
         returns[at] = np.count_nonzero(np.diff(own[~np.isnan(own)])) >= RETURNS * levels[columns[at]]
         order = shuffled[np.argsort(own[shuffled], kind="stable")]
         pairs = some(np.flatnonzero(own[order[1:]] == own[order[:-1]]), LEVEL_PAIRS)
@@ -106,6 +108,7 @@ def _nested(values: np.ndarray, levels: np.ndarray, columns: np.ndarray) -> Like
 
 def _differing(table: np.ndarray, rows: np.ndarray, partners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each column, the share of these pairs of rows that differ, and the number of pairs with values."""
-    distance = np.abs(table[rows] - table[partners])
-    count = (distance >= 0).sum(axis=0)
-    return (distance > 0).sum(axis=0) / np.maximum(count, 1), count
+    one, other = table[rows], table[partners]
+    both = np.minimum(one, other) > 0
+    count, differing = (own.view(np.uint8).sum(axis=0, dtype=np.uint16) for own in (both, both & (one != other)))
+    return differing / np.maximum(count, 1), count

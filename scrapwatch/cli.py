@@ -1,6 +1,7 @@
 """The command line. Only the chosen command is imported, so `--help` answers at once."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -35,6 +36,8 @@ COMMANDS = {
     "backup": "save all that a running monitor has stored",
     "restore": "make a data folder from a backup",
 }
+# These read a file and end. At Python's own threshold, a sixth of their time can go on searching in vain for cycles.
+BRIEF, BRIEF_THRESHOLD = ("causes", "contrast", "predict"), 200_000
 
 
 class _Once(argparse.Action):
@@ -52,6 +55,8 @@ class _Once(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> None:
     _print_any_letter()
     words = list(sys.argv[1:] if argv is None else argv)
+    if words and words[0] in BRIEF:
+        gc.set_threshold(BRIEF_THRESHOLD)
     parser = argparse.ArgumentParser(prog="scrapwatch", description="Tells a factory why its parts are failing now.")
     parser.add_argument("--version", action="version", version=version("scrapwatch"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

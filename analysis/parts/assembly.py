@@ -134,12 +134,15 @@ def as_labels(column: pd.Series) -> pd.Series:
 
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        absurd = np.abs(column.to_numpy()) >= NO_READING
-        column = column.mask(absurd) if absurd.any() else column
+        values = column.to_numpy()
+        if (values >= NO_READING).any() or (values <= -NO_READING).any():
+            column = column.mask(np.abs(values) >= NO_READING)
         return column.mask(column.isin(unread)) if (unread := fillers(column.to_numpy())) else column
-    codes = column.cat.codes.to_numpy()
-    used = np.bincount(codes + 1, minlength=len(column.cat.categories) + 1)[1:] > 0
-    return column.cat.set_categories(column.cat.categories[used].sort_values())
+    names = column.dtype.categories
+    used = np.bincount(column.array.codes + 1, minlength=len(names) + 1)[1:] > 0
+    if used.all() and names.tolist() == sorted(names.tolist()):
+        return column
+    return column.cat.set_categories(names[used].sort_values())
 
 
 def fillers(values: np.ndarray) -> list[float]:

@@ -18,6 +18,7 @@ EXPLAINED_AT_CHECK = 0.8  # of the failures, where the measurements are known to
 EXPLAINED_ANYWHERE = 0.95  # where they may come from anywhere, and so may as well be causes
 FEWEST_RUNS_ANYWHERE = 10
 MOST_VARIANTS = 12
+MOST_TRIES = 5_000  # of a measurement with a category
 
 
 @dataclass(frozen=True)
@@ -46,12 +47,12 @@ def find_defining(
     chosen, explained = _explain(limits, len(columns))
     if explained >= EXPLAINED_ANYWHERE:
         return chosen
-    for _, variant in variants.items():
-        if len(variant.cat.categories) <= MOST_VARIANTS:
-            by_variant = _limits_by_variant(columns, variant.array.codes, failed)
-            other, share = _explain(by_variant, len(columns) * variants.shape[1])
-            if share >= EXPLAINED_ANYWHERE:
-                return other
+    # A variant is known for every part, so among thousands of categories those with the fewest gaps are tried.
+    levels = [own.array.codes for _, own in variants.items() if len(own.dtype.categories) <= MOST_VARIANTS]
+    for variant in sorted(levels, key=lambda own: np.count_nonzero(own < 0))[: MOST_TRIES // max(len(columns), 1) + 1]:
+        other, share = _explain(_limits_by_variant(columns, variant, failed), len(columns) * variants.shape[1])
+        if share >= EXPLAINED_ANYWHERE:
+            return other
     return chosen if explained >= needed else ()
 
 

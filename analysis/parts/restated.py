@@ -4,6 +4,7 @@ Losing a real cause is worse than showing a false one, so each rule needs more t
 """
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,12 +36,14 @@ def restated(frame: pd.DataFrame, results: pd.Series, candidates: Collection[str
         return reasons
     alarms: dict[str, np.ndarray] = {}
     for name in candidates:
-        if (raised := _unlike_good(frame[name], good)) is None:
+        if (raised := _unlike_good(values := frame[name], good)) is None:
             continue
-        if _restates(name, frame[name], raised, results, good, failed):
+        if _restates(name, values, raised, results, good, failed):
             reasons[name] = RESTATES
         alarms[name] = raised
-    binary = [name for name in alarms if _is_binary(frame[name])]
+    # A flag that is mostly raised in good parts is no piece of the outcome, though it may be of one that restates it.
+    suspects = (name for name, raised in alarms.items() if reasons or raised[good].sum() <= raised[failed].sum())
+    binary = [name for name in suspects if _is_binary(frame[name])]
     wholes = [alarms[name] for name in binary if flags and reasons.get(name) == RESTATES]
     pieces = {name: alarms[name] for name in binary if name not in reasons and not words(name) & PLANT_WORDS}
     for whole in [(results.notna() & (results != OK)).to_numpy(), *wholes]:
@@ -50,15 +53,19 @@ def restated(frame: pd.DataFrame, results: pd.Series, candidates: Collection[str
 
 def _unlike_good(values: pd.Series, good: np.ndarray) -> np.ndarray | None:
     """Where the column differs from the one value that most good parts have; None if they have no such value."""
-    sample = values.iloc[good[:: len(good) // SAMPLE_ROWS + 1]].value_counts(dropna=False)
-    if sample.iloc[0] < 0.5 * sample.sum():
+    levels, seen = values.array.take(good[:: len(good) // SAMPLE_ROWS + 1]).factorize(use_na_sentinel=False)
+    if (counts := np.bincount(levels)).max() < 0.5 * len(levels):
         return None
-    usual = sample.index[0]
-    return (values.notna() if pd.isna(usual) else values.notna() & (values != usual)).to_numpy()
+    usual, filled = seen[counts.argmax()], ~values.array.isna()
+    return filled if pd.isna(usual) else filled & np.asarray(values.array != usual, dtype=bool)
+
+
+def _distinct(values: pd.Series) -> list[Any]:
+    return [own for own in pd.unique(values.to_numpy()).tolist() if pd.notna(own)]
 
 
 def _is_binary(values: pd.Series) -> bool:
-    seen = values.dropna().unique()
+    seen = _distinct(values)
     return len(seen) <= 2 and all(text.casefold() in YES_OR_NO for text in as_labels(pd.Series(seen)))
 
 
@@ -66,13 +73,15 @@ def _restates(
     name: str, values: pd.Series, raised: np.ndarray, results: pd.Series, good: np.ndarray, failed: np.ndarray
 ) -> bool:
     among_failed, among_good = raised[failed].mean(), raised[good].mean()
-    marks = values[raised]
-    if not among_failed or (values.dtype == np.float64 and marks.nunique() > MOST_CODES):
+    marks = values.to_numpy()[raised] if values.dtype == np.float64 else np.empty(0)
+    if not among_failed or len(pd.unique(marks)) > MOST_CODES:
         return False  # a defect's size is the check's own measurement
-    if values.dtype == "str" and all(map(is_verdict_word, values.dropna().unique())):
+    if among_failed <= among_good:
+        return False
+    if values.dtype == "str" and all(map(is_verdict_word, _distinct(values))):
         return bool(among_failed > 5 * among_good)
     if words(name) & OUTCOME_WORDS:
-        measured = values.dtype == np.float64 and bool((marks % 1).any())
+        measured = bool((marks % 1).any())
         # "Machine failure" is a verdict; "tool status" is the state of a tool.
         of_the_plant = words(name) & PLANT_WORDS and not (words(name) & FAILURE_WORDS and "machine" in words(name))
         return not (measured or of_the_plant) and among_failed >= NEARLY_ALL and among_good < 1 - NEARLY_ALL

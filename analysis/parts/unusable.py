@@ -35,7 +35,9 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 
 
 def _rises(column: pd.Series) -> bool:
-    return column.dropna().is_monotonic_increasing and not (column % 1 > 0).any()
+    values = column.to_numpy()
+    values = values[~np.isnan(values)]
+    return bool((values[1:] >= values[:-1]).all() and not (values % 1 > 0).any())
 
 
 def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, codes: Collection[str]) -> bool:

@@ -25,7 +25,7 @@ class _Ranks:
         """A gap becomes the middle rank. Features whose gaps tell the verdict never get here."""
         ranks = np.zeros(len(values))
         if len(self.ordered):
-            known = ~np.isnan(values)
+            known = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # in order, they are found much sooner
             below = sum(self.ordered.searchsorted(values[known], side) for side in ("left", "right"))
             ranks[known] = np.round((below / len(self.ordered) - 1) * BINS / 2) / (BINS / 2)
         return ranks

@@ -13,7 +13,7 @@ from analysis.ranking.screening import pair_scores, single_scores
 
 MOST_FAILED = 3000
 GOOD_PER_FAILED = 4  # more good parts add little: the failures limit what can be learnt
-FEWEST_GOOD = 1500
+FEWEST_GOOD, MOST_GOOD = 1500, 6000
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class RankingSample:
 
 def sample_rows(failed: np.ndarray, most_failed: int = MOST_FAILED) -> np.ndarray:
     failures = some(np.flatnonzero(failed), most_failed)
-    good = some(np.flatnonzero(~failed), max(GOOD_PER_FAILED * len(failures), FEWEST_GOOD))
+    good = some(np.flatnonzero(~failed), min(max(GOOD_PER_FAILED * len(failures), FEWEST_GOOD), MOST_GOOD))
     return np.sort(np.concatenate([failures, good]))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any
 from unicodedata import normalize
 
@@ -28,10 +29,10 @@ class ColumnBatch:
         if not names:
             return np.full(self.rows, rule(), dtype=object)
         if isinstance(self.columns, pd.DataFrame):
-            frame = self.columns[list(dict.fromkeys(names))]
-            index = frame.groupby(list(frame), dropna=False, sort=False).ngroup().to_numpy()
-            firsts = np.unique(index, return_index=True)[1]
-            cells = (frame[name].iloc[firsts].astype(object).to_numpy(na_value=None) for name in names)
+            arrays = [self.columns[name].array for name in names]
+            index = reduce(_paired, (own.factorize(use_na_sentinel=False)[0] for own in arrays))
+            firsts = np.flatnonzero(np.diff(np.maximum.accumulate(index), prepend=-1))  # they are numbered as they come
+            cells = (own.take(firsts).to_numpy(dtype=object, na_value=None) for own in arrays)
             answers = (self._answer(rule, names, *row) for row in zip(firsts.tolist(), *cells, strict=True))
             return np.fromiter(answers, object, len(firsts))[index]
         columns = [self.columns[name] for name in names]
@@ -48,6 +49,10 @@ class ColumnBatch:
         except InputError as error:
             self.faults.setdefault(row, (names[0], str(error)))
             return None
+
+
+def _paired(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return pd.factorize(one.astype(np.int64) * len(other) + other)[0]
 
 
 def text_of(cell: Any, name: str = "") -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -135,7 +136,8 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     attempts = widen(table, rows, places, timed=timed) if table.mapping.name_column else None
     frame, places = (attempts.frame, attempts.places) if attempts else (rows, places)
 
-    known = dict(table.frame.items()) | dict(rows.items()) | dict(frame.items())
+    known = dict(table.frame.items()) if len(rows) == len(table.frame) else {**table.frame, **rows}
+    known |= dict(frame.items()) if attempts else {}
     _name_columns(table, known, optional)
     # A long table's rows are no attempts, so only what the attempts have can be tested.
     tested = (frame if attempts else table.frame)[choice.among(list(frame if attempts else table.frame))]
@@ -155,7 +157,7 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     propose_values(table, frame, places)
     if not mapping.part:
         table.notes += repeats(frame, table.mapping)
-    frame = frame.assign(**{name: as_labels(frame[name]) for name in frame if frame[name].dtype.kind == "M"})
+    frame = frame.assign(**{name: as_labels(frame[name]) for name, kind in frame.dtypes.items() if kind.kind == "M"})
     values, measured = table.read(frame, lambda batch: Values(table.mapping, nested=False).read(batch, ()))
     values, measured = _typed(values, frame.index, "str"), _typed(measured, frame.index, "float64")
     unused = unused_settings(table.mapping, known)
@@ -188,15 +190,22 @@ def _name_columns(table: Table, known: Collection[str], optional: Collection[str
 
 def _typed(columns: dict[str, pd.Series | np.ndarray], rows: pd.Index, kind: str) -> pd.DataFrame:
     """Numbers come as they were, and the rest as objects of this kind."""
-    typed = {name: own if isinstance(own, pd.Series) else pd.Series(own, rows, kind) for name, own in columns.items()}
-    typed |= {name: own.astype("category") for name, own in typed.items() if own.dtype == "str"}
+    made = _category if kind == "str" else partial(np.array, dtype=kind)
+    typed = {name: own.to_numpy() if isinstance(own, pd.Series) else made(own) for name, own in columns.items()}
     return pd.DataFrame(typed, rows, copy=False)
+
+
+def _category(cells: np.ndarray) -> pd.Categorical:
+    levels, names = pd.factorize(cells)
+    names, places = np.unique(np.array([*map(str, names)], dtype=object), return_inverse=True)
+    return pd.Categorical.from_codes(np.append(places, -1)[levels], pd.Index(names, dtype="str"), validate=False)
 
 
 def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) -> dict[str, Sheet]:
     def filled(frame: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
         own = (frame if len(rows) == len(frame) else frame.loc[rows]).reset_index(drop=True)
-        return pd.DataFrame({name: cells for name, cells in own.items() if cells.notna().any()}, own.index, copy=False)
+        empty = [name for name, cells in own.items() if cells.array.isna().all()]
+        return own.drop(columns=empty) if empty else own
 
     sheets = {}
     for station, rows in places.groupby("station", observed=True):

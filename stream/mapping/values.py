@@ -131,6 +131,11 @@ def unused_settings(mapping: Mapping, paths: Collection[str]) -> list[tuple[str,
         **{key: getattr(mapping, key) for key in ("measured", "categories", "numbers", "labels")},
     }
     return [
-        *((key, name) for key, some in named.items() for name in some if not any(map(matcher([name]), names))),
+        *(
+            (key, name)
+            for key, some in named.items()
+            for name in some
+            if not (name in names or any(map(matcher([name]), names)))
+        ),
         *(("rename", old) for old, new in mapping.rename.items() if new not in names),
     ]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -37,8 +38,11 @@ def as_series(cells: Column) -> pd.Series:
 def decimal_mark(columns: Iterable[Column], usual: str | None) -> str | None:
     """The mark that a file's columns of numbers show, or None where they disagree or nothing tells."""
     votes: Counter[str] = Counter()
-    for cells in columns:
-        sample = pc.unique(cells.take(np.arange(0, len(cells), len(cells) // SAMPLE_ROWS + 1))).drop_null()
+    samples = [pc.unique(own.take(np.arange(0, len(own), len(own) // SAMPLE_ROWS + 1))).drop_null() for own in columns]
+    together = pa.chunked_array([own.cast(pa.large_string()) for own in samples], pa.large_string())
+    if usual == "." and not fits(together, r",|\..*\.").any():
+        return usual  # nothing could vote for a comma
+    for sample in samples:
         if fits(sample, "[.,]").any():
             point, comma = ~np.isnan(_readings(sample)[0])
             if 2 * (point | comma).sum() >= len(sample):
@@ -61,9 +65,12 @@ def may_be_readings(cells: Column) -> bool:
 
 def typed(name: str, cells: Column, mark: str | None, where: Where, notes: list[str], *, told: bool) -> pd.Series:
     """Trimmed cells as float64, or as str unless they are `told` to be numbers. `mark` settles a doubtful 1.234."""
-    if mark == "." and (plain := _plain_numbers(cells)) is not None:
+    worded = _are_words(cells[:SAMPLE_ROWS].drop_null()[:1])
+    if mark == "." and not worded and (plain := _plain_numbers(cells)) is not None:
         return plain
     spellings = pc.unique(cells).drop_null()
+    if not told and worded and _are_words(spellings[:SAMPLE_ROWS]):
+        return as_series(cells)
     if not told and len(spellings) > SAMPLE_ROWS and np.isnan(_readings(spellings[:SAMPLE_ROWS])[0]).all():
         return as_series(cells)
     index = pc.index_in(cells, spellings).fill_null(len(spellings)).to_numpy()
@@ -100,6 +107,12 @@ def typed(name: str, cells: Column, mark: str | None, where: Where, notes: list[
     return as_series(pa.array(np.append(chosen, np.nan)[index]))
 
 
+def _are_words(cells: Column) -> bool:
+    """There are some, and none is a number or says that there is no value."""
+    texts = cells.to_pylist()
+    return bool(texts) and all(text.lower() not in NO_VALUE and all(map(isnan, readings(text)[:2])) for text in texts)
+
+
 def _plain_numbers(cells: Column) -> pd.Series | None:
     """The quick way, for the many columns that need no thought."""
     try:
@@ -107,7 +120,7 @@ def _plain_numbers(cells: Column) -> pd.Series | None:
         numbers = as_series(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-    whole = not (numbers.iloc[:SAMPLE_ROWS] % 1).any()
+    whole = not (numbers.to_numpy()[:SAMPLE_ROWS] % 1 > 0).any()
     return None if whole and fits(pc.unique(cells), f"{PADDED}|{TOO_LONG}|{LIKE_AN_EXPONENT}").any() else numbers
 
 

@@ -36,7 +36,7 @@ def find_places(table: Table) -> tuple[pd.DataFrame, bool]:
         }
     )
     if not (clock := several(given.time) or evident_time(table)):
-        dated = [name for name in frame if frame[name].dtype.kind == "M" or words(name) == {"date"}]
+        dated = [name for name, kind in frame.dtypes.items() if kind.kind == "M" or words(name) == {"date"}]
         hint = f"--time may be {listed(dated, 'or')}" if dated else "--time COL"
         table.notes.append(f"time: none given ({hint}), so the order of the rows is the clock")
         return places.assign(time=pd.to_datetime(frame.index, unit="s", utc=True).as_unit("us")), False
@@ -76,8 +76,10 @@ def evident_time(table: Table) -> tuple[str, ...]:
     if "time" in table.roles:
         return (table.roles["time"],)
     ignored = [name for pattern in table.mapping.ignore for name in matching(table.frame, pattern, table.headings)]
-    frame = table.frame.drop(columns=list(set(ignored)))
-    dates = [name for name in frame if frame[name].dtype.kind == "M" and frame[name].notna().mean() >= NEARLY_FULL]
+    frame = table.frame.drop(columns=list(set(ignored))) if ignored else table.frame
+    dates = [
+        name for name, kind in frame.dtypes.items() if kind.kind == "M" and frame[name].notna().mean() >= NEARLY_FULL
+    ]
     if stamps := [name for name in dates if has_times_of_day(frame[name])]:
         stamps = [name for name in stamps if frame[name].notna().all() or words(name) <= TIME_WORDS]
         named = [name for name in stamps if words(name) <= TIME_WORDS]

@@ -49,13 +49,17 @@ def has_times_of_day(values: pd.Series) -> bool:
 
 def is_clock(values: pd.Series) -> bool:
     """It holds times of day without dates."""
-    first = values.iloc[: 5 * FIRST_CELLS].dropna() if values.dtype == "str" else []
+    first = pa.array(values)[: 5 * FIRST_CELLS].drop_null().to_pylist() if values.dtype == "str" else []
     return len(first) > 0 and all(":" in text and LOOKS_LIKE_CLOCK.fullmatch(text) for text in first)
 
 
 def recognise_times(table: Table, name: str) -> None:
     """Dates become datetimes, and times of day get one spelling. What is in doubt stays text until it is needed."""
-    first = _filled(table.frame[name].dropna().iloc[:FIRST_CELLS]).dropna().tolist()
+    first = [
+        text
+        for text in pa.array(table.frame[name]).drop_null()[:FIRST_CELLS].to_pylist()
+        if text.lower() not in NO_VALUE
+    ]
     dated, clocked = (bool(first) and all(map(p.fullmatch, first)) for p in (LOOKS_LIKE_DATE, LOOKS_LIKE_CLOCK))
     readers = [_dates] * dated + [_clocks] * clocked
     for read in reversed(readers) if words(name) & CLOCK_WORDS else readers:

@@ -47,8 +47,12 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
     if reasons:
         table.notes[-1] += " (--keep COL takes one back)"
 
-    texts = [name for name in uses if frame[name].dtype != np.float64 and name not in {*reasons, *measured}]
+    no_texts = {*reasons, *measured, *frame.select_dtypes(np.float64)}
+    texts = [name for name in uses if name not in no_texts]
     for name in (name for name in texts if name not in given.keep):
+        spellings = as_labels(frame[name]).array.unique().dropna().tolist()
+        if len(set(map(str.casefold, spellings))) == len(spellings):
+            continue
         if labels := commonest_spellings(as_labels(frame[name]).value_counts()):
             table.propose_labels(uses[name].name, labels)
             rare, usual = next(iter(labels.items()))
@@ -58,7 +62,8 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
         return tuple(dict.fromkeys(uses[name].name if name in uses else name for name in names))
 
     if "," in (given.decimal, table.decimal):  # JSON has no such numbers, so a message holds them as text
-        table.propose(numbers=renamed([*given.numbers, *(name for name in uses if name not in {*texts, *reasons})]))
+        others = {*texts, *reasons}
+        table.propose(numbers=renamed([*given.numbers, *(name for name in uses if name not in others)]))
     table.propose(
         ignore=(*given.ignore, *reasons),
         categories=renamed([*given.categories, *texts]),
@@ -86,7 +91,7 @@ def _by_itself(name: str, values: pd.Series, once: np.ndarray) -> str | None:
     if values.dtype.kind == "M" or is_clock(values):
         repeating = 2 * values.nunique() < values.count()
         return None if repeating and (of_the_plant or values.dtype == "str") else TIME
-    if values.dtype == np.float64 and (of_the_plant or (values.iloc[:GLANCE] % 1 > 0).any()):
+    if values.dtype == np.float64 and (of_the_plant or (values.to_numpy()[:GLANCE] % 1 > 0).any()):
         return None
     if is_counter(own := values.iloc[once]) or (is_counter(values) and values.diff().nunique() <= 2):
         return COUNTER
