@@ -17,6 +17,7 @@ COLUMNS = ["seq", "turn", "arrived", "line", "part", "time", "dated", "station",
 NEAREST = 6  # of a serial's records of one kind outside a stretch; further ones are other parts', as serials come round
 _STORED = f"SELECT {', '.join(COLUMNS)}, {', '.join(name for own in MAPS for name in own[1:3])} FROM records"
 _OWN = "line = $1 AND dated >= $2 AND dated < $3 AND seq <= $4"
+Spans = dict[str, tuple[datetime, datetime]]
 
 
 class Standing(NamedTuple):
@@ -49,11 +50,13 @@ def standing(database: Database, line: str, after: int) -> Standing:
     return Standing(records, through, arrived, earliest, retracted, then, news)
 
 
-def lines_to_search(database: Database, serial: str) -> tuple[set[str], dict[str, datetime]]:
-    """The lines that have this serial in the database; and up to when each line's records have been archived."""
-    stored = database.rows("SELECT DISTINCT line FROM records WHERE part = ?", serial)
-    archived = database.rows("SELECT line, max(last) FROM archives WHERE source = 'records' GROUP BY line")
-    return {line for (line,) in stored}, dict(archived)
+def spans_to_search(database: Database, serial: str) -> tuple[Spans, Spans]:
+    """By line: the times of this serial's first and last record in the database; and those of the archives."""
+    stored = database.rows("SELECT line, min(dated), max(dated) FROM records WHERE part = ? GROUP BY line", serial)
+    archived = database.rows("SELECT line, min(first), max(last) FROM archives WHERE source = 'records' GROUP BY line")
+    return {line: (first, last) for line, first, last in stored}, {
+        line: (first, last) for line, first, last in archived
+    }
 
 
 def similar_serials(database: Database, text: str, most: int) -> list[str]:

@@ -17,7 +17,6 @@ from analysis.parts.assembly import as_labels
 from analysis.parts.route import natural
 from analysis.selection import PartTest, check_column
 from storage.dating import TICK
-from storage.records import LATEST
 from storage.records import TIME as MOMENT
 from storage.slices import FATE, LAST_SEEN, OWN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
 from stream.histories import of_one_type
@@ -108,11 +107,13 @@ class Ledger:
             name: sorted(own, key=natural) if len(own := levels.get(name, ())) <= MOST_LISTED else [] for name in names
         }
 
-    def find(self, serial: str, until: datetime = LATEST) -> list[tuple[datetime, datetime, int]]:
-        """When each part with this serial was first and last seen, and its fate. The oldest first."""
+    def find(self, serial: str, spans: Collection[tuple[datetime, datetime]]) -> list[tuple[datetime, datetime, int]]:
+        """When each part with this serial was first and last seen, and its fate. `spans` hold all its records."""
         found = []
         for own in self.slices:
-            if own.serials[0] <= serial <= own.serials[1] and own.first <= until:
+            if own.serials[0] <= serial <= own.serials[1] and any(
+                own.first <= last and own.last >= first for first, last in spans
+            ):
                 there = pc.equal(self.files.read(own.file, [SERIAL])[SERIAL], serial)
                 if pc.any(there).as_py():
                     rows = self.files.read(own.file, [TIME, FATE, LAST_SEEN]).filter(there)

@@ -23,7 +23,7 @@ from scrapwatch.explore.line import public_rate
 from scrapwatch.public import exploring
 from storage.database import Database
 
-MOST_VARIANTS, LEVELS_IN_COURSE = 12, 6
+MOST_VARIANTS, LEVELS_IN_COURSE = 12, 24
 
 
 def feature(
@@ -154,6 +154,7 @@ def _course(column: pd.Series, failed: np.ndarray, periods: Periods) -> list[exp
     for (start, end), rows in zip(times, pairwise([*periods.first, len(column)]), strict=True):
         own = values[slice(*rows)]
         parts = np.bincount(own, minlength=len(names)).tolist() if names else []
+        failures = np.bincount(own[failed[slice(*rows)]], minlength=len(names)).tolist() if names else []
         low, median, high = _quantiles(own[:0] if names else own, (0.05, 0.5, 0.95))
         [failed_median] = _quantiles(own[:0] if names else own[failed[slice(*rows)]], (0.5,))
         course.append(
@@ -166,6 +167,7 @@ def _course(column: pd.Series, failed: np.ndarray, periods: Periods) -> list[exp
                 high=high,
                 failed_median=failed_median,
                 levels=dict(zip(names, parts, strict=True)),
+                failed_levels=dict(zip(names, failures, strict=True)),
             )
         )
     return course

@@ -1,6 +1,6 @@
 """One part: its records, its values among its neighbours', its predictions and its hold lists."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -25,11 +25,13 @@ STATES = {EXCLUDED: "excluded", PENDING: "pending", GOOD: "good", RECOVERED: "re
 NEIGHBOURS = 1000  # on either side
 
 
-def sightings(line: str, ledger: Ledger, serial: str, until: datetime) -> list[exploring.Sighting]:
+def sightings(
+    line: str, ledger: Ledger, serial: str, spans: Collection[tuple[datetime, datetime]]
+) -> list[exploring.Sighting]:
     zone = ledger.options.timezone or "UTC"
     return [
         exploring.Sighting(line=line, timezone=zone, first_seen=first, last_seen=last, state=STATES[fate])
-        for first, last, fate in ledger.find(serial, until)
+        for first, last, fate in ledger.find(serial, spans)
     ]
 
 

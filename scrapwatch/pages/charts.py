@@ -16,6 +16,7 @@ Figure = dict[str, Any]
 # Told apart by colour-blind readers. A series still needs a shape, a dash or a pattern of its own, for paper.
 INK, FAINT, RULE, GREY, BLUE, BAD, GOOD = "#1b2430", "#5b6675", "#e6eaef", "#93a1b1", "#0b62a8", "#c2410c", "#1a7346"
 HATCHED = {"shape": "/", "fillmode": "overlay", "fgcolor": "#fff", "fgopacity": 0.6, "size": 6, "solidity": 0.25}
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "cross", "hexagram")
 _AXIS = {"automargin": True, "gridcolor": RULE, "linecolor": GREY, "zeroline": False, "exponentformat": "none"}
 _TEMPLATE = {
     "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
@@ -34,6 +35,14 @@ _TEMPLATE = {
 def figure(*traces: dict[str, Any], height: int = 300, **layout: Any) -> Figure:
     """Strings are shown as they are, but for `Markup` and for templates, which must hold no user's text."""
     return {"data": traces, "layout": {"template": {"layout": _TEMPLATE}, "height": height, **layout}}
+
+
+def labelled_rows(*traces: dict[str, Any], names: Sequence[str], **layout: Any) -> Figure:
+    """Rows numbered from the top, tall enough for the longest of their wrapped names."""
+    row = 10 + 16 * max(name.count("<br>") + 1 for name in map(str, names))
+    rows = {"tickvals": range(len(names)), "ticktext": names, "range": [len(names) - 0.5, -0.5], "showgrid": False}
+    rows |= {"fixedrange": True}
+    return figure(*traces, height=50 + row * len(names), yaxis=rows, margin={"t": 8}, showlegend=False, **layout)
 
 
 def wrapped(name: str, width: int = 28) -> Markup:

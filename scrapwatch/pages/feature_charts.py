@@ -1,34 +1,32 @@
 """The charts of one feature."""
 
-from itertools import cycle
 from typing import Any
 
 from analysis.explore.levels import BLANK
 from analysis.quality.options import Measure
-from scrapwatch.pages.charts import BAD, BLUE, GREY, HATCHED, Figure, figure, level_mark, room_for, time_mark, wrapped
+from scrapwatch.pages.charts import (
+    BAD,
+    BLUE,
+    GREY,
+    SYMBOLS,
+    Figure,
+    figure,
+    labelled_rows,
+    level_mark,
+    room_for,
+    time_mark,
+    wrapped,
+)
 from scrapwatch.pages.yield_charts import RATE_AXIS, RATE_HOVER, middles, rate_hover, rates_figure, with_marks
 from scrapwatch.public.exploring import Feature, ValueGroup, ValueRate
 
-PATTERNS = ("", "/", ".", "\\", "x", "-", "|", "+")
-SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "triangle-down", "star")
+FEW_PARTS = 5  # one failure in so few must not set the scale of the colours
 
 
 def course_figure(shown: Feature, limits: Measure) -> Figure:
     course, time = shown.course, middles(shown.course)
     if not shown.numeric:
-        bars = [
-            {
-                "type": "bar",
-                "name": wrapped(level),
-                "x": time,
-                "y": [own.levels[level] for own in course],
-                "width": [900 * (own.end - own.start).total_seconds() for own in course],  # in milliseconds
-                "marker": {"pattern": HATCHED | {"shape": pattern}},
-                "hovertemplate": "%{y:,} parts",
-            }
-            for level, pattern in zip(course[0].levels, cycle(PATTERNS))
-        ]
-        return with_marks(bars, shown.marks, 320, barmode="stack", yaxis={"title": {"text": "parts"}})
+        return _levels_course(shown)
     edge = {"x": time, "mode": "lines", "line": {"width": 0}, "connectgaps": True}
     traces: list[dict[str, Any]] = [
         edge | {"y": [own.high for own in course], "showlegend": False, "hoverinfo": "skip"},
@@ -66,6 +64,33 @@ def course_figure(shown: Feature, limits: Measure) -> Figure:
         shapes=[level_mark(*own) for own in _limits(limits)],
         yaxis=room_for([at for at, _ in _limits(limits)], [own.low for own in course] + [own.high for own in course]),
     )
+
+
+def _levels_course(shown: Feature) -> Figure:
+    """A row for each level: blank where it did not run, and the darker the more of its parts failed."""
+    edges = sorted({time for own in shown.course for time in (own.start, own.end)})
+    periods, levels = {own.start: own for own in shown.course}, list(shown.course[0].levels)
+    counts = [
+        [(own.failed_levels[level], own.levels[level]) if (own := periods.get(time)) else (0, 0) for time in edges[:-1]]
+        for level in levels
+    ]
+    cells = {
+        "type": "heatmap",
+        "x": edges,
+        "y": range(len(levels)),
+        "z": [[failed / parts if parts else None for failed, parts in row] for row in counts],
+        "zmin": 0,
+        "zmax": max(0.01, *(failed / (parts + FEW_PARTS) for row in counts for failed, parts in row)),
+        "colorscale": [[0, "#dde2e8"], [0.5, "#e8935f"], [1, "#7c2504"]],
+        "colorbar": {"tickformat": ".2~%", "thickness": 10, "outlinewidth": 0, "title": {"text": "failed"}},
+        "ygap": 2,
+        "customdata": counts,
+        "hoverongaps": False,
+        "hovertemplate": "%{x}: %{customdata[0]:,} of %{customdata[1]:,} failed<extra></extra>",
+    }
+    rows = labelled_rows(names=[wrapped(level) for level in levels])["layout"]
+    chart = with_marks([cells], shown.marks, max(rows["height"] + 40, 220), yaxis=rows["yaxis"])
+    return chart | {"layout": chart["layout"] | {"hovermode": "closest"}}
 
 
 def spread_figure(shown: Feature, limits: Measure) -> Figure:
@@ -127,7 +152,7 @@ def variants_figure(shown: Feature) -> Figure:
             }
         )
     across = {"type": "linear" if shown.numeric else "category"}
-    return figure(*traces, height=340, xaxis=across, yaxis=RATE_AXIS, showlegend=True)
+    return figure(*traces, height=300 + 16 * len(traces), xaxis=across, yaxis=RATE_AXIS, showlegend=True)
 
 
 def _within(own: ValueRate, low: float | None, high: float | None) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
-from scrapwatch.pages.charts import BAD, BLUE, FAINT, GOOD, GREY, INK, Figure, figure, wrapped
+from scrapwatch.pages.charts import BAD, BLUE, FAINT, GOOD, GREY, INK, Figure, figure, labelled_rows, wrapped
 from scrapwatch.public.exploring import LineYield, TimeMark, ValuePeriod, YieldPeriod
 from scrapwatch.public.types import Rate
 
@@ -15,6 +15,7 @@ MARKS = {  # each has its colour, shape and name
     "note": (INK, "diamond-open", "note"),
 }
 MOST_CODES = 12
+PALE_GOOD = "#7cc4a0"  # a thin line shows on it
 RATE_HOVER = "%{customdata[0]}: %{customdata[1]:,} of %{customdata[2]:,} failed (%{customdata[3]:.2%})"
 RATE_AXIS = {"tickformat": ".3~%", "rangemode": "tozero", "showgrid": True}
 TIME_AXIS = {"type": "date", "hoverformat": "%a %Y-%m-%d %H:%M"}
@@ -147,7 +148,7 @@ def rates_figure(rates: Sequence[tuple[str, Rate]], ticked: Sequence[bool]) -> F
         "y": range(len(rates)),
         "x": shares,
         "error_x": {"array": more, "arrayminus": less, "color": INK, "thickness": 1, "width": 0},
-        "marker": {"color": [GOOD if own else GREY for own in ticked]},
+        "marker": {"color": [PALE_GOOD if own else GREY for own in ticked]},
         "customdata": [rate_hover(*own) for own in rates],
         "hovertemplate": RATE_HOVER + "<extra></extra>",
     }
@@ -158,11 +159,3 @@ def rates_figure(rates: Sequence[tuple[str, Rate]], ticked: Sequence[bool]) -> F
 
 def rate_hover(label: str, rate: Rate) -> tuple[str, int, int, float]:
     return wrapped(label, 60), rate.failed, rate.parts, rate.failed / rate.parts
-
-
-def labelled_rows(*traces: dict[str, Any], names: Sequence[str], **layout: Any) -> Figure:
-    """Rows numbered from the top, tall enough for the longest of their wrapped names."""
-    row = 10 + 16 * max(name.count("<br>") + 1 for name in map(str, names))
-    rows = {"tickvals": range(len(names)), "ticktext": names, "range": [len(names) - 0.5, -0.5], "showgrid": False}
-    rows |= {"fixedrange": True}
-    return figure(*traces, height=50 + row * len(names), yaxis=rows, margin={"t": 8}, showlegend=False, **layout)

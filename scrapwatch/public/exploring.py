@@ -97,6 +97,7 @@ class ValuePeriod(Struct, kw_only=True):
     high: float | None
     failed_median: float | None
     levels: dict[str, int]
+    failed_levels: dict[str, int]
 
 
 class ValueRate(Struct, kw_only=True):

@@ -63,13 +63,13 @@ class Ledgers:
         upkeep = self._lines.setdefault(line.name, Upkeep())
         with suppress(TimeoutError):
             async with asyncio.timeout(patience_seconds):
-                for _ in range(2):  # one that was under way may have begun before the newest record
-                    if self.is_current(line) or (upkeep.ledger and time.monotonic() - upkeep.at < age_seconds):
+                for _ in range(1 + upkeep.busy):  # one that is under way may have begun before the newest record
+                    if self._is_current(line) or (upkeep.ledger and time.monotonic() - upkeep.at < age_seconds):
                         break
                     await asyncio.shield(self._renewal(line, upkeep))
         return upkeep
 
-    def is_current(self, line: Line) -> bool:
+    def _is_current(self, line: Line) -> bool:
         upkeep = self._lines.get(line.name, Upkeep())
         return upkeep.of == self._state(line) and (SliceFiles(self._database.folder, line.name).folder / INDEX).exists()
 

@@ -12,6 +12,7 @@ from scrapwatch.engine.board import Line
 from scrapwatch.engine.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
 from scrapwatch.public import types, views
 from scrapwatch.service.events import describe
+from scrapwatch.web.downloads import asked_lines
 from scrapwatch.web.keys import EXPOSITION, MONITOR
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.uploads import take_body
@@ -128,6 +129,8 @@ async def events(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
     after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
     stored = await in_thread(request, "page", list_events, monitor.database, request.query.get("line"), after, limit)
+    if not stored and "line" in request.query:
+        await asked_lines(request)  # a misspelt line would look like a quiet one for ever
     return answer({"events": describe(stored, monitor.board)})
 
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -18,7 +19,7 @@ from scrapwatch.explore.line import line_yield
 from scrapwatch.explore.part import sightings, trace
 from scrapwatch.explore.plant import ordered, plant_lines
 from scrapwatch.public.exploring import SerialSearch
-from scrapwatch.service.ledgers import Upkeep
+from scrapwatch.service.ledgers import ROUND_SECONDS, Upkeep
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.web.api import answer
 from scrapwatch.web.asked import asked_parts, asked_time, known_feature
@@ -27,7 +28,7 @@ from scrapwatch.web.pages import known_line, page
 from scrapwatch.web.threads import in_thread
 from storage.errors import StorageError
 from storage.records import LATEST
-from storage.stretches import lines_to_search, similar_serials
+from storage.stretches import similar_serials, spans_to_search
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 3  # then a page shows what there is, says so, and follows
@@ -136,17 +137,20 @@ async def one_part(request: web.Request) -> web.Response:
         raise UsageError("give the serial number of a part")
     only = known_line(request, request.query["line"]) if request.query.get("line") else None
     at = asked_time(request, "at", monitor.settings.options(only.name) if only else Options())
-    stored, archived = await in_thread(request, "page", lines_to_search, monitor.database, serial)
+    stored, archived = await in_thread(request, "page", spans_to_search, monitor.database, serial)
     lines = [line for line in monitor.board.lines.values() if line.name in stored or line.name in archived]
-    upkeeps = await asyncio.gather(*(_upkeep(request, line) for line in lines))
+    ages = (0 if line.name in stored else ROUND_SECONDS for line in lines)  # archives seldom change
+    upkeeps = await asyncio.gather(*map(partial(_upkeep, request), lines, ages))
     ledgers = {line.name: own.ledger for line, own in zip(lines, upkeeps, strict=True) if own.ledger}
 
     def search() -> SerialSearch:
         found = (
-            sightings(name, own, serial, LATEST if name in stored else archived[name]) for name, own in ledgers.items()
+            sightings(name, own, serial, [spans[name] for spans in (stored, archived) if name in spans])
+            for name, own in ledgers.items()
         )
         parts = sorted((part for some in found for part in some), key=lambda part: part.first_seen, reverse=True)
-        faults = [fault for own in ledgers.values() for fault in own.faults]
+        faults = [own.failure for own in upkeeps if own.failure]
+        faults += [fault for own in ledgers.values() for fault in own.faults]
         chosen = (own for own in parts if (not only or own.line == only.name) and (not at or own.first_seen <= at))
         traced = None
         if part := next(chosen, None):
@@ -160,7 +164,7 @@ async def one_part(request: web.Request) -> web.Response:
     found = await in_thread(request, "page", search)
     if _for_program(request):
         return answer(found)
-    waiting = [line.name for line in lines if not monitor.ledgers.is_current(line)]
+    waiting = [line.name for line, own in zip(lines, upkeeps, strict=True) if own.busy]
     line = known_line(request, found.trace.part.line) if found.trace else None
     return await page(request, "part.html", shown=found, waiting=waiting, half_day=timedelta(hours=12), line=line)
 

@@ -1,6 +1,6 @@
 """A measure's predictor and tools, for people and for programs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from aiohttp import web
 
@@ -53,9 +53,10 @@ async def tools(request: web.Request) -> web.Response:
     return answer({"tools": [views.tool(one, name, line) for line, name, own in lives for one in own.tools]})
 
 
-def _lines(request: web.Request) -> Iterator[Line]:
-    lines = request.app[MONITOR].board.lines.values()
-    return (line for line in lines if request.query.get("line", line.name) == line.name)
+def _lines(request: web.Request) -> Iterable[Line]:
+    if "line" in request.query:
+        return [known_line(request, request.query["line"])]
+    return request.app[MONITOR].board.lines.values()
 
 
 def _measure(request: web.Request, name: str) -> Measure:

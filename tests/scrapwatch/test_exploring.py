@@ -16,6 +16,8 @@ from tests.servers.process import eventually
 
 pytestmark = pytest.mark.slow
 LINE, LEAK, MOULD = "1호기 <i>&", "=누설 <b>A</b>", "금형 <5"
+LONG_LINE = "제2공장 다이캐스팅 3호기 알루미늄 하우징 Gehäusedeckel_Vorderseite_Druckguss_Zelle_03"
+LONG_NAME = "Spritzeinheit_Nachdruckumschaltpunkt_Istwert_Schneckenposition_Kavität_2_mm"
 SETTINGS = f"""
     [windows]
     every = "2d"
@@ -71,6 +73,12 @@ def plain_line(name, failing, count=600, days_before=0):
     return [message(f"P{n}", time, line=name, result="A" if failing(n) else "OK") for n, time in enumerate(times)]
 
 
+def long_names():
+    for n in range(100):
+        values, result = {LONG_NAME: f"{LONG_LINE} {n % 3}"}, LONG_NAME if n == 5 else "OK"
+        yield message(f"L{n}", START + (PARTS - 100 + n) * CYCLE, line=LONG_LINE, values=values, result=result)
+
+
 TRUTH = truth()
 COUNTED = TRUTH[TRUTH["trial"] == "no"]
 
@@ -83,6 +91,7 @@ def monitor(tmp_path_factory):
         monitor.post(plain_line("x stopped", lambda n: False, 100, days_before=8))
         monitor.post(plain_line("y all fail", lambda n: True, 100))
         monitor.post(plain_line("z jumped", lambda n: n % 100 == 0 or (n > 540 and n % 3 > 0)))
+        monitor.post(long_names())
         monitor.wait_for_windows()
         eventually(lambda: list(monitor.data.glob("archive/records/1*/2024-03-04.parquet")))
         monitor.get("/api/plant")
@@ -119,7 +128,7 @@ def api(monitor, path, **query):
 def test_the_plant_has_the_worst_line_first_with_its_yield_and_cost(monitor, page):
     page.goto(monitor.url)
     shown = {row[0]: row for row in rows(page, "lines")}
-    assert list(shown) == ["y all fail", "z jumped", LINE, "x stopped", "a fine line"]
+    assert list(shown)[:4] == ["y all fail", "z jumped", LINE, "x stopped"]
     assert (shown["y all fail"][1], shown["x stopped"][1]) == ("0%", "–")
     assert "idle" in shown["x stopped"][-1]
     assert "jumped" in shown["z jumped"][-1]
@@ -138,7 +147,15 @@ def test_the_plant_has_the_worst_line_first_with_its_yield_and_cost(monitor, pag
 
 def test_a_line_by_day_by_code_and_by_mould_archived_parts_included(monitor, page):
     page.goto(monitor.url)
-    press(page, LINE, "link")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")  # skips the navigation
+    for _ in range(5):  # two other orders, and two worse lines
+        page.keyboard.press("Tab")
+        while page.locator(".tag:focus").count():
+            page.keyboard.press("Tab")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert page.inner_text("h1") == f"Yield of {LINE}"
     page.locator("[name=by]").select_option("day")
     page.get_by_label("Compare by").select_option(f"press.{MOULD}")
     press(page, "Show")
@@ -219,6 +236,7 @@ def test_a_feature_against_scrap_with_its_best_range_and_capability(monitor, pag
 
     page.locator("select[name=feature]").select_option(f"press.{MOULD}")
     press(page, "Show")
+    page.locator("#course .heatmaplayer image").wait_for()
     assert [row[2] for row in rows(page, "rates")] == [f"{count}" for count in judged.groupby("mould")["failed"].sum()]
 
 
@@ -251,6 +269,42 @@ def test_a_part_shows_its_correction_retest_and_hold_list(monitor, page):
     assert {row[1] for row in rows(page, "parts")} == {"a fine line", "x stopped", "y all fail", "z jumped"}
     find("s399")
     assert "S3999" in page.inner_text("main")
+
+
+def test_long_names_stay_whole_on_a_tablet_and_on_paper(monitor, page):
+    cut_off = """() => [...document.querySelectorAll("h1, h2, td, th, .ytick, .legendtext, .main-svg")].filter(one => {
+        const box = one.getBoundingClientRect();
+        const frame = (one.closest(".chart") ?? document.body).getBoundingClientRect();
+        return box.width && (box.left < frame.left - 1 || box.right > frame.right + 1);
+    }).map(one => one.textContent)"""
+    chosen = {"line": LONG_LINE, "split": LONG_NAME}
+    paths = [
+        "/",
+        f"/line?{urlencode(chosen)}",
+        f"/feature?{urlencode(chosen | {'feature': LONG_NAME})}",
+        "/part?serial=L1",
+    ]
+    for path in paths:
+        page.set_viewport_size({"width": 768, "height": 1024})
+        page.emulate_media(media="screen")
+        page.goto(monitor.url + path)
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('.chart')].every(one => one.querySelector('.ytick'))"
+        )
+        assert page.evaluate(cut_off) == []
+        page.set_viewport_size({"width": 718, "height": 1024})  # A4 within its margins
+        page.emulate_media(media="print")
+        page.evaluate("() => dispatchEvent(new Event('beforeprint'))")
+        assert page.evaluate(cut_off) == []
+        assert not page.get_by_role("button").count()
+    page.set_viewport_size({"width": 1200, "height": 900})
+    page.emulate_media(media="screen")
+
+
+def test_an_unknown_line_is_never_an_empty_list(monitor):
+    for path in ("events", "predictions", "incidents", "windows"):
+        status, text = monitor.request(f"/api/{path}?line=nope")
+        assert (status, "nope" in text) == (404, True)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,9 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import count
 
 import numpy as np
 import pytest
@@ -35,7 +37,7 @@ def small_slices(monkeypatch):
 def ledger_of(plant, retry=False, **options):
     settings = Settings(analysis=Options(**options))
     index = ledger_upkeep.brought_up_to_date(plant.database, settings, "a", lambda share: None, retry=retry)
-    names = sorted(used_names(plant.database, "a", "value"))
+    names = sorted(used_names(plant.database, "a", "value") | used_names(plant.database, "a", "measure"))
     return Ledger(SliceFiles(plant.database.folder, "a"), index, settings.analysis, names)
 
 
@@ -65,7 +67,9 @@ def test_records_that_come_piecemeal_give_the_parts_of_the_analysis(plant, seria
     assert list(rows.fate) == fates_of(verdicts)
     assert list(rows.values["wind.nest"]) == list(parts.features["wind.nest"])
     assert list(rows.values["test.leak"]) == list(parts.features["test.leak"])
-    assert [first for first, *_ in ledger.find(serial(7))] == list(parts.time[parts.ids == serial(7)])
+    assert [first for first, *_ in ledger.find(serial(7), [(EARLIEST, LATEST)])] == list(
+        parts.time[parts.ids == serial(7)]
+    )
 
 
 def test_a_record_renews_only_the_slice_of_its_part(plant):
@@ -76,6 +80,19 @@ def test_a_record_renews_only_the_slice_of_its_part(plant):
     after = ledger_of(plant)
     assert [old == new for old, new in zip(before.slices, after.slices, strict=True)] == [False, True, True, True]
     assert len(everything(after, "nest=Z")) == 1
+
+
+def test_records_are_stored_while_a_slice_is_written_and_counted_next_time(plant, monkeypatch):
+    def write_after_a_post(files, table):
+        ThreadPoolExecutor().submit(plant.post, message(f"new {next(posts)}", START + 500 * CYCLE)).result(30)
+        return write(files, table)
+
+    plant.post(*line(400, "P{}".format)[0])
+    write, posts = SliceFiles.write, count()
+    with monkeypatch.context() as patch:
+        patch.setattr(SliceFiles, "write", write_after_a_post)
+        assert len(everything(ledger_of(plant))) == 400
+    assert len(everything(ledger_of(plant))) == 400 + next(posts) > 401
 
 
 def test_young_parts_are_not_good_before_their_last_check(plant):
