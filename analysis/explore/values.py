@@ -11,6 +11,7 @@ from analysis.findings import Rate
 from analysis.quality.options import Measure
 
 RANGES, FEW_VALUES, BARS = 10, 15, 40
+TAILS = (0.002, 0.02, 0.98, 0.998)  # the worst values are often rare, and would be lost in a tenth
 SMALLEST_SHARE = 0.15  # of the parts: nobody can run a line in a narrower range
 ALPHA = 0.05
 STRETCHES = 20  # of neighbours in time
@@ -42,10 +43,11 @@ def glance(values: np.ndarray) -> np.ndarray:
 
 
 def range_edges(ordered: np.ndarray) -> np.ndarray:
-    """Round numbers that part these values into tenths; or into the values themselves, where they are few."""
+    """Round numbers that part these values into tenths and tails; or into the values themselves, where they are few."""
     if len(distinct := np.unique(ordered)) <= FEW_VALUES:
         return distinct[1:]
-    edges = np.unique(np.quantile(ordered, np.arange(1, RANGES) / RANGES, method="lower"))
+    tails = [own for own in TAILS if min(own, 1 - own) * len(ordered) >= FEWEST_READINGS]
+    edges = np.unique(np.quantile(ordered, [*np.arange(1, RANGES) / RANGES, *tails], method="lower"))
     edges = np.unique(np.append(edges, distinct[distinct > edges[-1]][:1])) if len(edges) < 3 else edges
     if len(edges) > 1:
         edges = np.unique(edges.round(-int(np.floor(np.log10(np.diff(edges).min())))))

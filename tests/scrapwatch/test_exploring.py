@@ -196,6 +196,12 @@ def test_a_line_by_day_by_code_and_by_mould_archived_parts_included(monitor, pag
     since, until = (
         pd.Timestamp(page.get_by_label(f"Stretch {side}").input_value(), tz="Asia/Seoul") for side in ("from", "to")
     )
+    press(page, "What was different?")
+    assert parse_qs(urlsplit(page.url).query)["where"] == [f"press.{MOULD}=3"]
+    assert f"from {since:%Y-%m-%d %H:%M} KST until {until:%Y-%m-%d %H:%M} KST" in page.inner_text("main")
+    page.go_back()
+    for side, time in (("from", since), ("to", until)):
+        page.get_by_label(f"Stretch {side}").fill(f"{time:%Y-%m-%dT%H:%M}")
     press(page, "Zoom in")
     picked = own[own["time"].between(since, until, inclusive="left")]
     assert timedelta(days=2) < until - since < timedelta(days=4)

@@ -44,6 +44,12 @@ def test_the_range_with_least_scrap_is_the_planted_one_and_noise_has_none():
     assert np.mean([best(rng.normal(size=3000), rng.random(3000) < 0.03) is not None for _ in range(300)]) < 0.05
 
 
+def test_a_few_extreme_parts_get_a_range_of_their_own():
+    rng = np.random.default_rng(6)
+    failed = (values := rng.normal(size=20_000)) < -2.9
+    assert best(values, failed).outside.share > 0.5
+
+
 def test_a_range_that_only_shares_its_time_with_low_scrap_is_not_steady():
     rng = np.random.default_rng(3)
     late = np.arange(8000) >= 5000
