@@ -16,7 +16,7 @@ from analysis.quality.wear_curve import Readings, WearCurve
 
 MIN_MEASUREMENTS = 5
 MIN_LESSON_MEASUREMENTS = 2
-EARLIER_TOOLS = 20
+NEWEST_TOOLS, EARLIER_TOOLS = 60, 20
 TREND_ALPHA = 0.005
 USED_SHARE = 0.2  # of the way to the limit, by which a used tool starts above the others
 NOTICE_SHARE = 0.1  # of a tool's life
@@ -32,6 +32,7 @@ class PartsLeft(Struct, frozen=True, kw_only=True):
     notice: int  # it is time to prepare the change when `low` is down to this
     limit: float
     earlier_tools: int
+    finished_tools: int  # of those, the ones that were measured at the limit
     settings: dict[str, str]  # at which the limit is reached first, where settings move the measure
     measured: tuple[tuple[float, float], ...]  # age and value, restated for `settings`
     predicted: tuple[tuple[float, float], ...]
@@ -66,7 +67,7 @@ class Wear:
         limit = measure.upper if sign > 0 else measure.lower
         if limit is None:
             raise AnalysisError("it has no limit")
-        tools = tools_of(names, counter, sign * measured)
+        tools = tools_of(names, counter, sign * measured)[-NEWEST_TOOLS:]
         settings = features.drop(columns=[measure.tool, measure.tool_age, *measure.ignore], errors="ignore")
         readings, hardest = at_hardest_settings(np.array([measured, predicted]), settings, tools, sign)
         return cls(tools, readings, limit, sign, hardest, notice=measure.notice_parts)
@@ -97,6 +98,7 @@ class Wear:
             notice=max(round(NOTICE_SHARE * life.low), 1) if self.notice is None else self.notice,
             limit=self.limit,
             earlier_tools=len(earlier),
+            finished_tools=sum(bool(one.wear.max() >= 0) for one in earlier),
             settings=self.settings,
             measured=self._shown(tool, 0),
             predicted=self._shown(tool, 1),

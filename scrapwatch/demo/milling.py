@@ -18,7 +18,7 @@ RATE_HZ = 10_000
 SAMPLES = 500
 SPINDLE_RPM = 6000
 FLUTES = 3
-CUTS_PER_TOOL = 70
+CUTS_PER_TOOL = 110
 # Kienzle's law for a mild steel: force = KC11 * depth * chip ** (1 - MC).
 KC11_N_MM2, MC = 1500, 0.25
 

@@ -35,8 +35,11 @@ class Engine:
         """Brings a line up to `clock`, and to arrival `seq`. One call at a time for each line. Raises StorageError."""
         await self.windows.catch_up(line, clock, seq)
         if not line.catching_up:
+            await self.tools.update(line)  # first, since training may take minutes
+            known = [own.trained_at for own in line.trained.values()]
             await self.predictors.retrain(line)
-            await self.tools.update(line)
+            if known != [own.trained_at for own in line.trained.values()]:
+                await self.tools.update(line)
             await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
 
     def is_analysed(self, line: Line) -> bool:

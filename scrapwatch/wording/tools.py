@@ -3,7 +3,7 @@
 from analysis.quality.tool_life import PartsLeft
 from stream.names import counted
 
-FEW_TOOLS = 3
+FEW_TOOLS = 2
 
 
 def parts_left(own: PartsLeft, measure: str) -> str:
@@ -24,5 +24,5 @@ def basis(own: PartsLeft) -> str:
     predictions = ", the predictions for its other parts" * bool(own.predicted)
     sentence = f"From its measurements{predictions} and {others}. At least nine tools in ten end within the range."
     return sentence + " Wear often quickens near the end, so plan with the lower figure." * (
-        own.earlier_tools < FEW_TOOLS
+        own.finished_tools < FEW_TOOLS
     )
