@@ -14,9 +14,7 @@ from stream.names import listed
 DRIFTING_SHOWN = 8
 SIDES = ("among these", "among those")
 DRIFTING = "Also apart, but not beyond drift"
-WHY_DRIFTING = (
-    "Each of these moves about as much by itself over time, so the gap may come from when the parts were made."
-)
+WHY_DRIFTING = "The parts do differ in these values, but drift over time could bring about as much."
 CAVEAT = "A difference is not yet a cause: it says where to look."
 
 
