@@ -29,6 +29,8 @@ COMMANDS = {
     "compare": "compare classifiers and ranking methods on a file",
     "quality": "train and prune predictors of quality measures",
     "tools": "work out the parts that each tool has left, from a file of wear",
+    "predict": "predict new parts or recordings with a saved model",
+    "recommend": "find the best settings that hold a saved model's limits",
     "summarise": "turn sensor signals into summaries",
     "dry-run": "show how a topic's next messages would be read",
     "rejected": "list the messages that a monitor could not read, or retry them",

@@ -1,40 +1,76 @@
-"""Picks a recipe from the errors of many. On a few dozen parts the lowest of a hundred errors is mostly luck."""
+"""Picks the features, and weighs the models. On a few dozen parts the lowest of many errors is mostly luck."""
 
 import numpy as np
+from scipy.special import stdtrit
 
-from analysis.quality.folds import FOLDS
-from analysis.quality.learners import LEARNERS
-from analysis.quality.model_search import ModelSearch, Pieces, Recipe
+from analysis.quality.folds import MIN_DISTINCT
+from analysis.quality.model_search import Kept, ModelSearch, Pieces, Recipe
 from analysis.quality.rankings import RANKINGS
-from analysis.quality.skill import p_value_of_gain
 
-USUAL_LEARNER = "boosting"  # seldom far from the best, on steps and on smooth trends
-TRIAL_RANKING = "shap"
-RIVAL_GAIN, RIVAL_ALPHA = 0.15, 0.02
-FEW_GROUPS_SHARE = 0.2
+Weights = dict[str, float]  # by learner
+
+# Before any error is known. Gaussian processes are seldom far from the best on small tables.
+BLENDED: Weights = {
+    "gaussian-process": 2,
+    "log-gaussian-process": 2,
+    "power-law": 1,
+    "response-surface": 1,
+    "extra-trees": 1,
+    "boosting": 1,
+}
+SHARPNESS = 0.8
+LEAST_WEIGHT = 0.02  # a lighter member would only cost time
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
+HARMLESS, HARM_ALPHA = 0.02, 0.02  # of the error with all features, and the chance that pruning costs more
+IDLE = 0.25  # of the error with all features; predictions that move less did not lean on what was pruned
+IDLE_SENSORS = 0.5  # a sensor costs money to keep, and a setting costs nothing
+PLENTY, PLENTY_SHARE = 12, 0.2  # so many features, and so large a share, seldom lack one that matters
 
 
-def choose(search: ModelSearch, hidden: Pieces) -> tuple[Recipe, Recipe]:
-    """The smallest recipe that ties with the best, and the same learner on all features."""
-    learner = _learner(search, hidden)
-    # That a feature or two carry over from one tool to a second is no proof that they will to a third.
-    fewest = FEW_GROUPS_SHARE * search.counts[-1] if search.sample.folds.count < FOLDS else 0
-    recipes = [Recipe(learner, ranking, count) for count in search.counts if count >= fewest for ranking in RANKINGS]
-    losses = {recipe: search.losses(hidden, recipe).sum() for recipe in recipes}
-    limit = min(losses.values()) * (1 + TIE)
-    tied = [recipe for recipe in recipes if losses[recipe] <= limit]
-    return min(tied, key=lambda recipe: (recipe.count, losses[recipe])), recipes[-1]
+def choose_features(search: ModelSearch, hidden: Pieces, learner: str, sensed: Kept = ()) -> Recipe:
+    """The smallest set that ties with the best, if it has plenty of features, predicts alike or does no harm.
+
+    On a small table, the luckiest of a dozen small sets ties with the best, and then does far worse on new parts.
+    `sensed` holds the features that come from sensors.
+    """
+    sample, rows = search.sample, ~search.rows(hidden)
+    recipes = [Recipe(ranking, count) for count in search.counts for ranking in RANKINGS]
+    units = np.unique(sample.folds.unit[rows], return_inverse=True)[1]
+    predicted = {recipe: search.inner(hidden, learner, recipe) for recipe in recipes}
+    losses = {recipe: np.bincount(units, np.abs(own - sample.y[rows])) for recipe, own in predicted.items()}
+    whole = recipes[-1]
+
+    def is_safe(recipe: Recipe) -> bool:
+        if recipe.count >= min(max(PLENTY, PLENTY_SHARE * whole.count), whole.count):
+            return True
+        # With a handful of groups, the error here is far above the final one, and anything looks small beside it.
+        if units.max() + 1 >= MIN_DISTINCT:
+            only_sensors = len({*search.kept(hidden, recipe), *sensed}) == whole.count
+            moves = np.abs(predicted[recipe] - predicted[whole]).sum()
+            if moves <= (IDLE_SENSORS if only_sensors else IDLE) * losses[whole].sum():
+                return True
+        return _is_harmless(losses[recipe], losses[whole])
+
+    totals = {recipe: own.sum() for recipe, own in losses.items() if is_safe(recipe)}
+    tied = [recipe for recipe, total in totals.items() if total <= min(totals.values()) * (1 + TIE)]
+    return min(tied, key=lambda recipe: (recipe.count, totals[recipe]))
 
 
-def _learner(search: ModelSearch, hidden: Pieces) -> str:
-    """Another learner must beat the usual one clearly: always taking the lowest error gives a worse predictor."""
-    counts = search.counts[len(search.counts) // 2], search.counts[-1]
-    losses = {
-        name: np.sum([search.losses(hidden, Recipe(name, TRIAL_RANKING, count)) for count in counts], axis=0)
-        for name in LEARNERS
-    }
-    best = min(losses, key=lambda name: losses[name].sum())
-    gains = losses[USUAL_LEARNER] - losses[best]
-    clear = gains.sum() > RIVAL_GAIN * losses[USUAL_LEARNER].sum() and p_value_of_gain(gains) < RIVAL_ALPHA
-    return best if clear else USUAL_LEARNER
+def _is_harmless(pruned: np.ndarray, whole: np.ndarray) -> bool:
+    """A test of non-inferiority, on the losses of independent parts or groups."""
+    extra = pruned - whole
+    if (count := len(extra)) < 2:
+        return False
+    doubt = stdtrit(count - 1, 1 - HARM_ALPHA) * extra.std(ddof=1) * np.sqrt(count)
+    return bool(extra.sum() + doubt <= HARMLESS * whole.sum())
+
+
+def choose_weights(search: ModelSearch, hidden: Pieces, kept: Kept) -> Weights:
+    """A lower error counts for more as there are more parts or groups to show it. With a handful, it counts little."""
+    sample, rows = search.sample, ~search.rows(hidden)
+    predicted = np.array([sample.to_measure(search.inner(hidden, name, kept)) for name in BLENDED])
+    errors = np.abs(predicted - sample.measured[rows]).mean(axis=1) + np.finfo(float).tiny
+    power = SHARPNESS * np.sqrt(len(np.unique(sample.folds.unit[rows])))
+    weights = np.array(list(BLENDED.values())) * (errors.min() / errors) ** power
+    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    return {name: float(own / weights.sum()) for name, own in zip(BLENDED, weights, strict=True) if own}

@@ -9,12 +9,12 @@ import pandas as pd
 
 from analysis.findings import LeftOut
 from analysis.parts.serials import is_counter, is_serial
+from analysis.quality.gauges import read_with
 from analysis.quality.inputs import Category, Input, Number
+from analysis.summary_versions import is_bookkeeping
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|serial([\W_]?(no|nr|number))?))$|[a-z]I[Dd]$")
-# The surface parameters of ISO 21920 and ISO 25178. One instrument reading gives them all, so none is known earlier.
-ROUGHNESS_NAME = re.compile(r"[RS](a|q|z|t|p|v|sk|ku|sm|mr[12]?|k|pk|vk|dq|max)([\W_].*)?", re.IGNORECASE)
-READING_NUMBER = re.compile(r"[ _-]?\d+$")
+READ_WITH = "measured together with the target"
 MIN_VALUES = 5
 MIN_LEVEL_PARTS = 3
 MAX_LEVELS = 24
@@ -30,8 +30,10 @@ def usable_inputs(
     """`features` has its rows in the order of making, and its columns as float64 or as categories."""
     inputs: list[Input] = []
     left_out = defaultdict(list)
-    readings, repeated = _other_readings(list(features), measure), _repeats_previous_row(features)
+    readings, repeated = read_with(list(features), measure), _repeats_previous_row(features)
     for name, column in features.items():
+        if is_bookkeeping(name):
+            continue
         if reason := _flaw(column) or (name not in keep and _suspicion(name, column, readings, repeated)):
             left_out[reason].append(name)
         else:
@@ -54,25 +56,13 @@ def _suspicion(name: str, column: pd.Series, readings: set[str], repeated: np.nd
     if ID_NAME.search(name) or is_serial(name, column):
         return "an id"
     if name in readings:
-        return "measured together with the target"
+        return READ_WITH
     if column.dtype == np.float64:
         counts = _numbers_readings(present.to_numpy(), repeated[column.notna().to_numpy()])
         return "a counter" if counts or is_counter(column, MANY_VALUES) else None
     counts = present.value_counts()
     common = counts[counts >= MIN_LEVEL_PARTS].head(MAX_LEVELS)
     return "an id" if common.sum() <= len(present) / 2 else None
-
-
-def _other_readings(names: list[str], measure: str) -> set[str]:
-    """`Rz` comes with `Ra`, and `wear_2` with `wear_1`. Where most columns are numbered alike, that says nothing."""
-    numbered = {name for name in names if READING_NUMBER.sub("", name) == READING_NUMBER.sub("", measure)}
-    rough = {name for name in names if _is_roughness(name) and _is_roughness(measure)}
-    return rough | numbered if len(numbered) <= len(names) / 2 else rough
-
-
-def _is_roughness(name: str) -> bool:
-    """`Ra` and `Rz [µm]` are, but `ra_ts_max` is a sensor and `Ra_before` an input."""
-    return ROUGHNESS_NAME.fullmatch(name) is not None and re.search(r"[_.](?![uµμ]m$)", name) is None
 
 
 def _numbers_readings(values: np.ndarray, repeated: np.ndarray) -> bool:

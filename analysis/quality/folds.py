@@ -28,6 +28,7 @@ class Folds:
     piece: np.ndarray  # what the choosing inside a fold holds out: the other folds, or stretches of the only other
     repeat: np.ndarray  # shared by rows with the same or nearly the same inputs
     block: np.ndarray  # the clusters that a test takes as independent
+    unit: np.ndarray  # the group, or else the part: how many there are says how far a comparison can be trusted
     held_out: str
     in_time: bool = False  # the folds and the blocks follow one another
 
@@ -40,37 +41,41 @@ class Folds:
         return np.bincount(np.unique(self.block[rows], return_inverse=True)[1], values)
 
 
-def make_folds(x: np.ndarray, groups: pd.Series | None) -> Folds:
-    """The rows of `x` are in the order of making. Rows that lack a group count as one more group."""
-    repeat = find_repeats(x)
+def make_folds(x: np.ndarray, groups: pd.Series | None, in_time: bool = True) -> Folds:
+    """The rows of `x` are in the order of making, or else shuffled. Rows that lack a group count as one more group."""
     if groups is None:
+        repeat = find_repeats(x)
         if (distinct := repeat.max() + 1) < FOLDS:
             raise AnalysisError(f"the {len(x)} rows repeat the same {distinct} sets of values; testing needs {FOLDS}")
         fold = stretches(repeat, FOLDS)
-        held_out = "stretches of consecutive parts" + (", with their repeats" if distinct < len(x) else "")
-        return Folds(fold, fold, repeat, stretches(repeat, BLOCKS), held_out, in_time=True)
+        held_out = "stretches of consecutive parts" if in_time else "parts drawn at random"
+        held_out += ", with their repeats" if distinct < len(x) else ""
+        return Folds(fold, fold, repeat, stretches(repeat, BLOCKS) if in_time else repeat, repeat, held_out, in_time)
 
     group = pd.factorize(groups, use_na_sentinel=False)[0]
     count = group.max() + 1
     if count < 2:
         raise AnalysisError(f"{groups.name!r} has only one value, so no group can be held out")
-    repeat = pd.factorize(repeat * count + group)[0]
+    # Near repeats within a group are held out with it anyway, and may be the steps of a tool's wear.
+    repeat = pd.factorize(np.unique(np.column_stack([x, group]), axis=0, return_inverse=True)[1].ravel())[0]
+    if repeat.max() + 1 < MIN_DISTINCT and np.bincount(repeat).max() > MAX_READINGS:
+        repeat = np.arange(len(x))  # parts of a few recipes, as in `find_repeats`
     fold = piece = _deal(group, min(FOLDS, count))
     if count == 2:
         if pd.Series(repeat).groupby(group).nunique().min() < PIECES_OF_A_LONE_GROUP:
             raise AnalysisError(f"{groups.name!r} has two values, and one has too few different parts to learn from")
         piece = _subdivide(group, repeat, PIECES_OF_A_LONE_GROUP)
     block = group if count >= MIN_DISTINCT else _subdivide(group, repeat, BLOCKS // count)
-    return Folds(fold, piece, repeat, block, f"whole groups of {groups.name}")
+    return Folds(fold, piece, repeat, block, group, f"whole groups of {groups.name}")
 
 
 def joint_groups(columns: pd.DataFrame) -> pd.Series:
-    """Groups that split no tool and no lot. Where lots link all the tools, each pairing of the two is a group."""
+    """Groups that split no tool and no lot. Where lots link most tools, each pairing of the two is a group."""
     if columns.shape[1] == 1:
         return columns.iloc[:, 0]
     members = csr_array(pd.get_dummies(columns.astype("str").fillna(""), sparse=True).sparse.to_coo())
     count, linked = connected_components(members.T @ members)
-    if count > 1:
+    if count >= min(FOLDS, max(columns.nunique(dropna=False).min(), 2)):
         return pd.Series(linked[members.argmax(axis=1)], columns.index, name=" and of ".join(columns))
     return columns.groupby(list(columns), dropna=False).ngroup().rename(" with ".join(columns))
 

@@ -1,7 +1,7 @@
 """How features become a model's columns, and whether a part is like those the model learned from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ Value = float | str | None
 RANGE_MARGIN = 0.25  # of the training range: new parts often lie a little outside a small sample
 LEVEL_HEIGHT = 2.0  # puts two categories as far apart as the two levels of a standardised setting
 FARTHEST = 1e6  # standard deviations; keeps absurd readings finite in float32
+ZERO_SHIFT = 0.2  # of the median
 AXES = 8
 THINNEST_VARIANCE = 0.01
 DISTANCE_MARGIN = 1.5
@@ -31,6 +32,20 @@ class Number(Struct, frozen=True, kw_only=True, tag="number"):
     @property
     def width(self) -> int:
         return 1
+
+    @property
+    def usual(self) -> float:
+        return self.median
+
+    @property
+    def log_shift(self) -> float | None:
+        """What is added before a logarithm is taken, as for a wear that starts at 0. None where values go negative."""
+        return None if self.lowest < 0 else 0.0 if self.lowest > 0 else ZERO_SHIFT * (self.median or self.spread)
+
+    @property
+    def bends(self) -> Vector:
+        """See `Logs`."""
+        return (0.0 if self.log_shift is None else self.spread / (self.median + self.log_shift),)
 
     def encode(self, values: Sequence[Value]) -> tuple[np.ndarray, np.ndarray]:
         """The columns, and for each part whether its value is missing or far outside the training range."""
@@ -53,6 +68,14 @@ class Category(Struct, frozen=True, kw_only=True, tag="category"):
     def width(self) -> int:
         return len(self.levels)
 
+    @property
+    def usual(self) -> str:
+        return self.levels[0]
+
+    @property
+    def bends(self) -> Vector:
+        return (0.0,) * self.width
+
     def encode(self, values: Sequence[Value]) -> tuple[np.ndarray, np.ndarray]:
         """The columns, and for each part whether its level is missing or new."""
         labels = [value if isinstance(value, str | None) else f"{value:.15g}" for value in values]
@@ -62,6 +85,22 @@ class Category(Struct, frozen=True, kw_only=True, tag="category"):
 
 
 Input = Number | Category
+Row = Mapping[str, Value]
+
+
+def encoded(inputs: Sequence[Input], rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """The columns of all inputs side by side, and for each part whether any of its values is strange."""
+    columns, strange = [np.empty((len(rows), 0))], np.zeros(len(rows), dtype=bool)
+    for item in inputs:
+        own, own_strange = item.encode([row.get(item.feature) for row in rows])
+        columns.append(own)
+        strange |= own_strange
+    return np.hstack(columns), strange
+
+
+def owners(inputs: Sequence[Input]) -> np.ndarray:
+    """For each column, the place of its input."""
+    return np.arange(len(inputs)).repeat([item.width for item in inputs])
 
 
 class Envelope(Struct, frozen=True, kw_only=True, dict=True):

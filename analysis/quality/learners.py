@@ -1,4 +1,4 @@
-"""The kinds of model that compete. To add one, write a function from columns and target to a model, and list it."""
+"""The kinds of model. To add one, write a function from a `Lesson` to a model, and list it."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,48 +6,65 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from analysis.quality.gaussian import fit_process
-from analysis.quality.models import Process, Trees
+from analysis.quality.gaussian import fit_process, tune
+from analysis.quality.lesson import Lesson
+from analysis.quality.models import Rescaled, Trees
+from analysis.quality.polynomials import fit_plane, fit_surface
 
-Learner = Callable[[np.ndarray, np.ndarray, bool], Trees | Process]
+Learner = Callable[[Lesson, bool], Rescaled]
 """The flag asks for a sketch: a cheaper fit, good enough to compare candidates."""
 
-TREES, SKETCH_TREES = 100, 20
-STAGES, SKETCH_STAGES = 120, 30
+TREES, SKETCH_TREES = 60, 20
+STAGES, SKETCH_STAGES = 80, 30
 TOTAL_LEARNING = 8.0  # the learning rate times the number of stages
 MAX_LEAVES = 64  # bounds the stored size
 
 
-def tree(x: np.ndarray, y: np.ndarray, sketch: bool) -> Trees:
-    return as_trees(DecisionTreeRegressor(min_samples_leaf=2, max_leaf_nodes=MAX_LEAVES, random_state=0).fit(x, y))
+def tree(lesson: Lesson, sketch: bool) -> Rescaled:
+    return _grown(DecisionTreeRegressor(min_samples_leaf=2, max_leaf_nodes=MAX_LEAVES, random_state=0), lesson)
 
 
-def boosting(x: np.ndarray, y: np.ndarray, sketch: bool) -> Trees:
-    stages = SKETCH_STAGES if sketch else STAGES
+def boosting(lesson: Lesson, sketch: bool) -> Rescaled:
+    stages, tried = SKETCH_STAGES if sketch else STAGES, columns_tried(lesson.x)
     model = GradientBoostingRegressor(
-        n_estimators=stages, learning_rate=TOTAL_LEARNING / stages, max_features=columns_tried(x), random_state=0
+        n_estimators=stages, learning_rate=TOTAL_LEARNING / stages, max_features=tried, random_state=0
     )
-    return as_trees(model.fit(x, y))
+    return _grown(model, lesson)
 
 
-def forest(x: np.ndarray, y: np.ndarray, sketch: bool) -> Trees:
-    count = SKETCH_TREES if sketch else TREES
-    model = RandomForestRegressor(count, max_features=columns_tried(x), max_leaf_nodes=MAX_LEAVES, random_state=0)
-    return as_trees(model.fit(x, y))
+def forest(lesson: Lesson, sketch: bool) -> Rescaled:
+    count, tried = SKETCH_TREES if sketch else TREES, columns_tried(lesson.x)
+    return _grown(RandomForestRegressor(count, max_features=tried, max_leaf_nodes=MAX_LEAVES, random_state=0), lesson)
 
 
-def extra_trees(x: np.ndarray, y: np.ndarray, sketch: bool) -> Trees:
-    count = SKETCH_TREES if sketch else TREES
-    model = ExtraTreesRegressor(count, max_features=columns_tried(x), max_leaf_nodes=MAX_LEAVES, random_state=0)
-    return as_trees(model.fit(x, y))
+def extra_trees(lesson: Lesson, sketch: bool) -> Rescaled:
+    count, tried = SKETCH_TREES if sketch else TREES, columns_tried(lesson.x)
+    return _grown(ExtraTreesRegressor(count, max_features=tried, max_leaf_nodes=MAX_LEAVES, random_state=0), lesson)
 
 
-def gaussian_process(x: np.ndarray, y: np.ndarray, sketch: bool) -> Process:
-    return fit_process(x, y)
+def gaussian_process(lesson: Lesson, sketch: bool) -> Rescaled:
+    return lesson.from_plain(fit_process(lesson.x, lesson.plain, tune(lesson.x, lesson.plain, sketch)))
+
+
+def log_gaussian_process(lesson: Lesson, sketch: bool) -> Rescaled:
+    """A power law that may bend."""
+    x = lesson.logs.of(lesson.x)
+    return lesson.from_relative(fit_process(x, lesson.relative, tune(x, lesson.relative, sketch)), lesson.logs)
+
+
+def power_law(lesson: Lesson, sketch: bool) -> Rescaled:
+    return lesson.from_relative(fit_plane(lesson.logs.of(lesson.x), lesson.relative), lesson.logs)
+
+
+def response_surface(lesson: Lesson, sketch: bool) -> Rescaled:
+    return lesson.from_plain(fit_surface(lesson.x, lesson.plain))
 
 
 LEARNERS: dict[str, Learner] = {
     "gaussian-process": gaussian_process,
+    "log-gaussian-process": log_gaussian_process,
+    "power-law": power_law,
+    "response-surface": response_surface,
     "extra-trees": extra_trees,
     "boosting": boosting,
     "forest": forest,
@@ -58,6 +75,13 @@ LEARNERS: dict[str, Learner] = {
 def columns_tried(x: np.ndarray) -> int:
     """At each split: all of a few columns, and a falling share of many."""
     return min(x.shape[1], round(3 * np.sqrt(x.shape[1])))
+
+
+def _grown(
+    model: DecisionTreeRegressor | GradientBoostingRegressor | RandomForestRegressor | ExtraTreesRegressor,
+    lesson: Lesson,
+) -> Rescaled:
+    return lesson.from_relative(as_trees(model.fit(lesson.x, lesson.relative)))
 
 
 def as_trees(

@@ -5,6 +5,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+BLEND = "blend"
+MODELS = (
+    BLEND,
+    *("gaussian-process", "log-gaussian-process", "power-law", "response-surface"),
+    *("extra-trees", "boosting", "forest", "tree"),
+)
+
 
 class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     lower: float | None = None  # the tolerance limits; a value on a limit is within tolerance

@@ -1,17 +1,20 @@
-"""A trained predictor of one quality measure. It is stored as JSON, so a new field needs a default."""
+"""A trained predictor of one quality measure. It is stored and saved as JSON, so a new field needs a default."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 from msgspec import Struct
 
-from analysis.quality.inputs import Envelope, Input
+from analysis.quality.inputs import Envelope, Input, Row, encoded
 from analysis.quality.models import Model
+from analysis.quality.spread import Spread
+from analysis.quality.trials import Trials
 
 COVERAGE = 0.9
 BATCH_ROWS = 2000  # bounds the memory that a long file takes
+WIDEST_MARGINS = 3  # no interval grows past this, or past all that was measured if that is more
 T_AT_COVERAGE = 2.131847  # the 95% point of Student's t with four degrees of freedom
 
 
@@ -37,24 +40,30 @@ class Predictor(Struct, frozen=True, kw_only=True):
     inputs: tuple[Input, ...]
     model: Model
     logarithmic: bool  # the model, `margin` and `bounds` are in the measure's logarithm
-    margin: float  # half the interval
+    margin: float  # half the interval, before `spread` widens it
     bounds: tuple[float, float]  # no prediction goes beyond these
     envelope: Envelope | None = None
+    spread: Spread | None = None
+    watched: tuple[
+        Input, ...
+    ] = ()  # settings that were pruned: a value unlike any in training still makes a part unusual
+    no_skill: bool = False  # on held-out parts it was no better than a constant
+    trials: Trials | None = None
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The kept features. There are none where training found no skill, and the prediction is the mean."""
+        """The kept features."""
         return tuple(item.feature for item in self.inputs)
 
     @property
     def columns(self) -> tuple[str, ...]:
         """All that `predict` looks at."""
-        return self.features
+        return tuple(item.feature for item in (*self.inputs, *self.watched))
 
     @property
     def informed(self) -> bool:
         """It tells parts apart better than a constant does. Otherwise nothing may be said about their tolerance."""
-        return bool(self.inputs)
+        return bool(self.inputs) and not self.no_skill
 
     def chance_outside(self, prediction: Interval, lower: float | None, upper: float | None) -> float | None:
         """That the part will measure outside these limits. None without limits, and unless `informed`.
@@ -73,23 +82,34 @@ class Predictor(Struct, frozen=True, kw_only=True):
         over = 0.0 if upper is None else _beyond(scaled(upper) - value, half)
         return under + over
 
-    def predict(self, rows: Sequence[Mapping[str, float | str]]) -> list[Prediction]:
+    def predict(self, rows: Sequence[Row]) -> list[Prediction]:
         """A prediction for each part, given its features under their full names. Other features are ignored."""
         batches = (rows[start : start + BATCH_ROWS] for start in range(0, len(rows), BATCH_ROWS))
         return [prediction for batch in batches for prediction in self._predict(batch)]
 
-    def _predict(self, rows: Sequence[Mapping[str, float | str]]) -> list[Prediction]:
-        columns, unusual = [np.empty((len(rows), 0))], np.zeros(len(rows), dtype=bool)
-        for item in self.inputs:
-            encoded, strange = item.encode([row.get(item.feature) for row in rows])
-            columns.append(encoded)
-            unusual |= strange
-        x = np.hstack(columns)
+    def values(self, x: np.ndarray) -> np.ndarray:
+        """The prediction for each row of encoded columns, in the measure's unit."""
+        return self._in_unit(self.model.predict(x).clip(*self.bounds))
+
+    def intervals(self, x: np.ndarray) -> np.ndarray:
+        """The columns `value`, `low` and `high`."""
+        values = self.model.predict(x).clip(*self.bounds)
+        halves = self.margin * (self.spread.widening(x, values) if self.spread else np.ones(len(x)))
+        halves = halves.clip(max=max(WIDEST_MARGINS * self.margin, (self.bounds[1] - self.bounds[0]) / 3))
+        return self._in_unit(np.column_stack([values, values - halves, values + halves]))
+
+    def _in_unit(self, values: np.ndarray) -> np.ndarray:
+        return np.exp(values) if self.logarithmic else values
+
+    def _predict(self, rows: Sequence[Row]) -> list[Prediction]:
+        x, unusual = encoded(self.inputs, rows)
         if self.envelope:
             unusual |= self.envelope.outside(x)
-        values = self.model.predict(x).clip(*self.bounds)[:, None] + [0, -self.margin, self.margin]
-        if self.logarithmic:
-            values = np.exp(values)
+        for item in self.watched:
+            settings = [row.get(item.feature) for row in rows]
+            given = [value is not None and value == value for value in settings]  # NaN differs from itself
+            unusual |= item.encode(settings)[1] & given
+        values = self.intervals(x)
         return [
             Prediction(value, low, high, flag)
             for (value, low, high), flag in zip(values.tolist(), unusual.tolist(), strict=True)

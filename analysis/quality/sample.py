@@ -11,8 +11,10 @@ from analysis.errors import AnalysisError
 from analysis.findings import LeftOut
 from analysis.quality.columns import usable_inputs
 from analysis.quality.folds import Folds, make_folds
-from analysis.quality.inputs import Input
+from analysis.quality.inputs import Input, owners
+from analysis.quality.order import is_log, shuffled
 from analysis.quality.training_report import Error
+from analysis.quality.trials import Trials
 
 MIN_PARTS = 12
 MAX_PARTS = 3000
@@ -29,11 +31,37 @@ class TrainingSample:
     left_out: tuple[LeftOut, ...]
     x: np.ndarray
     owner: np.ndarray  # for each column of `x`, its place in `inputs`
+    rows: np.ndarray  # their places in the table
     measured: np.ndarray
     available: int
     logarithmic: bool  # errors are relative, so models learn the logarithm
     folds: Folds
     scored: np.ndarray  # the rows whose misses make up an error
+
+    @classmethod
+    def of_trials(cls, trials: Trials, inputs: tuple[Input, ...], logarithmic: bool) -> "TrainingSample":
+        """The parts and folds of an earlier training, with these of its settings alone."""
+        labels = map(np.array, (trials.fold, trials.piece, trials.repeat, trials.block, trials.unit))
+        fold, piece, repeat, block, unit = labels
+        return cls(
+            inputs=inputs,
+            left_out=(),
+            x=np.hstack([item.encode(trials.settings[item.feature])[0] for item in inputs]),
+            owner=owners(inputs),
+            rows=np.arange(len(trials.measured)),
+            measured=np.array(trials.measured),
+            available=len(trials.measured),
+            logarithmic=logarithmic,
+            folds=Folds(fold, piece, repeat, block, unit, "", trials.in_time),
+            scored=np.ones(len(trials.measured), dtype=bool),
+        )
+
+    def trials(self, settings: pd.DataFrame) -> Trials:
+        """`settings` has the rows of the table that the sample was made from."""
+        cells, folds = settings.iloc[self.rows].astype(object), self.folds
+        labels = (tuple(own.tolist()) for own in (folds.fold, folds.piece, folds.repeat, folds.block, folds.unit))
+        values = {name: tuple(own.where(own.notna(), None)) for name, own in cells.items()}
+        return Trials(values, tuple(self.measured.tolist()), folds.in_time, *labels)
 
     @property
     def y(self) -> np.ndarray:
@@ -77,7 +105,11 @@ def _wild(values: np.ndarray) -> np.ndarray:
 
 
 def make_sample(
-    features: pd.DataFrame, measured: pd.Series, groups: pd.Series | None, keep: Collection[str] = ()
+    features: pd.DataFrame,
+    measured: pd.Series,
+    groups: pd.Series | None,
+    keep: Collection[str] = (),
+    in_order: bool = True,
 ) -> TrainingSample:
     name = str(measured.name)
     rows = np.flatnonzero(measured.notna().to_numpy())
@@ -95,22 +127,26 @@ def make_sample(
     if len(mistyped):
         shown = ", ".join(f"{value:g}" for value in mistyped.unique()[:3])
         left_out += (LeftOut((name,), f"{len(mistyped)} measurements far from all others, such as {shown}"),)
+    x = np.hstack([item.encode(features[item.feature].iloc[rows].tolist())[0] for item in inputs])
+    values, places = measured.to_numpy(dtype=float)[rows], np.arange(available)
+    if not (in_order := in_order or is_log(x, owners(inputs), values)):
+        places = shuffled(x, values, None if groups is None else groups.iloc[rows])
     if available > MAX_PARTS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, MAX_PARTS, replace=False))
-    values = measured.to_numpy(dtype=float)[rows]
+        places = places[np.sort(np.random.default_rng(0).choice(available, MAX_PARTS, replace=False))]
+    rows, x, values = rows[places], x[places], values[places]
     if (largest := np.abs(values).max()) > LARGEST_MEASUREMENT:
         raise AnalysisError(f"{name!r} has a value of size {largest:g}, which cannot be a measurement")
     if np.ptp(values) == 0:
         raise AnalysisError(f"{name!r} is {values[0]:g} for every part, so there is nothing to predict")
-    x = np.hstack([item.encode(features[item.feature].iloc[rows].tolist())[0] for item in inputs])
     return TrainingSample(
         inputs=inputs,
         left_out=left_out,
         x=x,
-        owner=np.arange(len(inputs)).repeat([item.width for item in inputs]),
+        owner=owners(inputs),
+        rows=rows,
         measured=values,
         available=available,
         logarithmic=bool(values.min() > max(NEAR_ZERO * np.median(values), 0)) and not SKEWNESS_NAME.match(name),
-        folds=make_folds(x, None if groups is None else groups.iloc[rows]),
+        folds=make_folds(x, None if groups is None else groups.iloc[rows], in_order),
         scored=np.ones(len(rows), dtype=bool),
     )

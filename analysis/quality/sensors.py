@@ -1,7 +1,7 @@
 """Which sensor a feature comes from. Machine settings come from none."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from analysis.summary_versions import SUMMARY_NAME
 
@@ -10,11 +10,16 @@ STATISTICS = "mean|avg|median|min|max|std|var|rms|peak|p2p|range|sum|kurtosis|sk
 OTHER_SUMMARY_NAME = re.compile(rf"(.+?)(?:__.+|[_. ](?:{STATISTICS}))", re.IGNORECASE)
 
 
-def features_by_sensor(features: Iterable[str]) -> dict[str, list[str]]:
+def features_by_sensor(
+    features: Iterable[str], declared: Mapping[str, Sequence[str]] | None = None
+) -> dict[str, list[str]]:
     """The active force `fa` is computed from `fx` and `fy`, so where they exist it needs both and is no sensor."""
     sensors: dict[str, list[str]] = {}
     for feature in features:
-        if match := SUMMARY_NAME.fullmatch(feature) or OTHER_SUMMARY_NAME.fullmatch(feature):
+        if own := [name for name, members in (declared or {}).items() if feature in members]:
+            for name in own:
+                sensors.setdefault(name, []).append(feature)
+        elif match := SUMMARY_NAME.fullmatch(feature) or OTHER_SUMMARY_NAME.fullmatch(feature):
             sensors.setdefault(match[1], []).append(feature)
     for name in list(sensors):
         station, dot, channel = name.rpartition(".")

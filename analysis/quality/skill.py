@@ -6,6 +6,7 @@ from scipy.special import stdtr
 from analysis.quality.folds import BLOCKS, Folds, stretches
 
 SKILL_ALPHA = 0.01
+PROMISE_ALPHA = 0.1
 MIN_GAIN = 0.05  # of the constant's error
 WINNING_FOLDS = 0.7  # four of five, and all of three
 DECISIVE_GAIN = 0.7
@@ -17,6 +18,13 @@ def p_value_of_gain(gains: np.ndarray) -> float:
     if len(gains) < 2 or not (spread := gains.std(ddof=1)):
         return 0.0 if len(gains) > 1 and gains[0] > 0 else 1.0
     return float(stdtr(len(gains) - 1, -gains.mean() / spread * np.sqrt(len(gains))))
+
+
+def is_promising(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:
+    """Weak evidence of skill. The rival is that of `beats_a_constant`."""
+    rival = np.abs(y - np.median(y))
+    gains = rival - np.abs(y - predicted)
+    return bool(gains.sum() > MIN_GAIN * rival.sum() and p_value_of_gain(folds.by_block(gains)) < PROMISE_ALPHA)
 
 
 def beats_a_constant(y: np.ndarray, predicted: np.ndarray, folds: Folds) -> bool:

@@ -1,38 +1,35 @@
-"""Trains a pruned predictor of one measure, and finds how wrong it will be on parts it has not seen."""
+"""Trains a pruned predictor of one measure, and reports how wrong it is, what it leans on and what it can spare."""
 
-import math
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from sklearn import config_context
 
 from analysis.progress import Progress, silent
-from analysis.quality.choice import choose
-from analysis.quality.inputs import Envelope
-from analysis.quality.model_search import ModelSearch, Pieces, Recipe
-from analysis.quality.models import ConstantModel, Model
-from analysis.quality.predictor import COVERAGE, Predictor
+from analysis.quality.columns import MANY_VALUES, READ_WITH
+from analysis.quality.equations import equation
+from analysis.quality.explain import effect
+from analysis.quality.fitting import Fitted, fit, held_out, pruner
+from analysis.quality.inputs import owners
+from analysis.quality.learners import LEARNERS
+from analysis.quality.model_search import NOTHING, Kept, ModelSearch, Recipe
+from analysis.quality.options import BLEND
+from analysis.quality.predictor import Predictor
 from analysis.quality.rankings import RANKINGS
 from analysis.quality.sample import TrainingSample, make_sample
 from analysis.quality.sensors import features_by_sensor
 from analysis.quality.skill import beats_a_constant, follows_moves
-from analysis.quality.training_report import Importance, RankingCurve, Sensor, Step, TrainingReport
+from analysis.quality.training_report import Candidate, Error, Importance, RankingCurve, Sensor, Step, TrainingReport
 
-NOTHING: Pieces = frozenset()
 TOP_FEATURES = 12
 IMPORTANCE_ROWS = 200
-DRIFT_WIDENING = 1.3  # two stretches are a small sample; this restores the coverage on random walks
+EFFECTS = 6
 SENSORS_COSTED = 8  # each takes a fit for every fold
-
-
-@dataclass(frozen=True)
-class _Fold:
-    rows: np.ndarray
-    hidden: Pieces
-    pruned: Recipe
-    whole: Recipe
+MOST_STEPLESS_SETTINGS = 8
+GIVEAWAY_CORRELATION = 0.97
 
 
 def train(
@@ -40,100 +37,112 @@ def train(
     measured: pd.Series,
     *,
     groups: pd.Series | None = None,
+    in_order: bool = True,
     keep: Collection[str] = (),
+    model: str = BLEND,
+    sensors: Mapping[str, Sequence[str]] | None = None,
     progress: Progress = silent,
 ) -> tuple[Predictor, TrainingReport]:
-    """The rows are in the order of making; those without a measurement are passed over. Raises AnalysisError.
+    """Rows without a measurement are passed over; `in_order` says that they are in the order of making.
 
     `features` has float64 and category columns, and `measured` bears the measure's name. Features in `keep`
-    are never set aside as ids, counters or readings of the measure.
+    are never set aside as ids, counters or readings of the measure. `sensors` holds the features of those that
+    their names do not give away. Raises AnalysisError.
     """
-    sample = make_sample(features, measured, groups, keep)
+    sample, name = make_sample(features, measured, groups, keep, in_order), str(measured.name)
+    search, steps = ModelSearch(sample), sample.folds.count + 2
+    dead = [feature for entry in sample.left_out if entry.reason != READ_WITH for feature in entry.features]
+    by_sensor = features_by_sensor([*(item.feature for item in sample.inputs), *dead], sensors)
+    of_sensors = {feature for own in by_sensor.values() for feature in own}
+    sensed = tuple(at for at, item in enumerate(sample.inputs) if item.feature in of_sensors)
     # Checking the same arguments again takes a third of the time of a small fit.
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        return _train(ModelSearch(sample), str(measured.name), progress)
+        fitted = fit(search, model, sensed=sensed, step=lambda done: progress(f"Predicting {name}", done, steps))
+        progress(f"Predicting {name}", steps - 1, steps)
+        report = _report(search, fitted, name, model, by_sensor)
+    settings = _settings(sample, fitted.plan.kept, sensed)
+    predictor = structs.replace(
+        fitted.predictor,
+        watched=tuple(sample.inputs[at] for at in settings if at not in fitted.plan.kept),
+        trials=sample.trials(features[[sample.inputs[at].feature for at in settings]]),
+    )
+    return predictor, report
 
 
-def _train(search: ModelSearch, measure: str, progress: Progress) -> tuple[Predictor, TrainingReport]:
-    sample, count = search.sample, search.sample.folds.count
-    folds = []
-    predicted, unpruned, baseline = np.empty((3, len(sample.measured)))
-    for number in range(count):
-        progress(f"Predicting {measure}", number, count + 1)
-        rows = sample.folds.fold == number
-        hidden = frozenset(sample.folds.piece[rows].tolist())
-        folds.append(fold := _Fold(rows, hidden, *choose(search, hidden)))
-        predicted[rows] = _held_out(search, fold, fold.pruned)
-        unpruned[rows] = _held_out(search, fold, fold.whole)
-        baseline[rows] = sample.to_model(sample.measured[~rows].mean())
-    progress(f"Predicting {measure}", count, count + 1)
-
-    recipe, _ = choose(search, NOTHING)
+def _report(
+    search: ModelSearch, fitted: Fitted, measure: str, model: str, sensors: dict[str, list[str]]
+) -> TrainingReport:
+    sample, plan, predicted = fitted.sample, fitted.plan, fitted.predicted
     closer = beats_a_constant(sample.y, predicted, sample.folds)
     skill = closer and follows_moves(sample.y, predicted, sample.folds)
-    if skill:
-        kept = search.kept(NOTHING, recipe)
-        model = search.fit(NOTHING, recipe.learner, kept)
-    else:
-        kept, model, predicted = (), ConstantModel(float(sample.to_model(sample.measured.mean()))), baseline
-    sample = search.sample = sample.scored_for(predicted)
+    everything = tuple(range(len(sample.inputs)))
     ends_only = "" if sample.scored.all() else "; the misses drift, so only the first and the last stretch count"
-    predictor = Predictor(
-        inputs=tuple(sample.inputs[at] for at in kept),
-        model=model,
-        logarithmic=sample.logarithmic,
-        margin=_margin(sample, predicted),
-        bounds=sample.bounds,
-        envelope=Envelope.around(sample.x[:, search.columns(kept)]) if kept else None,
-    )
-    importances = _importances(search, model, kept)
-    return predictor, TrainingReport(
+    x = np.random.default_rng(0).permutation(sample.x[:, search.columns(plan.kept)])[:IMPORTANCE_ROWS]
+    importances = _importances(fitted.predictor, x)
+    return TrainingReport(
         measure=measure,
         parts=len(sample.measured),
         available=sample.available,
         features=len(sample.inputs),
-        folds=count,
+        folds=sample.folds.count,
         held_out=sample.folds.held_out + ends_only,
         skill=skill,
-        only_drifts=closer and not skill,
-        model=recipe.learner if skill else "mean",
-        ranking=recipe.ranking if 0 < len(kept) < len(sample.inputs) else None,
+        promising=fitted.predictor.informed,
+        only_drifts=closer and not skill and sample.folds.in_time,
+        model=model,
+        ranking=plan.recipe.ranking if plan.recipe and plan.kept != everything else None,
         kept=importances,
         error=sample.error(predicted),
-        error_all_features=sample.error(unpruned),
-        error_baseline=sample.error(baseline),
-        sensors=_sensors(search, folds, importances) if skill else (),
-        rankings=tuple(_ranking(search, folds, recipe, method) for method in RANKINGS),
-        curve_model=recipe.learner,
+        error_all_features=sample.error(held_out(search, [replace(fold, kept=everything) for fold in fitted.folds])),
+        error_baseline=sample.error(held_out(search, [replace(fold, kept=()) for fold in fitted.folds])),
+        sensors=_sensors(search, fitted, sensors, importances) if skill else (),
+        rankings=tuple(_ranking(search, fitted, pruner(model), method) for method in RANKINGS),
+        curve_model=pruner(model),
         measured=tuple(sample.measured.tolist()),
         predicted=tuple(sample.to_measure(predicted).tolist()),
         left_out=sample.left_out,
+        candidates=tuple(_candidate(search, fitted, measure, learner) for learner in LEARNERS),
+        effects=tuple(effect(fitted.predictor, x, item.feature) for item in importances[:EFFECTS]),
+        giveaways=_giveaways(sample, plan.kept),
     )
 
 
-def _held_out(search: ModelSearch, fold: _Fold, recipe: Recipe, banned: tuple[int, ...] = ()) -> np.ndarray:
-    sample = search.sample
-    kept = search.kept(fold.hidden, recipe, banned)
-    if not kept:
-        return np.full(fold.rows.sum(), sample.to_model(sample.measured[~fold.rows].mean()))
-    model = search.fit(fold.hidden, recipe.learner, kept)
-    return model.predict(sample.x[fold.rows][:, search.columns(kept)]).clip(*sample.bounds)
+def _candidate(search: ModelSearch, fitted: Fitted, measure: str, learner: str) -> Candidate:
+    sample, predictor = fitted.sample, fitted.predictor
+    error = sample.error(held_out(search, [replace(fold, weights={learner: 1}) for fold in fitted.folds]))
+    model = search.fit(NOTHING, learner, fitted.plan.kept)
+    written = equation(measure, model, predictor.inputs, sample.measured, sample.logarithmic)
+    weight = fitted.plan.weights.get(learner, 0.0)
+    return Candidate(model=learner, error=error, weight=weight, equation=written if predictor.informed else None)
 
 
-def _margin(sample: TrainingSample, predicted: np.ndarray) -> float:
-    """The conformal quantile of the held-out misses. Readings of one part count as one part."""
-    parts, misses = len(np.unique(sample.folds.repeat[sample.scored])), np.abs(sample.y - predicted)[sample.scored]
-    margin = float(np.quantile(misses, min(1, math.ceil((parts + 1) * COVERAGE) / parts)))
-    return margin if sample.scored.all() else DRIFT_WIDENING * margin
+def _is_stepless(sample: TrainingSample, at: int) -> bool:
+    return len(np.unique(sample.x[:, sample.owner == at])) >= MANY_VALUES
 
 
-def _importances(search: ModelSearch, model: Model, kept: tuple[int, ...]) -> tuple[Importance, ...]:
-    """How far the predictions move when a feature is shuffled: what this model leans on."""
-    random, columns = np.random.default_rng(0), search.columns(kept)
-    x = random.permutation(search.sample.x[:, columns])[:IMPORTANCE_ROWS]
-    owner, other, usual = search.sample.owner[columns], np.roll(x, 1, axis=0), model.predict(x)
-    moves = [np.mean((model.predict(np.where(owner == at, other, x)) - usual) ** 2) for at in kept]
-    return _shares([search.sample.inputs[at].feature for at in kept], np.array(moves))
+def _settings(sample: TrainingSample, kept: Kept, sensed: Kept) -> list[int]:
+    """The features that come from no sensor. Where many are stepless, those are sensors whose names do not say so."""
+    others = [at for at in range(len(sample.inputs)) if at not in sensed]
+    stepless = {at for at in others if _is_stepless(sample, at)}
+    return [at for at in others if at not in stepless or at in kept or len(stepless) <= MOST_STEPLESS_SETTINGS]
+
+
+def _giveaways(sample: TrainingSample, kept: Kept) -> tuple[str, ...]:
+    """A setting with a few levels may well decide the measure alone. It was chosen beforehand, so it is no leak."""
+    found = []
+    for at in (at for at in kept if _is_stepless(sample, at)):
+        pair = pd.DataFrame(np.column_stack([sample.x[:, sample.owner == at], sample.measured]))
+        if max(abs(own.corr().iloc[0, 1]) for own in (pair, pair.rank())) >= GIVEAWAY_CORRELATION:
+            found.append(sample.inputs[at].feature)
+    return tuple(found)
+
+
+def _importances(predictor: Predictor, x: np.ndarray) -> tuple[Importance, ...]:
+    """How far the predictions move when a feature is shuffled: what this model leans on. `x` is in random order."""
+    predict, owner, other = predictor.model.predict, owners(predictor.inputs), np.roll(x, 1, axis=0)
+    usual = predict(x)
+    moves = [np.mean((predict(np.where(owner == at, other, x)) - usual) ** 2) for at in range(len(predictor.inputs))]
+    return _shares(list(predictor.features), np.array(moves))
 
 
 def _shares(features: list[str], scores: np.ndarray) -> tuple[Importance, ...]:
@@ -141,31 +150,31 @@ def _shares(features: list[str], scores: np.ndarray) -> tuple[Importance, ...]:
     return tuple(Importance(features[at], float(shares[at])) for at in np.argsort(-scores, kind="stable"))
 
 
-def _ranking(search: ModelSearch, folds: list[_Fold], recipe: Recipe, method: str) -> RankingCurve:
+def _ranking(search: ModelSearch, fitted: Fitted, learner: str, method: str) -> RankingCurve:
     features = [item.feature for item in search.sample.inputs]
     curve = []
     for count in search.counts:
         predicted = np.empty(len(search.sample.measured))
-        for fold in folds:
-            predicted[fold.rows] = search.sketch(fold.hidden, Recipe(recipe.learner, method, count))[fold.rows]
-        curve.append(Step(100 * count / len(features), count, search.sample.error(predicted)))
+        for fold in fitted.folds:
+            rows, kept = search.rows(fold.hidden), search.kept(fold.hidden, Recipe(method, count))
+            predicted[rows] = search.sketch(fold.hidden, learner, kept)[rows]
+        curve.append(Step(100 * count / len(features), count, fitted.sample.error(predicted)))
     return RankingCurve(method, _shares(features, search.scores(NOTHING, method))[:TOP_FEATURES], tuple(curve))
 
 
-def _sensors(search: ModelSearch, folds: list[_Fold], kept: tuple[Importance, ...]) -> tuple[Sensor, ...]:
+def _sensors(
+    search: ModelSearch, fitted: Fitted, sensors: dict[str, list[str]], kept: tuple[Importance, ...]
+) -> tuple[Sensor, ...]:
     places = {item.feature: at for at, item in enumerate(search.sample.inputs)}
-    dead = [feature for entry in search.sample.left_out for feature in entry.features]
-    sensors = features_by_sensor([*places, *dead])
     used = {name: tuple(item.feature for item in kept if item.feature in own) for name, own in sensors.items()}
     costed = sum(map(bool, used.values())) <= SENSORS_COSTED
-    results = []
-    for name, own in sensors.items():
-        error = None
-        if used[name] and costed:
-            banned = tuple(places[feature] for feature in own if feature in places)
-            predicted = np.empty(len(search.sample.measured))
-            for fold in folds:
-                predicted[fold.rows] = _held_out(search, fold, fold.pruned, banned)
-            error = search.sample.error(predicted)
-        results.append(Sensor(name=name, needed=bool(used[name]), kept=used[name], error_without=error))
-    return tuple(results)
+
+    def without(features: list[str]) -> Error:
+        banned = [places[feature] for feature in features if feature in places]
+        folds = [replace(own, kept=search.kept(own.hidden, own.recipe, banned)) for own in fitted.folds if own.recipe]
+        return fitted.sample.error(held_out(search, folds))
+
+    return tuple(
+        Sensor(name=name, needed=bool(own), kept=own, error_without=without(sensors[name]) if own and costed else None)
+        for name, own in used.items()
+    )

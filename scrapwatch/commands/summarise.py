@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import re
 import sys
 from collections.abc import Iterator
 from datetime import datetime
@@ -11,6 +10,7 @@ from typing import Any
 
 from analysis.summary_versions import AIR_NAME
 from scrapwatch.client import TOKEN_VARIABLE, Client
+from scrapwatch.commands.cut_options import parse_rate, parse_setting
 from scrapwatch.commands.file_options import DECIMALS, add_date_order, mapping_with, written_as
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.errors import UsageError
@@ -27,8 +27,6 @@ from stream.sources.kafka.connection import Connection
 from stream.sources.kafka.producer import Publisher
 from stream.sources.kafka.topics import ensure_topics
 
-NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")  # tool 07 is a name
-DECIMAL_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
 CUT_OPTIONS = ("line", "part", "station", "time")
 
 
@@ -51,10 +49,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     cut.add_argument("--whole", action="store_true", help="summarise the time in the air too")
     cut.add_argument("--time", type=_time, help="as 2026-03-02T06:00:00Z (default: the export's, or else the file's)")
     pairs: dict[str, Any] = {"action": "append", "default": [], "metavar": "NAME=VALUE"}
-    cut.add_argument("--set", type=_setting, help="a machine setting, such as feed=0.1; may be repeated", **pairs)
+    cut.add_argument("--set", type=parse_setting, help="a machine setting, such as feed=0.1; may be repeated", **pairs)
     cut.add_argument("--measured", type=_measure, help="a quality measure, such as Ra=0.41; may be repeated", **pairs)
     files = parser.add_argument_group("the files")
-    files.add_argument("--rate", type=_rate, metavar="HZ", help="the sampling rate, where a file does not give it")
+    files.add_argument("--rate", type=parse_rate, metavar="HZ", help="the sampling rate, where a file does not give it")
     files.add_argument("--ignore", action="append", default=[], metavar="COL", help="a column that is no channel")
     files.add_argument("--decimal", choices=DECIMALS, metavar="point|comma", help="where the numbers leave it open")
     files.add_argument("--encoding", help="of text that is neither Unicode nor Western European")
@@ -165,23 +163,8 @@ def _time(text: str) -> datetime:
     raise argparse.ArgumentTypeError(f"{text!r} is not a time with its zone, like 2026-03-02T07:00:00+01:00")
 
 
-def _rate(text: str) -> float:
-    if not NUMBER.fullmatch(text) or float(text) <= 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a rate in Hz, like 10000")
-    return float(text)
-
-
-def _setting(text: str) -> tuple[str, float | str]:
-    name, _, value = (piece.strip() for piece in text.partition("="))
-    if not name or not value:
-        raise argparse.ArgumentTypeError(f"{text!r} is not like feed=0.1")
-    if DECIMAL_COMMA.fullmatch(value):
-        raise argparse.ArgumentTypeError(f"{text!r}: write numbers with a decimal point and no commas")
-    return name, float(value) if NUMBER.fullmatch(value) else value.strip('"')
-
-
 def _measure(text: str) -> tuple[str, float]:
-    name, value = _setting(text)
+    name, value = parse_setting(text)
     if isinstance(value, str):
         raise argparse.ArgumentTypeError(f"{text!r} is not like Ra=0.41")
     return name, value

@@ -10,8 +10,11 @@ from threadpoolctl import threadpool_limits
 from analysis.incident import Mark, Watch
 from analysis.options import Options
 from analysis.parts.assembly import Parts
+from analysis.quality.advice import Advice, advise
 from analysis.quality.live_tools import ToolLives, tool_lives
 from analysis.quality.options import Measure
+from analysis.quality.predictor import Predictor
+from analysis.quality.question import Question
 from analysis.quality.tolerance import tolerance_options, tolerance_parts
 from analysis.quality.trained import Retraining, Trained
 from analysis.selection import counted_parts
@@ -84,3 +87,8 @@ def forecast_tools(
 ) -> dict[str, ToolLives]:
     with threadpool_limits(1):
         return tool_lives(counted_parts(parts_of(span), options.exclude, options.timezone), measures, trusted)
+
+
+def give_advice(predictors: dict[str, Predictor], question: Question) -> Advice:
+    with threadpool_limits(1):
+        return advise(predictors, question)

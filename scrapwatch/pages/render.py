@@ -22,6 +22,7 @@ from scrapwatch.pages.course import live_figure, timeline_figure
 from scrapwatch.pages.wear import wear_figure
 from scrapwatch.plots import data_url
 from scrapwatch.wording import blocks, causes, predictors, tools
+from scrapwatch.wording.advice import advised_settings
 from scrapwatch.wording.live import standing
 
 # Imported macros see no context, and these two are needed in any of them.
@@ -81,6 +82,7 @@ _environment.filters |= {
     "picture": data_url,
 }
 _environment.globals |= {
+    "advised_settings": advised_settings,
     "bad_values": wording.bad_values,
     "feature_charts": feature_charts,
     "finding_link": finding_link,

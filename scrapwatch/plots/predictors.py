@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MARKERS = "os^Dv"
+EFFECTS_ACROSS = 3
 LONGEST_LABEL = 32
 
 
@@ -22,7 +23,7 @@ def pruning_figure(report: TrainingReport) -> Figure:
         percents, errors = [step.percent for step in ranking.curve], [step.error.headline for step in ranking.curve]
         axes.plot(percents, errors, color=colour, marker=marker, label=ranking.method)
     axes.axhline(report.error_baseline.headline, color=GREY, linestyle="--", label="always the mean")
-    if report.skill:
+    if report.evidence != "none":
         kept = 100 * len(report.kept) / report.features
         axes.plot(kept, report.error.headline, "k*", markersize=14, label="kept, with the choosing tested too")
     steps = report.rankings[0].curve
@@ -40,7 +41,7 @@ def rankings_figure(report: TrainingReport) -> Figure:
     """The rankings side by side. Kept features are in colour."""
     rows = max(len(ranking.top) for ranking in report.rankings)
     figure = new_figure(4 * len(report.rankings), 1.6 + 0.28 * rows)
-    note = "kept features in colour" if report.skill else "no skill, so these ranks may be noise"
+    note = "kept features in colour" if report.skill else "skill is not proven, so these ranks may be noise"
     figure.suptitle(f"{_label(report.measure)}: top features by each ranking ({note})")
     kept = {item.feature for item in report.kept}
     charts = figure.subplots(1, len(report.rankings), squeeze=False)[0]
@@ -58,9 +59,9 @@ def rankings_figure(report: TrainingReport) -> Figure:
 
 def predictions_figure(report: TrainingReport) -> Figure:
     """Each part's prediction, made while it was held out, against its measurement."""
-    error = f"MAE {report.error.mae:.3g}" if report.error.mape is None else f"MAPE {report.error.mape:.1f}%"
+    error = f"MAE {report.error.mae:.3g}" + ("" if report.skill else ", skill not proven")
     name = _label(report.measure)
-    figure, axes = one_chart(f"{name}: held-out parts, {error if report.skill else 'no skill'}", 5.2)
+    figure, axes = one_chart(f"{name}: held-out parts, {error}", 5.2)
     ends = [min(report.measured + report.predicted), max(report.measured + report.predicted)]
     axes.plot(ends, ends, color=GREY, linestyle="--")
     axes.scatter(report.measured, report.predicted, s=16, color=BLUE, alpha=0.6, linewidths=0)
@@ -68,8 +69,32 @@ def predictions_figure(report: TrainingReport) -> Figure:
     return figure
 
 
+def effects_figure(report: TrainingReport) -> Figure:
+    """The measure against each leading feature, all on one scale."""
+    across = min(len(report.effects), EFFECTS_ACROSS)
+    down = -(-len(report.effects) // across)
+    figure = new_figure(max(3.2 * across, 6.4), 0.6 + 2.6 * down)
+    note = "the other features as they were" if report.evidence != "none" else "no skill, so this may be noise"
+    figure.suptitle(f"{_label(report.measure)}: effects ({note})")
+    charts = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
+    for axes, effect in zip(charts, report.effects, strict=False):
+        if isinstance(effect.values[0], str):
+            axes.plot(effect.predicted, "o", color=BLUE)
+            axes.set_xticks(range(len(effect.values)), [_label(str(own)) for own in effect.values], rotation=30)
+        else:
+            axes.plot(effect.values, effect.predicted, color=BLUE)
+        axes.set_xlabel(_label(effect.feature))
+        axes.ticklabel_format(axis="y", useOffset=False)
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    for axes in charts[len(report.effects) :]:
+        axes.remove()
+    return figure
+
+
 FIGURES: dict[str, Callable[[TrainingReport], Figure]] = {
     "predictions": predictions_figure,
+    "effects": effects_figure,
     "pruning": pruning_figure,
     "rankings": rankings_figure,
 }

@@ -9,6 +9,7 @@ from scrapwatch.errors import UsageError
 from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.web import (
+    advice,
     api,
     contrast,
     downloads,
@@ -42,10 +43,12 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
     connections = {"auto_decompress": False, "keepalive_timeout": IDLE_SECONDS}
     app = web.Application(middlewares=middlewares, client_max_size=LONGEST_FORM_BYTES, handler_args=connections)
     app[DISK_PLACES] = asyncio.Semaphore(LARGE_POSTS_ON_DISK)
+    app[advice.ADVISING] = asyncio.Lock()
     add_threads(app)
     app[MONITOR], app[EXPOSITION], app[TOKEN] = monitor, exposition, token or ""
     app.on_response_prepare.extend([add_headers, remember_name])
     for module in (
+        advice,
         api,
         contrast,
         downloads,

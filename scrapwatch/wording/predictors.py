@@ -1,83 +1,88 @@
-"""A predictor's error, what it uses, and its predictions."""
+"""A predictor's error, how well its skill is proven, and what it uses."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 
-from analysis.quality.predictor import Prediction
-from analysis.quality.training_report import GOOD_MAPE, Error, TrainingReport
+from analysis.quality.options import BLEND, Measure
+from analysis.quality.predictor import Interval
+from analysis.quality.training_report import GOOD_MAPE, GOOD_SHARE, Effect, Error, TrainingReport
 from scrapwatch.plots.predictors import FIGURES
 from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
-from scrapwatch.wording.causes import left_out
-from storage.predictions import StoredPrediction
 from stream.names import counted, listed
 
 FEATURES_SHOWN = 10
-UNUSUAL = "unusual: the part lacks a kept feature or is unlike those in training, so the range may not hold."
+SHOWN_EQUATION = 0.5  # of the predictor's gain over the mean; an equation that gains less would mislead
 
 
-def predictor_section(report: TrainingReport, unit: str) -> Section:
-    return Section(report.measure, verdict(report, unit), [*training(report, unit)])
+def predictor_section(report: TrainingReport, unit: str, measure: Measure | None = None) -> Section:
+    return Section(report.measure, verdict(report, unit, measure), [*training(report, unit, measure)])
 
 
-def verdict(report: TrainingReport, unit: str = "") -> str:
+def verdict(report: TrainingReport, unit: str = "", measure: Measure | None = None) -> str:
+    if report.evidence == "none":
+        return (
+            "no skill. On parts that it had not seen, it did no better than a constant, so nothing is claimed about"
+            " tolerance."
+        )
+    ours, mean = _amount(report, report.error, unit), _amount(report, report.error_baseline, unit)
+    sentences = [f"predictions are off by {ours} on average, against {mean} for the mean."]
+    if (share := report.tolerance_share(measure)) is not None:
+        sentences.append(f"That is {_percent(100 * share)} of the tolerance.")
+    grade = "Good" if report.good_for(measure) else "Not good"
     if report.only_drifts:
-        return "no skill shown. A model follows its drift but not its ups and downs, as an unrelated sensor might."
-    if not report.skill:
-        return "no skill. On parts they had not seen, no model beat a constant by more than chance."
-    ours, mean = _amount(report.error, unit), _amount(report.error_baseline, unit)
-    sentence = f"predictions are off by {ours} on average, against {mean} for the mean."
-    if report.error.mape is None:
-        return sentence
-    return f"{sentence} {'Good' if report.good else 'Not good'}: the limit is {GOOD_MAPE:g}%."
+        sentences.append("Skill is not proven: it follows the drift but not the ups and downs, as any sensor might.")
+    elif not report.skill:
+        sentences.append("Skill is not proven: with so few parts or groups, that gain may be luck.")
+    elif share is not None and measure and measure.lower is not None:
+        sentences.append(f"{grade}: the aim is under {GOOD_SHARE:.0%} of it.")
+    elif _percent_tells(report):
+        sentences.append(f"{grade}: the aim is under {GOOD_MAPE:g}% of the measured value.")
+    return " ".join(sentences)
 
 
-def training(report: TrainingReport, unit: str = "") -> Iterator[Block]:
+def training(report: TrainingReport, unit: str = "", measure: Measure | None = None) -> Iterator[Block]:
+    for feature in report.giveaways:
+        yield Text(
+            f"{feature} alone all but gives {report.measure}. If it is only known after measuring, ignore it and train"
+            " again.",
+            "note warn",
+        )
     sampled = f" (a sample of {report.available:,})" if report.available > report.parts else ""
     yield Text(
         f"Tested on {report.parts:,} measurements{sampled} in {report.folds} folds, holding out {report.held_out}."
     )
-    errors = [(f"{report.model}, {len(report.kept)} of {report.features} features", report.error)] * report.skill
-    errors += [("best model on all features", report.error_all_features), ("always the mean", report.error_baseline)]
-    rows = [[name, "-" if own.mape is None else f"{own.mape:.1f}%", digits(own.mae)] for name, own in errors]
-    yield TableBlock(["Predictor", "MAPE", f"MAE {unit}".strip()], rows, 2)
+    yield _errors(report, unit, measure)
     if report.error.mape is None:
         yield Text(f"{report.measure} comes near or under zero, where a percentage means nothing.", "note")
-    if report.kept:
-        rows = [[item.feature, f"{item.share:.0%}"] for item in report.kept[:FEATURES_SHOWN]]
-        if rest := report.kept[FEATURES_SHOWN:]:
-            rows.append([f"and {len(rest):,} more", f"{sum(item.share for item in rest):.0%}"])
-        yield TableBlock([f"Kept by {report.ranking}" if report.ranking else "Kept", "importance"], rows, 1)
+    gain = report.error_baseline.mae - report.error.mae
+    for own in report.candidates:
+        if own.equation and report.error_baseline.mae - own.error.mae >= SHOWN_EQUATION * gain:
+            name, error = own.model.replace("-", " "), _amount(report, own.error, unit)
+            yield Text(f"The {name}, off by {error}: {own.equation}")
+    if report.kept and report.evidence != "none":
+        yield _kept(report)
     if report.sensors:
         yield from map(Text, _sensors(report, unit))
-    yield from map(left_out, report.left_out)
-    yield from (Chart(f"{report.measure}: {kind}", partial(draw, report)) for kind, draw in FIGURES.items())
+    for entry in report.left_out:
+        yield Text(f"Left out, {entry.reason}: {listed(entry.features, most=FEATURES_SHOWN)}", "faint")
+    kinds = (kind for kind in FIGURES if kind != "effects" or (report.effects and report.evidence != "none"))
+    yield from (Chart(f"{report.measure}: {kind}", partial(FIGURES[kind], report)) for kind in kinds)
 
 
-def predictions_section(
-    reports: Sequence[TrainingReport],
-    predictions: Sequence[list[Prediction]],
-    ids: dict[str, list[str]],
-    units: Sequence[str],
-) -> Section:
-    head = ["Row", *ids]
-    rows = [[str(at + 1), *(own[at] for own in ids.values())] for at in range(len(predictions[0]))]
-    for report, own, unit in zip(reports, predictions, units, strict=True):
-        head += [f"{report.measure} {unit}".strip(), "90% range", ""]
-        for row, one in zip(rows, own, strict=True):
-            row += [*predicted(one), "unusual" * one.unusual]
-    blocks: list[Block] = [TableBlock(head, rows, len(head))]
-    if any(one.unusual for own in predictions for one in own):
-        blocks.append(Text(UNUSUAL, "note warn"))
-    if means := [report.measure for report in reports if not report.skill]:
-        blocks.append(Text(f"No skill for {listed(means)}: every part is given the mean.", "note warn"))
-    return Section("Predictions", "each with the range that holds nine measurements in ten", blocks)
+def limits_text(measure: Measure) -> str:
+    if measure.lower is None:
+        return f"at most {measure.upper:.10g}"
+    if measure.upper is None:
+        return f"at least {measure.lower:.10g}"
+    return f"between {measure.lower:.10g} and {measure.upper:.10g}"
 
 
-def predicted(prediction: Prediction | StoredPrediction) -> tuple[str, str]:
-    """The value, and its range."""
+def predicted(prediction: Interval, scale: float = 0) -> tuple[str, str]:
+    """The value, and its range. The rows of a table share a `scale`, so that their decimals line up."""
     value, low, high = prediction.value, prediction.low, prediction.high
-    return digits(value, high - low), f"{digits(low, high - low)} to {digits(high, high - low)}"
+    scale = scale or high - low
+    return digits(value, scale), f"{digits(low, scale)} to {digits(high, scale)}"
 
 
 def digits(value: float, scale: float = 0) -> str:
@@ -86,18 +91,66 @@ def digits(value: float, scale: float = 0) -> str:
     return f"{value:.{min(max(2 - math.floor(math.log10(scale)), 0), 12) if scale else 0}f}"
 
 
+def _errors(report: TrainingReport, unit: str, measure: Measure | None) -> TableBlock:
+    """The predictor, then each kind of model alone on the same features, the best first."""
+    errors = [(f"{report.model}, {len(report.kept)} of {report.features} features", report.error, 0.0)]
+    alone = sorted((own for own in report.candidates if own.model != report.model), key=lambda own: own.error.mae)
+    errors += [(f"{own.model} alone", own.error, own.weight) for own in alone]
+    if len(report.kept) < report.features:
+        errors.append(("the predictor on all features", report.error_all_features, 0.0))
+    errors.append(("always the mean", report.error_baseline, 0.0))
+    columns = {"Predictor": [name for name, _, _ in errors]}
+    columns[f"MAE {unit}".strip()] = [digits(own.mae) for _, own, _ in errors]
+    if _percent_tells(report):
+        columns["MAPE"] = [_percent(own.mape or 0) for _, own, _ in errors]
+    if share := report.tolerance_share(measure):
+        columns["Of the tolerance"] = [_percent(100 * share * own.mae / report.error.mae) for _, own, _ in errors]
+    if report.model == BLEND:
+        columns["Weight in the blend"] = [f"{weight:.0%}" if weight else "" for _, _, weight in errors]
+    return TableBlock(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], len(columns) - 1)
+
+
+def _kept(report: TrainingReport) -> TableBlock:
+    effects = {own.feature: _course(own, report) for own in report.effects}
+    rows = [[own.feature, f"{own.share:.0%}", effects.get(own.feature, "")] for own in report.kept[:FEATURES_SHOWN]]
+    if rest := report.kept[FEATURES_SHOWN:]:
+        rows.append([f"and {len(rest):,} more", f"{sum(item.share for item in rest):.0%}", ""])
+    head = [f"Kept by {report.ranking}" if report.ranking else "Kept", "Importance", "Effect" * bool(effects)]
+    return TableBlock(head, rows, 1)
+
+
+def _course(effect: Effect, report: TrainingReport) -> str:
+    """Where the curve is lowest and highest, in the order of the feature's values."""
+    ends = sorted({effect.predicted.index(own(effect.predicted)) for own in (min, max)})
+    values = [own if isinstance(own, str) else f"{own:.4g}" for own in effect.values]
+    if len(set(values)) < len(values):  # a large number that hardly changes
+        values = [own if isinstance(own, str) else f"{own:.10g}" for own in effect.values]
+    return ", ".join(f"{digits(effect.predicted[at], 10 * report.error.mae)} at {values[at]}" for at in ends)
+
+
 def _sensors(report: TrainingReport, unit: str) -> Iterator[str]:
     if report.removable:
-        ours, whole = _amount(report.error, unit), _amount(report.error_all_features, unit)
+        ours, whole = _amount(report, report.error, unit), _amount(report, report.error_all_features, unit)
         yield f"Sensors that can be removed: {', '.join(report.removable)}"
         yield f"The error is {ours} without them, and {whole} with all features."
     else:
         yield "The predictor uses every sensor."
     for sensor in report.sensors:
         if sensor.needed:
-            cost = f"; retrained without it, the error is {_amount(own, unit)}" if (own := sensor.error_without) else ""
+            own = sensor.error_without
+            cost = f"; retrained without it, the error is {_amount(report, own, unit)}" if own else ""
             yield f"Sensor {sensor.name} feeds {counted(len(sensor.kept), 'kept feature')}{cost}."
 
 
-def _amount(error: Error, unit: str) -> str:
-    return f"{digits(error.mae)} {unit}".strip() if error.mape is None else f"{error.mape:.1f}%"
+def _percent_tells(report: TrainingReport) -> bool:
+    """Not of a bore, where even the mean is off by a tiny share."""
+    return (report.error_baseline.mape or 0) >= GOOD_MAPE
+
+
+def _amount(report: TrainingReport, error: Error, unit: str) -> str:
+    amount = f"{digits(error.mae)} {unit}".strip()
+    return f"{amount} ({_percent(error.mape or 0)})" if _percent_tells(report) else amount
+
+
+def _percent(number: float) -> str:
+    return "under 0.1%" if number < 0.1 else f"{number:.1f}%"

@@ -11,7 +11,7 @@ from matplotlib.image import imread
 
 from scrapwatch.cli import main
 from scrapwatch.commands.quality import configure
-from scrapwatch.commands.quality_files import read_new_parts, read_training
+from scrapwatch.commands.quality_files import read_training
 from tests.analysis.quality import cell
 
 TABLE, RA = cell.planted(np.random.default_rng(0), 60, 3)
@@ -49,7 +49,7 @@ def test_people_get_sentences_and_pictures_with_and_without_skill(quality, tmp_p
     table = MEASURED.assign(**{"burr/$x^$": np.random.default_rng(1).normal(size=len(RA))})
     text = quality("--target", "Ra", "burr/$x^$", "--predict", "new.csv", "--plots", "plots", table=table)
     for expected in (
-        r"Ra: predictions are off by \d\.\d% on average",
+        r"Ra: predictions are off by 0\.0\d+ \(\d\.\d%\) on average",
         "Sensors that can be removed: mic\n",
         "Left out, measured together with the target: Rz\n",
         "Left out, an id: serial\n",
@@ -59,7 +59,9 @@ def test_people_get_sentences_and_pictures_with_and_without_skill(quality, tmp_p
     ):
         assert re.search(expected, text), text
     pictures = {path.stem: imread(path) for path in (tmp_path / "plots").iterdir()}
-    assert pictures.keys() == {f"{a}-{b}" for a in ("Ra", "burr-x") for b in ("pruning", "rankings", "predictions")}
+    assert pictures.keys() == {
+        f"{a}-{b}" for a in ("Ra", "burr-x") for b in ("pruning", "rankings", "predictions", "effects")
+    }
     assert all(picture.std() > 0.05 for picture in pictures.values())
 
 
@@ -100,10 +102,8 @@ def test_a_saved_mapping_says_how_the_file_is_written_and_which_columns_are_no_f
     assert read_training(args).features.to_dict("list") == {"nest": ["2", "1"], "x": [2.5, 1.5]}
 
 
-def test_a_category_is_one_in_any_case_in_training_and_in_new_parts(tmp_path):
+def test_a_category_is_one_in_any_case(tmp_path):
     (tmp_path / "parts.csv").write_text("tool,Ra\nDüse,1\nDu\u0308se,2\nDÜSE,3\nB,4\n", encoding="utf-8")
-    (tmp_path / "new.csv").write_text("tool,x\ndüse,1\nC,2\n", encoding="utf-8")
     configure(parser := ArgumentParser())
-    args = parser.parse_args([str(tmp_path / "parts.csv"), "--target", "Ra", "--predict", str(tmp_path / "new.csv")])
-    assert (training := read_training(args)).features["tool"].tolist() == ["Düse", "Düse", "Düse", "B"]
-    assert read_new_parts(args, training).features["tool"].tolist() == ["Düse", "C"]
+    args = parser.parse_args([str(tmp_path / "parts.csv"), "--target", "Ra"])
+    assert read_training(args).features["tool"].tolist() == ["Düse", "Düse", "Düse", "B"]

@@ -128,7 +128,7 @@ def test_a_quality_report_has_the_verdict_units_serials_and_warnings(report_of, 
     table = pd.concat([units, table])
     (new := tmp_path / "new.csv").write_text("serial,force,speed,heat\n007,10,10,10\n008,90,10,10\n")
     text = report_of("quality", table, "--target", "Ra", "burr", "--predict", new)
-    for words in ("Not good", "MAE µm", "1 007 ", "2 008 ", "range may not hold", "No skill for burr", "under zero"):
+    for words in ("Not good", "MAE µm", "1 007 ", "2 008 ", "range may not hold", "burr: no skill", "under zero"):
         assert words in text
 
 

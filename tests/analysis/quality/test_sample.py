@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.quality.folds import joint_groups
+from analysis.quality.gauges import read_with
 from analysis.quality.sample import make_sample
 from analysis.quality.sensors import features_by_sensor
-from tests.analysis.quality import cell
+from tests.analysis.quality import cell, lathe
 
 ROWS = np.arange(120.0)
 TABLE, RA = cell.planted(np.random.default_rng(0), len(ROWS), 12)
@@ -116,3 +118,41 @@ def test_a_slipped_decimal_point_is_left_out_and_said_to_be():
     sample = make_sample(TABLE, RA.mask(RA.index < 2, 100 * RA), None)
     assert reasons(sample)["Ra"].startswith("2 measurements far from all others")
     assert sample.measured.tolist() == RA[2:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("target", "barred", "allowed"),
+    [
+        ("measured.Ra", ["measured.Rz", "measured.bore", "values.Rq"], ["values.feed", "values.ra_ts_max"]),
+        (
+            "Ra_mean",
+            ["Rz_mean", "Rz [µm]", "op20.Rt", "SurfaceRz", "Sm", "Ra_max"],
+            ["Ra_before", "temp_SP", "oven_RT"],
+        ),
+        ("surface_ra", ["surface_rt", "rz_um", "roughness"], ["surface_speed", "initial_rz"]),
+        ("VB", ["VB_max", "VB 2", "VB (mm)"], ["VB_previous", "KB", "Rz"]),
+    ],
+)
+def test_what_is_only_known_after_measuring_is_barred_whatever_its_prefix_or_suffix(target, barred, allowed):
+    assert read_with([*barred, *allowed, *TABLE], target) == set(barred)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_the_order_of_rows_without_times_does_not_matter(grouped):
+    table, ra = lathe.measured(np.random.default_rng(0), lathe.runs(48), lambda at: at["f"], force=True)
+    orders = (table.index, ra.sort_values().index, np.random.default_rng(1).permutation(48))
+    samples = [make_sample(table.loc[own], ra[own], table["vc"][own] if grouped else None, (), False) for own in orders]
+    for sample in samples:
+        assert (sample.measured.tolist(), sample.folds.in_time) == (samples[0].measured.tolist(), False)
+        assert sample.folds.fold.tolist() == samples[0].folds.fold.tolist()
+
+
+def test_a_log_of_drifting_sensors_is_known_without_its_times_and_a_sorted_table_is_not():
+    assert make_sample(*cell.drift(np.random.default_rng(0), 40, 4), None, (), False).folds.in_time
+    following = (TABLE * 0.1).add(RA, axis=0).loc[RA.sort_values().index]
+    assert not make_sample(following, RA[following.index], None, (), False).folds.in_time
+
+
+def test_the_settings_of_a_central_composite_design_make_a_group_of_each_run():
+    runs = [(-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0), (-2, 0), (2, 0), (0, -2), (0, 2)]
+    assert joint_groups(pd.DataFrame(runs * 2, columns=["vc", "f"])).nunique() == 9

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from analysis.errors import AnalysisError
+from analysis.quality.explain import reasons, usual_prediction
 from analysis.quality.predictor import Predictor
 from analysis.quality.train import train
 from analysis.quality.training_report import TrainingReport
@@ -48,6 +49,41 @@ def test_the_reported_error_and_the_intervals_hold_on_parts_it_was_never_given(t
     assert 0.85 < coverage < 0.96
 
 
+def test_the_blend_is_close_to_the_best_of_the_models_shown_beside_it(trained):
+    _, report = trained
+    errors = {own.model: own.error.mae for own in report.candidates}
+    assert errors.keys() >= {"tree", "boosting", "forest", "power-law", "response-surface"}
+    assert report.error.mae < 1.1 * min(errors.values()) < errors["tree"]
+    assert sum(own.weight for own in report.candidates) == pytest.approx(1)
+
+
+def test_an_interval_widens_away_from_the_training_parts(trained):
+    near, edge, far = (p.high / p.low for p in trained[0].predict([{"feed": f, "fz_ts_max": -f} for f in (0, 2.5, 5)]))
+    assert near < edge < far
+    assert np.log(far) > 1.5 * np.log(near)
+
+
+def test_the_reasons_are_signed_and_add_up_to_the_prediction(trained):
+    predictor, row = trained[0], {"feed": -1.0, "fz_ts_max": 2.0}
+    (adds,) = reasons(predictor, [row])
+    assert adds == pytest.approx({"fz_ts_max": 0.35, "feed": -0.18}, abs=0.07)
+    assert usual_prediction(predictor) + sum(adds.values()) == pytest.approx(predictor.predict([row])[0].value)
+
+
+def test_an_effect_curve_is_the_planted_one(trained):
+    (curve,) = (own for own in trained[1].effects if own.feature == "feed")
+    assert np.polyfit(curve.values, np.log(curve.predicted), 1)[0] == pytest.approx(0.2, abs=0.03)
+
+
+@pytest.mark.slow
+def test_a_pruned_setting_still_makes_a_part_unusual_and_a_giveaway_is_named(rng):
+    table = pd.DataFrame({"speed": rng.choice([100.0, 200.0], 40), "probe": rng.uniform(1, 2, 40)})
+    predictor, report = train(table, (table["probe"] + rng.normal(0, 0.01, 40)).rename("Ra"), model="power-law")
+    assert (predictor.features, report.giveaways, report.model) == (("probe",), ("probe",), "power-law")
+    parts = predictor.predict([{"probe": 1.5, "speed": speed} for speed in (150.0, None, 900.0)])
+    assert [part.unusual for part in parts] == [False, False, True]
+
+
 def test_stored_as_json_it_predicts_the_same(trained, rng):
     predictor, report = msgspec.json.decode(msgspec.json.encode(trained), type=tuple[Predictor, TrainingReport])
     rows = cell.features(rng, 50, 12).to_dict("records")
@@ -59,17 +95,18 @@ def test_a_wild_or_missing_reading_is_flagged_and_still_gets_a_sane_prediction(t
     usual, odd = trained[0].predict([{"feed": 0.0, "fz_ts_max": 0.0}, {"feed": 0.0, "fz_ts_max": force}])
     assert (usual.value, usual.unusual) == (pytest.approx(0.8, rel=0.05), False)
     assert odd.unusual
-    assert 0.1 < odd.low < odd.value < odd.high < 5
+    assert 0.03 < odd.low < odd.value < odd.high < 15
 
 
 @pytest.mark.parametrize("case", [cell.noise, cell.repeated_noise, cell.drift])
 @pytest.mark.slow
-def test_noise_has_no_skill_and_gets_the_mean(case, rng):
+def test_noise_has_no_skill_and_nothing_is_said_of_its_tolerance(case, rng):
     table, measured = case(rng, 40, 8)
     predictor, report = train(table, measured)
-    assert (report.skill, report.good, report.kept, report.removable) == (False, False, (), ())
-    assert report.error == report.error_baseline
-    assert predictor.predict([{}])[0].value == pytest.approx(measured.mean())
+    assert (report.skill, report.evidence, report.good, report.removable) == (False, "none", False, ())
+    (part,) = predictor.predict([{}])
+    assert part.low < measured.median() < part.high
+    assert predictor.chance_outside(part, None, 1.0) is None
 
 
 def test_a_measure_around_zero_has_an_error_in_its_unit_and_no_percentage(rng):

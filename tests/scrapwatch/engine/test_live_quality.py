@@ -54,6 +54,14 @@ def test_parts_are_predicted_flagged_and_joined_to_late_measurements_across_a_re
         assert live.value == pytest.approx(abs(predictions(monitor)["M150"]["measured"] - rows["M150"]["value"]))
         assert monitor.metric("scrapwatch_quality_trained_timestamp_seconds") == trained
 
+        advice = monitor.get("/api/advice?line=a&vary=feed&maximise=feed*depth")
+        assert 1.55 < advice["settings"]["feed"] < advice["intervals"]["Ra"][1] <= 1.7
+        assert 'action="/advice"' in monitor.request("/quality?line=a&measure=Ra")[1]
+        form = "/advice?line=a&vary=feed&lower.Ra=&upper.Ra=1,5&set.depth=&aim=maximise&objective="
+        assert re.search(r"run feed 1\.4\d*\. That gives the most feed", monitor.request(form + "feed")[1])
+        status, page = monitor.request(form + "%3Cb%3Efeed")
+        assert (status, "cannot work out" in page, 'value="&lt;b&gt;feed"' in page) == (400, True, True)
+
         assert "M151" in monitor.request("/quality?line=a&measure=Ra")[1]
         scrapwatch("export", "predictions", tmp_path / "all.csv", "--url", monitor.url)
         assert sorted(pd.read_csv(tmp_path / "all.csv")["part"]) == ["M150", "M151", "M152"]

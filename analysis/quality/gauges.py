@@ -1,0 +1,45 @@
+"""Which columns are only known once a part has been measured, going by their names."""
+
+import re
+
+from analysis.quality.sensors import STATISTICS
+from analysis.summary_versions import SUMMARY_NAME
+
+MEASURED = "measured."  # how a record's `measured` values are named in a table
+# The surface parameters of ISO 21920 and ISO 25178. One instrument reading gives them all, so none is known earlier.
+PARAMETER = re.compile(r"[RS](a|q|z|t|p|v|y|c|m|sk|ku|sm|mr|k|pk|vk|pc|dq|dr|max)|W[atz]", re.IGNORECASE)
+ONLY_ROUGHNESS = {"ra", "rz", "rq", "rsk", "rku", "rsm", "rmax", "roughness"}  # unlike RT or SP, in any case
+EARLIER = {"before", "pre", "prior", "prev", "previous", "initial", "incoming", "blank", "stock", "nominal", "target"}
+ASIDES = {*STATISTICS.split("|"), "average", "sd", "log", "measured", "values", "um", "µm", "μm", "mm", "nm"}
+
+
+def read_with(names: list[str], measure: str) -> set[str]:
+    """`Rz` comes with `Ra`, and `wear_2` or `wear_max` with `wear_1`. `Ra_before` does not, nor a sensor's summary."""
+    found = {name for name in names if name.casefold().startswith(MEASURED)}
+    later = [name for name in names if EARLIER.isdisjoint(_words(name.casefold())) and not SUMMARY_NAME.fullmatch(name)]
+    if _is_roughness(measure):
+        found |= {name for name in later if _is_roughness(name) or _is_sibling(name, measure)}
+    alike = {name for name in later if _stem(name) == _stem(measure) != []}
+    return found | alike if len(alike) <= len(names) / 2 else found  # where most are named alike, that says nothing
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"\[.*?\]|(?<=[a-z]{2})(?=[A-Z])", " ", name))
+
+
+def _stem(name: str) -> list[str]:
+    """Without numbers, units and statistics."""
+    return [word.casefold() for word in _words(name) if word.casefold() not in ASIDES]
+
+
+def _is_roughness(name: str) -> bool:
+    words, alone = _words(name), len(_stem(name)) == 1
+    return any(
+        word.casefold() in ONLY_ROUGHNESS or (PARAMETER.fullmatch(word) and (alone or word.istitle())) for word in words
+    )
+
+
+def _is_sibling(name: str, measure: str) -> bool:
+    """Named alike but for the parameter: `surface_rt` beside `surface_ra`."""
+    ours, theirs = (["" if PARAMETER.fullmatch(word) else word for word in _stem(own)] for own in (name, measure))
+    return "" in ours and ours == theirs

@@ -1,0 +1,138 @@
+"""What a model says about new parts, in words and for programs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from analysis.quality.explain import reasons, usual_prediction
+from analysis.quality.inputs import Row, Value
+from analysis.quality.predictor import Prediction
+from analysis.quality.saved import Target
+from scrapwatch.column_names import plain
+from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
+from scrapwatch.wording.predictors import digits, limits_text, predicted, verdict
+
+MOST_EXPLAINED = 5000  # rows; each takes two predictions for every kept feature
+REASONS_SHOWN = 2
+LEAST_REASON = 0.1  # of the usual interval
+UNUSUAL = "unusual: the part lacks a kept feature or is unlike those in training, so the range may not hold."
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Each list has an entry for each row."""
+
+    target: Target
+    rows: Sequence[Row]
+    predictions: list[Prediction]
+    chances: list[float | None]
+    reasons: list[dict[str, float] | None]
+
+    @classmethod
+    def of(cls, target: Target, rows: Sequence[Row]) -> "Predicted":
+        predictor, predictions = target.predictor, target.predictor.predict(rows)
+        chances = [predictor.chance_outside(one, target.lower, target.upper) for one in predictions]
+        explained = reasons(predictor, rows[:MOST_EXPLAINED]) if predictor.informed else []
+        return cls(target, rows, predictions, chances, [*explained, *[None] * (len(rows) - len(explained))])
+
+
+def predictions_section(
+    results: Sequence[Predicted], ids: Mapping[str, list[str]], units: Mapping[str, str]
+) -> Section:
+    blocks = [block for own in results for block in _blocks(own, ids, units.get(own.target.name, ""))]
+    if any(one.unusual for own in results for one in own.predictions):
+        blocks.append(Text(UNUSUAL, "note warn"))
+    return Section("Predictions", "each with the range that holds nine measurements in ten", blocks)
+
+
+def targets_json(targets: Sequence[Target], results: Sequence[Predicted], ids: Mapping[str, list[str]]) -> object:
+    serials: list[str | None] = [*next(iter(ids.values()), [None] * len(results[0].rows))] if results else []
+    results = results or [Predicted.of(target, []) for target in targets]
+    return {"targets": [_report_json(own.target) | _predictions_json(own, serials) for own in results]}
+
+
+def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Iterator[Block]:
+    target, name = result.target, plain(result.target.name)
+    yield Text(f"{name}: {verdict(target.report, unit, target.measure)}", "" if target.report.skill else "note warn")
+    cells = {"Row": [str(at + 1) for at in range(len(result.rows))]} | dict(ids)
+    head, columns = list(cells), list(cells.values())
+    scale = min(4 * target.report.error.mae, 10 * min((one.high - one.low for one in result.predictions), default=0))
+    head += [f"{name} {unit}".strip(), "90% range"]
+    columns += map(list, zip(*(predicted(one, scale) for one in result.predictions), strict=True))
+    if any(chance is not None for chance in result.chances):
+        head.append("Out of tolerance")
+        columns.append([_chance(chance or 0) for chance in result.chances])
+    numbers = len(head) - 1
+    head += ["", "Why" * target.predictor.informed]
+    columns.append(["unusual" * one.unusual for one in result.predictions])
+    columns.append([_why(row, adds, scale) for row, adds in zip(result.rows, result.reasons, strict=True)])
+    yield TableBlock(head, [list(row) for row in zip(*columns, strict=True)], numbers)
+    if target.predictor.informed:
+        usual = digits(usual_prediction(target.predictor), scale)
+        yield Text(f"The reasons count from a part with the usual values, whose {name} is {usual}.", "faint")
+        if len(result.rows) > MOST_EXPLAINED:
+            yield Text(f"Only the first {MOST_EXPLAINED:,} rows have reasons.", "faint")
+        if target.measure.has_limits:
+            yield Text(f"Out of tolerance is the chance that {name} is not {limits_text(target.measure)}.", "faint")
+
+
+def _chance(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
+def _why(row: Row, adds: dict[str, float] | None, width: float) -> str:
+    return "; ".join(
+        f"{plain(name)} {_value(row.get(name))} {'adds' if amount > 0 else 'takes off'} {digits(abs(amount), width)}"
+        for name, amount in list((adds or {}).items())[:REASONS_SHOWN]
+        if abs(amount) > LEAST_REASON * width
+    )
+
+
+def _value(value: Value) -> str:
+    return value if isinstance(value, str) else "unknown" if value is None or value != value else f"{value:.6g}"
+
+
+def _predictions_json(result: Predicted, serials: list[str | None]) -> dict[str, Any]:
+    return {
+        "serials": serials,
+        "predictions": [one.value for one in result.predictions],
+        "intervals": [(one.low, one.high) for one in result.predictions],
+        "unusual": [one.unusual for one in result.predictions],
+        "chances": result.chances,
+        "usual": usual_prediction(result.target.predictor),
+        "reasons": result.reasons,
+    }
+
+
+def _report_json(target: Target) -> dict[str, Any]:
+    report = target.report
+    return {
+        "target": report.measure,
+        "model": report.model,
+        "kept": [item.feature for item in report.kept],
+        "mape": report.error.mape,
+        "mape_all_features": report.error_all_features.mape,
+        "mape_baseline": report.error_baseline.mape,
+        "good": report.good_for(target.measure),
+        "skill": report.skill,
+        "evidence": report.evidence,
+        "only_drifts": report.only_drifts,
+        "mae": report.error.mae,
+        "mae_all_features": report.error_all_features.mae,
+        "mae_baseline": report.error_baseline.mae,
+        "limits": (target.lower, target.upper),
+        "tolerance_share": report.tolerance_share(target.measure),
+        "parts": report.parts,
+        "features": report.features,
+        "folds": report.folds,
+        "held_out": report.held_out,
+        "ranking": report.ranking,
+        "importance": {item.feature: item.share for item in report.kept},
+        "models": report.candidates,
+        "effects": report.effects,
+        "giveaways": report.giveaways,
+        "removable_sensors": report.removable,
+        "sensors": report.sensors,
+        "rankings": report.rankings,
+        "left_out": report.left_out,
+    }
