@@ -59,6 +59,7 @@ def course_figure(shown: Feature, limits: Measure) -> Figure:
     ]
     return with_marks(
         traces,
+        shown.course,
         shown.marks,
         320,
         shapes=[level_mark(*own) for own in _limits(limits)],
@@ -89,7 +90,7 @@ def _levels_course(shown: Feature) -> Figure:
         "hovertemplate": "%{x}: %{customdata[0]:,} of %{customdata[1]:,} failed<extra></extra>",
     }
     rows = labelled_rows(names=[wrapped(level) for level in levels])["layout"]
-    chart = with_marks([cells], shown.marks, max(rows["height"] + 40, 220), yaxis=rows["yaxis"])
+    chart = with_marks([cells], shown.course, shown.marks, max(rows["height"] + 40, 220), yaxis=rows["yaxis"])
     return chart | {"layout": chart["layout"] | {"hovermode": "closest"}}
 
 

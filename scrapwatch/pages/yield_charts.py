@@ -1,7 +1,9 @@
 """The charts of a line over time."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from itertools import accumulate
+from statistics import median
 from typing import Any
 
 from scrapwatch.pages.charts import BAD, BLUE, FAINT, GOOD, GREY, INK, Figure, figure, labelled_rows, wrapped
@@ -18,7 +20,6 @@ MOST_CODES = 12
 PALE_GOOD = "#7cc4a0"  # a thin line shows on it
 RATE_HOVER = "%{customdata[0]}: %{customdata[1]:,} of %{customdata[2]:,} failed (%{customdata[3]:.2%})"
 RATE_AXIS = {"tickformat": ".3~%", "rangemode": "tozero", "showgrid": True}
-TIME_AXIS = {"type": "date", "hoverformat": "%a %Y-%m-%d %H:%M"}
 
 
 def yield_figure(shown: LineYield) -> Figure:
@@ -73,10 +74,20 @@ def yield_figure(shown: LineYield) -> Figure:
         first_pass,
         beyond,
     ]
-    return with_marks(traces, shown.marks, 340, yaxis={"tickformat": ".4~%"})
+    # The limit of a period with a handful of parts lies far down, and would flatten the course.
+    usual_limit = median([own.lower_limit for own in periods if own.lower_limit is not None] or [1])
+    lowest = min(usual_limit, 0.999, *(own.counts.first_pass or 0 for own in periods))
+    shares = {"tickformat": ".4~%", "range": [lowest - (1 - lowest) / 8, 1 + (1 - lowest) / 25]}
+    return with_marks(traces, periods, shown.marks, 340, yaxis=shares)
 
 
-def with_marks(traces: Sequence[dict[str, Any]], marks: Sequence[TimeMark], height: int, **layout: Any) -> Figure:
+def with_marks(
+    traces: Sequence[dict[str, Any]],
+    periods: Sequence[YieldPeriod | ValuePeriod],
+    marks: Sequence[TimeMark],
+    height: int,
+    **layout: Any,
+) -> Figure:
     """A chart over time, with a strip of marks above it. Their words are on hover, since they would overlap."""
     strip = [
         {
@@ -100,7 +111,21 @@ def with_marks(traces: Sequence[dict[str, Any]], marks: Sequence[TimeMark], heig
     layout["yaxis"] = layout.get("yaxis", {}) | {"domain": [0, 0.93 if marks else 1]}
     top = {"domain": [0.94, 1], "visible": False, "fixedrange": True}
     shapes = [*layout.pop("shapes", ()), *lines]
-    layout |= {"xaxis": TIME_AXIS, "yaxis2": top, "shapes": shapes, "hovermode": "x unified", "margin": {"t": 8}}
+    times = [periods[0].start, periods[-1].end, *(mark.time for mark in marks)]
+    hours = max(own.end - own.start for own in periods) / timedelta(hours=1)  # a point stands in its period's middle
+    hover = (
+        "Week %V of %G"
+        if hours > 25
+        else "%a %Y-%m-%d" + (", from %H:00" if hours <= 1 else ", around %H:%M" * (hours < 23))
+    )
+    room = (max(times) - min(times)) / 100
+    layout |= {
+        "xaxis": {"type": "date", "hoverformat": hover, "range": [min(times) - room, max(times) + room]},
+        "yaxis2": top,
+        "shapes": shapes,
+        "hovermode": "x unified",
+        "margin": {"t": 8},
+    }
     return figure(*traces, *strip, height=height, showlegend=True, **layout)
 
 
