@@ -20,7 +20,6 @@ from scrapwatch.pages.assets import script_address, with_chart_scripts
 from scrapwatch.pages.charts import figure_json
 from scrapwatch.pages.course import live_figure, timeline_figure
 from scrapwatch.pages.wear import wear_figure
-from scrapwatch.plots import data_url
 from scrapwatch.wording import blocks, causes, predictors, tools
 from scrapwatch.wording.advice import advised_settings
 from scrapwatch.wording.live import standing
@@ -79,7 +78,6 @@ _environment.filters |= {
     "wall": wall,
     "yield_percent": numbers.yield_percent,
     "percent": wording.percent,
-    "picture": data_url,
 }
 _environment.globals |= {
     "advised_settings": advised_settings,

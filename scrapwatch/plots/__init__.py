@@ -1,16 +1,13 @@
-"""Every chart, as a matplotlib Figure. None touches pyplot, so they need no display and share no state.
+"""The pictures that commands write to files, as matplotlib figures. None touches pyplot, so they need no display.
 
 Matplotlib is slow to load, so it is imported only once something is drawn.
 """
 
 from __future__ import annotations
 
-import threading
 import warnings
-from base64 import b64encode
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target
@@ -23,8 +20,6 @@ if TYPE_CHECKING:
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#000000", "#888888")
 BLUE, BAD, GREY = COLOURS[0], COLOURS[3], COLOURS[-1]
 DOTS_PER_INCH = 150
-
-_saving = threading.Lock()  # matplotlib's settings are global
 
 
 def new_figure(width_inches: float, height_inches: float) -> Figure:
@@ -55,17 +50,8 @@ def check_plot_path(path: Path) -> None:
     check_target(path)
 
 
-def save(figure: Figure, target: Path | BytesIO, **options: Any) -> None:
+def save(figure: Figure, target: Path) -> None:
     with warnings.catch_warnings():
         # Letters that the font lacks are drawn as boxes, which says as much as a warning for each.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(target, dpi=DOTS_PER_INCH, **options)
-
-
-def data_url(figure: Figure) -> str:
-    """For a page. Its letters are left to the browser, which has fonts for every script."""
-    import matplotlib
-
-    with _saving, matplotlib.rc_context({"svg.fonttype": "none"}):
-        save(figure, svg := BytesIO(), format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return "data:image/svg+xml;base64," + b64encode(svg.getvalue()).decode()
+        figure.savefig(target, dpi=DOTS_PER_INCH)

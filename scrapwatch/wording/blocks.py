@@ -1,13 +1,10 @@
 """What a result is told in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Any, Literal
 
 from analysis.findings import Cause
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -48,7 +45,7 @@ class Chart:
     """A terminal leaves it out, so it says nothing that the words do not."""
 
     title: str
-    draw: Callable[[], "Figure"]
+    figure: dict[str, Any]  # see scrapwatch.pages.charts
 
 
 Block = Text | TableBlock | RankingBlock | CauseBlock | Chart

@@ -1,14 +1,14 @@
 """Classifiers and ranking methods side by side."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from analysis.compare.comparison import FEWEST_PARTS
 from analysis.compare.folds import FOLDS
 from analysis.compare.ranking_quality import sizes_for
 from analysis.compare.results import ClassifierScore, Comparison, MethodScore
-from scrapwatch.plots.compare import MEASURES, comparison_figure
-from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
+from scrapwatch.pages.training import comparison_charts
+from scrapwatch.plots.compare import MEASURES
+from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from scrapwatch.wording.causes import checked, set_aside
 
 NAMES_SHOWN = 3
@@ -18,17 +18,17 @@ NOISE = "No classifier beats guessing by more than chance, so these rankings and
 
 def comparison_section(title: str, comparison: Comparison) -> Section:
     summary = f"{checked(comparison)}; {comparison.features:,} features"
-    return Section(title, summary, [*_scores(title, comparison), *set_aside(comparison)])
+    return Section(title, summary, [*_scores(comparison), *set_aside(comparison)])
 
 
-def _scores(title: str, comparison: Comparison) -> Iterator[Block]:
+def _scores(comparison: Comparison) -> Iterator[Block]:
     if comparison.status != "compared":
         lack = "No data" if comparison.status == "no data" else "Too few failures"
         yield Text(f"{lack}: comparing needs a feature, {FEWEST_PARTS} failed parts and as many good ones.", "note")
         return
     if not comparison.predictable:
         yield Text(NOISE, "note warn")
-    yield Chart("Classifier scores and ranking quality", partial(comparison_figure, [(title, comparison)]))
+    yield from comparison_charts(comparison)
     rows = [
         [name, *(f"{getattr(score, own):.1%} ± {getattr(score, f'{own}_std'):.1%}" for own in MEASURES)]
         for name, score in comparison.classifiers.items()

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 from analysis.quality.options import BLEND, Measure
 from analysis.quality.predictor import Interval
 from analysis.quality.training_report import GOOD_MAPE, GOOD_SHARE, Effect, Error, TrainingReport
-from scrapwatch.plots.predictors import FIGURES
-from scrapwatch.wording.blocks import Block, Chart, Section, TableBlock, Text
+from scrapwatch.pages.training import training_charts
+from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from stream.names import counted, listed
 
 FEATURES_SHOWN = 10
@@ -66,8 +65,7 @@ def training(report: TrainingReport, unit: str = "", measure: Measure | None = N
         yield from map(Text, _sensors(report, unit))
     for entry in report.left_out:
         yield Text(f"Left out, {entry.reason}: {listed(entry.features, most=FEATURES_SHOWN)}", "faint")
-    kinds = (kind for kind in FIGURES if kind != "effects" or (report.effects and report.evidence != "none"))
-    yield from (Chart(f"{report.measure}: {kind}", partial(FIGURES[kind], report)) for kind in kinds)
+    yield from training_charts(report)
 
 
 def limits_text(measure: Measure) -> str:

@@ -38,7 +38,7 @@ def test_each_report_stands_alone_and_keeps_names_as_text(parts, tmp_path):
     outcome = [parts, "--outcome", "result", "--time", "time"]
     cases = [
         (["causes", *outcome], 1, [f"Code {CODE}", f"{FEATURE} above", "Failure rate over time", "1,500 rows"]),
-        (["compare", *outcome, "--method", "gini", "--classifier", "svm"], 1, [f"Code {CODE}", FEATURE, "Q(1)"]),
+        (["compare", *outcome, "--method", "gini", "--classifier", "svm"], 2, [f"Code {CODE}", FEATURE, "Q(1)"]),
         (["quality", cuts, "--target", "Ra", "--predict", cuts], 3, [FEATURE, "always the mean", "90% range"]),
     ]
     with browser_page(report.as_uri()) as page:
@@ -46,8 +46,8 @@ def test_each_report_stands_alone_and_keeps_names_as_text(parts, tmp_path):
             main([*map(str, words), "--html", str(report)])
             page.goto(report.as_uri())
             assert [text for text in texts if text not in page.inner_text("main")] == []
-            drawn = "[...document.querySelectorAll('img, .chart')].filter(one => one.naturalWidth || one.data).length"
-            page.wait_for_function(f"{drawn} == {pictures}")
+            assert page.locator(".chart").count() >= pictures
+            page.wait_for_function("[...document.querySelectorAll('.chart')].every(one => one.querySelector('.ytick'))")
             assert page.locator("main a, form, main script, script[src]").count() == 0
 
 
