@@ -2,7 +2,7 @@
 
 import io
 import json
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import numpy as np
 import pandas as pd
@@ -65,6 +65,13 @@ def test_exports_are_as_they_were(monitor, tmp_path, what):
         assert len(hidden) == 900
         before += hidden
     assert picked(rows, *before[0]) == picked(before, *before[0])
+
+
+def test_the_pages_count_the_parts_that_an_export_lists(monitor, tmp_path):
+    main(["export", "parts", str(tmp_path / "parts.parquet"), "--url", monitor.url])
+    for line, parts in pd.read_parquet(tmp_path / "parts.parquet").groupby("line"):
+        shown = monitor.get(f"/api/line?line={quote(line)}&since=1990-01-01&until=2100-01-01")
+        assert (shown["counts"]["parts"] + shown["counts"]["pending"], shown["choice"]["faults"]) == (len(parts), [])
 
 
 def test_incidents_keep_their_state_marks_and_exposed_parts(monitor):

@@ -1,5 +1,6 @@
 """The ledger against what really happened, and against the parts that the analysis assembles in one piece."""
 
+import asyncio
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from datetime import timedelta
 from itertools import count
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 from analysis.explore.part_rows import GOOD, PENDING, RECOVERED, SCRAPPED
@@ -16,6 +18,7 @@ from scrapwatch.engine import ledger_upkeep
 from scrapwatch.engine.archiver import Archiver
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.engine.retracting import Retracting
+from scrapwatch.service import ledgers
 from scrapwatch.settings import Retention, Settings
 from storage.archive import archive_line, delete_archives
 from storage.dating import EARLIEST
@@ -26,6 +29,7 @@ from storage.retractions import Choice
 from storage.slices import SliceFiles
 from tests.scrapwatch.engine.test_identity import CYCLE, DAY, line
 from tests.scrapwatch.lines import START, message
+from tests.servers.process import eventually
 
 
 @pytest.fixture(autouse=True)
@@ -148,6 +152,27 @@ def test_a_damaged_file_is_made_again(plant):
     with pytest.raises(StorageError, match="made again"):
         everything(ledger)
     assert list(everything(ledger_of(plant)).fate) == [GOOD]
+
+
+def test_with_nobody_looking_it_is_kept_current_and_leaves_no_old_files(plant, monkeypatch):
+    def files():
+        return [path.parent for path in plant.database.folder.glob("ledger/*/*.arrow")]
+
+    async def story():
+        keeper = ledgers.Ledgers(plant.database, Settings(), plant.board)
+        rounds, own = asyncio.create_task(keeper.keep_current()), SliceFiles(plant.database.folder, "a")
+        for parts in (1, 2):
+            plant.post(message(f"P{parts}", result="OK"))
+            await asyncio.to_thread(eventually, lambda parts=parts: own.load_index().records == parts)
+        await asyncio.to_thread(eventually, lambda: files() == [own.folder])
+        rounds.cancel()
+        await asyncio.wait([rounds])
+        return own.load_index()
+
+    SliceFiles(plant.database.folder, "taken back").write(pa.table({"a": [1]}))
+    monkeypatch.setattr(ledgers, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(ledgers, "GRACE_SECONDS", 0.1)
+    assert [own.parts for own in asyncio.run(story()).slices] == [2]
 
 
 def test_a_line_without_records_has_no_parts(plant):
