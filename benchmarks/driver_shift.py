@@ -65,7 +65,7 @@ def main() -> None:
         with threadpool_limits(1):
             first = retrain({}, parts_of(table, ["Ra"]), table["time"][FIRST - 1].to_pydatetime(), {}).trained
             for name, change in CHANGES.items():
-                counts.loc[name] += story(line(seed, change), first)
+                counts.loc[name] += np.array(story(line(seed, change), first))
         print(f"Of {seed + 1} stories:\n{counts}", flush=True)
 
 

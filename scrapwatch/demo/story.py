@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from threading import Event
+from threading import Event, Thread
+from urllib.parse import urlencode
 
 from scrapwatch.client import Client
 from scrapwatch.demo import assembly, milling
 from scrapwatch.demo.plant import Plant
 from storage.record import Record
+from stream.errors import DeliveryError
 from stream.signals import summarise_message
 
 HISTORY = timedelta(hours=36)
@@ -37,6 +40,7 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
 
     began, last_event, swapped = time.monotonic(), 0, False
     told: set[str] = set()
+    advised = False
     while not stop.wait(STEP_SECONDS):
         elapsed = time.monotonic() - began
         if script.seconds is not None and elapsed > script.seconds:
@@ -57,6 +61,13 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
             _say(plant.time, what, "monitor")
         if monitor:
             _tell_of_tools(monitor, plant.time, told)
+            if (
+                last_event
+                and not advised
+                and monitor.get(f"/api/predictions?line={milling.LINE}&limit=1")["predictions"]
+            ):
+                advised = True
+                Thread(target=_tell_advice, args=(monitor, plant), daemon=True).start()  # the plant does not wait
 
 
 def _tell_of_tools(monitor: Client, when: datetime, told: set[str]) -> None:
@@ -64,6 +75,18 @@ def _tell_of_tools(monitor: Client, when: datetime, told: set[str]) -> None:
         if tool["due"] and tool["tool"] not in told:
             _say(when, f"on {milling.LINE}: {tool['sentence']}", "monitor")
             told.add(tool["tool"])
+
+
+def _tell_advice(monitor: Client, plant: Plant) -> None:
+    limits = f"Ra=..{milling.RA_LIMIT_UM}"
+    question = {"line": milling.LINE, "vary": ["feed", "depth"], "limits": limits, "maximise": "feed*depth"}
+    with suppress(DeliveryError):  # the demo was stopped meanwhile
+        advice = monitor.get(f"/api/advice?{urlencode(question, doseq=True)}")
+        _say(
+            plant.time,
+            f"advice for {milling.LINE}: {advice['sentence']} The page of Ra takes other questions.",
+            "monitor",
+        )
 
 
 def _start(monitor: Client | None) -> datetime:

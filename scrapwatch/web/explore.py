@@ -86,6 +86,7 @@ async def line_over_time(request: web.Request) -> web.Response:
         found.choice.until,
         shown=found,
         silent_since=request.app[MONITOR].silence.lines.get(line.name),
+        settings=request.app[MONITOR].settings,
     )
 
 

@@ -1,5 +1,6 @@
 """How a predictor is doing on new parts. That comes before what training promised."""
 
+from analysis.quality.options import Measure
 from analysis.quality.trained import Trained
 from scrapwatch.engine.line_report import LiveQuality
 from scrapwatch.wording.predictors import digits, verdict
@@ -8,7 +9,7 @@ from stream.names import counted
 MIN_CHECKED = 5
 
 
-def standing(trained: Trained, live: LiveQuality | None) -> str:
+def standing(trained: Trained, live: LiveQuality | None, measure: Measure | None = None) -> str:
     if live and live.other_summaries:
         return (
             "The newest parts get no prediction: their summaries are of another version than those that the predictor"
@@ -19,9 +20,9 @@ def standing(trained: Trained, live: LiveQuality | None) -> str:
             f"The predictor has stopped fitting. On the newest {counted(len(live.misfit), 'measured part')} it was off"
             f" by {_error(LiveQuality([], live.misfit, 0), trained)} on average. Measure parts instead of trusting it."
         )
-    promise = verdict(trained.report)
+    promise = verdict(trained.report, measure=measure)
     if not trained.predictor.informed:
-        return f"In training: {promise} Nothing is said about any part's tolerance."
+        return f"In training: {promise}"
     if live and len(live.checked) >= MIN_CHECKED:
         return (
             f"Off by {_error(live, trained)} on the newest {len(live.checked)} measured parts. In training: {promise}"

@@ -90,7 +90,7 @@ def test_doubtful_parts_stay_listed_and_a_misfit_leads_everywhere(tmp_path):
 
         monitor.post([message(f"M{n}", START + (n + 24) * CYCLE, measured={"Ra": 2.6 * 1.3}) for n in range(62, 68)])
         eventually(lambda: monitor.metric("scrapwatch_quality_stopped_fitting")[0].value)
-        for page in ("/", "/quality?line=a&measure=Ra"):
+        for page in ("/", "/line?line=a", "/quality?line=a&measure=Ra"):
             text = monitor.request(page)[1]
             assert re.search(r"has stopped fitting. On the newest 6 measured parts it was off by 2\.\d+ \(6\d", text)
             assert "Good" not in text
@@ -110,7 +110,11 @@ def test_a_predictor_without_skill_makes_no_claim(tmp_path):
         assert not monitor.metric("scrapwatch_quality_predicted")
         assert not monitor.metric("scrapwatch_quality_out_of_tolerance_ratio")
         page = monitor.request("/quality?line=a&measure=Ra")[1]
-        assert ("Nothing is said about" in page, "The newest parts" in page, to_measure(monitor)) == (True, False, [])
+        assert ("nothing is claimed about" in page, "The newest parts" in page, to_measure(monitor)) == (
+            True,
+            False,
+            [],
+        )
 
 
 def test_a_predictor_is_given_up_when_the_summaries_change_their_meaning(tmp_path):
