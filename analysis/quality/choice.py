@@ -11,19 +11,18 @@ Weights = dict[str, float]  # by learner
 
 # Before any error is known. Gaussian processes are seldom far from the best on small tables.
 BLENDED: Weights = {
-    "gaussian-process": 2,
-    "log-gaussian-process": 2,
+    "gaussian-process": 3,
+    "log-gaussian-process": 3,
     "power-law": 1,
     "response-surface": 1,
     "extra-trees": 1,
     "boosting": 1,
 }
-SHARPNESS = 0.8
+SHARPNESS = 0.6
 LEAST_WEIGHT = 0.02  # a lighter member would only cost time
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 HARMLESS, HARM_ALPHA = 0.02, 0.02  # of the error with all features, and the chance that pruning costs more
-IDLE = 0.25  # of the error with all features; predictions that move less did not lean on what was pruned
-IDLE_SENSORS = 0.5  # a sensor costs money to keep, and a setting costs nothing
+IDLE = 0.5  # of the error with all features; predictions that move less did not lean on what was pruned
 PLENTY, PLENTY_SHARE = 12, 0.2  # so many features, and so large a share, seldom lack one that matters
 
 
@@ -43,13 +42,13 @@ def choose_features(search: ModelSearch, hidden: Pieces, learner: str, sensed: K
     def is_safe(recipe: Recipe) -> bool:
         if recipe.count >= min(max(PLENTY, PLENTY_SHARE * whole.count), whole.count):
             return True
-        # With a handful of groups, the error here is far above the final one, and anything looks small beside it.
-        if units.max() + 1 >= MIN_DISTINCT:
-            only_sensors = len({*search.kept(hidden, recipe), *sensed}) == whole.count
-            moves = np.abs(predicted[recipe] - predicted[whole]).sum()
-            if moves <= (IDLE_SENSORS if only_sensors else IDLE) * losses[whole].sum():
-                return True
-        return _is_harmless(losses[recipe], losses[whole])
+        # A sensor costs money to keep, so it may go on less proof. Other features cost nothing.
+        only_sensors = len({*search.kept(hidden, recipe), *sensed}) == whole.count
+        idle = np.abs(predicted[recipe] - predicted[whole]).sum() <= IDLE * losses[whole].sum()
+        # With a handful of groups, the error here is far above the final one, and anything looks idle beside it.
+        return bool(only_sensors and idle and units.max() + 1 >= MIN_DISTINCT) or _is_harmless(
+            losses[recipe], losses[whole]
+        )
 
     totals = {recipe: own.sum() for recipe, own in losses.items() if is_safe(recipe)}
     tied = [recipe for recipe, total in totals.items() if total <= min(totals.values()) * (1 + TIE)]

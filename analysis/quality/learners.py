@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor
 
-from analysis.quality.gaussian import fit_process, tune
+from analysis.quality.gaussian import fit_process, tune, tune_freely
 from analysis.quality.lesson import Lesson
 from analysis.quality.models import Rescaled, Trees
 from analysis.quality.polynomials import fit_plane, fit_surface
@@ -43,7 +43,7 @@ def extra_trees(lesson: Lesson, sketch: bool) -> Rescaled:
 
 
 def gaussian_process(lesson: Lesson, sketch: bool) -> Rescaled:
-    return lesson.from_plain(fit_process(lesson.x, lesson.plain, tune(lesson.x, lesson.plain, sketch)))
+    return lesson.from_plain(fit_process(lesson.x, lesson.plain, tune_freely(lesson.x, lesson.plain, sketch)))
 
 
 def log_gaussian_process(lesson: Lesson, sketch: bool) -> Rescaled:
