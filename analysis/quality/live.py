@@ -66,7 +66,8 @@ def _train(measured: Measurements, end: datetime) -> Trained:
     sizes: list[int] = [] if measured.groups is None else list(measured.groups.astype("str").value_counts(dropna=False))
     several = len(sizes) > 2 or (len(sizes) == 2 and min(sizes) >= MIN_LONE_GROUP_PARTS)
     features = measured.features.drop(columns=list(filter(is_bookkeeping, measured.features)))
-    predictor, report = train(features, measured.values, groups=measured.groups if several else None)
+    groups = measured.groups if several else None
+    predictor, report = train(features, measured.values, groups=groups, sensors=measured.sensors)
     summaries = versions_of(measured.features)
     return Trained(predictor=predictor, report=report, trained_at=end, seen=tuple(measured.ids), summaries=summaries)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ class Measurements:
     features: pd.DataFrame
     values: pd.Series
     groups: pd.Series | None
+    sensors: dict[str, list[str]]
 
     @classmethod
     def of(cls, parts: Parts, name: str, measure: Measure, end: datetime) -> "Measurements":
@@ -35,16 +37,23 @@ class Measurements:
         known = np.flatnonzero(features.notna().any(axis=1))[-MAX_LIVE_PARTS:]
         rows = rows[known]
         groups = None if measure.group is None else parts.features[measure.group].iloc[rows]
-        return cls(
-            parts.keys(rows), parts.time.iloc[rows], features.iloc[known], parts.measured[name].iloc[rows], groups
-        )
+        sensors = {
+            sensor: [
+                feature for feature in features if any(feature == own or fnmatchcase(feature, own) for own in globs)
+            ]
+            for sensor, globs in measure.sensors.items()
+        }
+        values = parts.measured[name].iloc[rows]
+        return cls(parts.keys(rows), parts.time.iloc[rows], features.iloc[known], values, groups, sensors)
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def where(self, keep: np.ndarray | pd.Series) -> "Measurements":
         groups = None if self.groups is None else self.groups[keep]
-        return Measurements(self.ids[keep], self.time[keep], self.features[keep], self.values[keep], groups)
+        return Measurements(
+            self.ids[keep], self.time[keep], self.features[keep], self.values[keep], groups, self.sensors
+        )
 
     def since(self, time: datetime | None) -> "Measurements":
         return self if time is None else self.where(self.time >= time)

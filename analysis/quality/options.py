@@ -18,6 +18,7 @@ class Measure(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     upper: float | None = None
     group: str | None = None  # a feature, such as the tool, whose parts are held out together
     ignore: tuple[str, ...] = ()  # features that the predictor must not use
+    sensors: dict[str, tuple[str, ...]] = {}  # the features, or globs, of sensors that their names do not give away
     tool: str | None = None  # the feature that names the tool; by default, one that is called so
     tool_age: str | None = None  # a feature that counts the tool's parts, and starts again at a change
     notice_parts: Annotated[int, Meta(ge=0)] | None = None  # how early to warn of a tool's end

@@ -65,6 +65,14 @@ def test_people_get_sentences_and_pictures_with_and_without_skill(quality, tmp_p
     assert all(picture.std() > 0.05 for picture in pictures.values())
 
 
+def test_groups_and_sensors_take_several_columns(tmp_path):
+    MEASURED.assign(a=TABLE.index % 3, b=TABLE.index % 4, Fx=1.5).to_csv(path := tmp_path / "parts.csv", index=False)
+    configure(parser := ArgumentParser())
+    words = [str(path), "--target", "Ra", "--group", "a", "b", "--sensor", "force=Fx,fz*", "--sensor", "feed"]
+    training = read_training(parser.parse_args(words))
+    assert (training.groups.nunique(), training.sensors) == (12, {"force": ["Fx", "fz_ts_max"], "feed": ["feed"]})
+
+
 def test_the_time_orders_the_parts_and_is_no_feature(tmp_path):
     timed = MEASURED.assign(made=pd.date_range("2026-03-02", periods=len(RA), freq="h"))
     timed.sample(frac=1, random_state=0).to_csv(path := tmp_path / "parts.csv", index=False)

@@ -38,7 +38,7 @@ def changed(ra):
 
 @pytest.fixture(scope="module")
 def first():
-    return window(None, TABLE, FIRST)
+    return window(None, TABLE, FIRST, sensors={"dynamometer": ("f?_*",)})
 
 
 def test_it_waits_for_enough_measurements_and_says_so():
@@ -54,6 +54,10 @@ def serials(keys):
 def test_the_first_predictor_learns_from_no_part_after_the_window(first):
     assert serials(first.trained["Ra"].seen) == list(TABLE["part"][:FIRST])
     assert set(first.trained["Ra"].predictor.features) == {"feed", "fz_ts_max"}
+
+
+def test_a_declared_sensor_gets_its_verdict(first):
+    assert {own.name: own.needed for own in first.trained["Ra"].report.sensors} == {"dynamometer": True, "mic": False}
 
 
 def test_a_few_more_measurements_change_nothing(first):

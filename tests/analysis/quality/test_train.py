@@ -77,8 +77,8 @@ def test_an_effect_curve_is_the_planted_one(trained):
 
 @pytest.mark.slow
 def test_a_pruned_setting_still_makes_a_part_unusual_and_a_giveaway_is_named(rng):
-    table = pd.DataFrame({"speed": rng.choice([100.0, 200.0], 40), "probe": rng.uniform(1, 2, 40)})
-    predictor, report = train(table, (table["probe"] + rng.normal(0, 0.01, 40)).rename("Ra"), model="power-law")
+    table = pd.DataFrame({"speed": rng.choice([100.0, 200.0], 200), "probe": rng.uniform(1, 2, 200)})
+    predictor, report = train(table, (table["probe"] + rng.normal(0, 0.01, 200)).rename("Ra"), model="power-law")
     assert (predictor.features, report.giveaways, report.model) == (("probe",), ("probe",), "power-law")
     parts = predictor.predict([{"probe": 1.5, "speed": speed} for speed in (150.0, None, 900.0)])
     assert [part.unusual for part in parts] == [False, False, True]
