@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 Evidence = Literal["strong", "time-linked"]
-Status = Literal["causes found", "nothing found", "too few failures", "no data"]
+Status = Literal["causes found", "nothing proven", "nothing found", "too few failures", "no data"]
 Absence = Literal["harmless", "rare"]  # the bad values no longer hurt, or no longer come more than usual
 EventKind = Literal[
     "new_cause", "cause_gone", "rank_shift", "importance_shift", "feature_shift", "new_defining", "driver_shift"
@@ -84,6 +84,18 @@ class Period(Struct, frozen=True):
     others: Rate
 
 
+class Driver(Struct, frozen=True):
+    """What brings about the bad values of a cause, or of another driver. Its rates are of parts with those values."""
+
+    features: tuple[str, ...]
+    evidence: Evidence
+    sentence: str
+    conditions: tuple[Condition, ...]
+    exposed: Rate
+    others: Rate
+    upstream: tuple["Driver", ...] = ()
+
+
 class Cause(Struct, frozen=True, kw_only=True):
     """Counts are from all parts between `since` and `until`, never from a sample."""
 
@@ -100,6 +112,16 @@ class Cause(Struct, frozen=True, kw_only=True):
     timeline: tuple[Period, ...] = ()
     until: datetime | None = None  # None unless later parts show that it ended
     spells: int = 0  # of a time-linked cause: how often its bad values came. Each is one cluster
+    upstream: tuple[Driver, ...] = ()
+    overlap: str | None = None  # where most of its failures have a larger cause too: its counts without those
+
+
+class Observation(Struct, frozen=True):
+    """A large difference in plain failure rates that is no proven cause."""
+
+    features: tuple[str, ...]  # the one in the sentence, then those that differ for the same reason
+    sentence: str
+    reason: str
 
 
 class Lead(Struct, frozen=True):
@@ -128,6 +150,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     leads: tuple[Lead, ...] = ()
     method: str | None = None
     left_out: tuple[LeftOut, ...] = ()
+    observations: tuple[Observation, ...] = ()
     cluster: str | None = None  # without a cause: the stretch of time that holds most failures, if one does
 
 

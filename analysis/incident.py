@@ -166,6 +166,7 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
     defining_at: dict[str, datetime] = {}  # when each of those last showed itself so
     searched_at: datetime | None = None
+    traced_at: datetime | None = None  # when its chains and observations were last worked out
     searched_on: str = ""  # changes whenever the search has something new to go on
 
 

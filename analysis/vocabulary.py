@@ -18,6 +18,12 @@ BAD = frozenset(
     | {"schlecht", "ausschuss", "defect", "defective", "nonconforming", "不合格", "불량"}
 )
 FAILURE_WORDS = BAD | {"failure", "failures", "defects", "fault", "faulty", "error", "errors", "rejects", "fehler"}
+OUTCOME_WORDS = FAILURE_WORDS | GOOD | {"result", "verdict", "outcome", "status", "reason", "disposition", "rework"}
+OUTCOME_WORDS |= {"label", "target", "judgement", "judgment", "decision", "ergebnis", "fehlercode", "quality", "bin"}
+PLANT_WORDS = {"carrier", "pallet", "nest", "cavity", "lot", "batch", "charge", "supplier", "tool", "mould", "mold"}
+PLANT_WORDS |= {"fixture", "track", "lane", "spindle", "operator", "shift", "variant", "recipe", "material", "wear"}
+PLANT_WORDS |= {"life", "age", "since", "werkzeug", "verschleiss", "standzeit", "die", "head", "machine", "side"}
+PLANT_WORDS |= {"site", "slot", "kavität", "product", "article"}
 YES_OR_NO = {"1": True, "true": True, "yes": True, "y": True, "ja": True, "wahr": True, "x": True}
 YES_OR_NO |= {"0": False, "-1": False, "false": False, "no": False, "n": False, "nein": False, "falsch": False}
 NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d+)?")

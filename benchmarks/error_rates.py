@@ -1,23 +1,26 @@
 """How often the cause search finds a planted cause, and how often it names a false one.
 
-python -m benchmarks.error_rates [tables | streams] [--seeds 20] [--every 4h]
+python -m benchmarks.error_rates (tables | streams | false-alerts) [--seeds 20] [--every 15m]
 """
 
 import argparse
 import statistics
 from collections import Counter
 from collections.abc import Iterable
+from datetime import timedelta
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from analysis.causes.conclusions import findings_of
 from analysis.causes.defects import ONE_LOOK
+from analysis.incident import Watch
 from analysis.options import Options
 from analysis.parts.assembly import assemble
 from analysis.parts.dataset import dataset
 from analysis.schedule import Duration, Schedule
 from analysis.watch.budget import MONTH
+from analysis.watch.window import advance
 from benchmarks import cases
 from scrapwatch.engine.replay import replaying
 from scrapwatch.settings import Settings
@@ -61,24 +64,37 @@ def _show(name: str, row: Counter[str]) -> None:
     print(f"{name:26}{row['tables']:8}{found:>10}{row['strong']:14}{row['time-linked']:19}", flush=True)
 
 
-def streams(seeds: range, schedule: Schedule) -> None:
-    options = Options()
+def false_alerts(seeds: range, every: timedelta) -> None:
+    """Each line runs for a fortnight, at a part a minute. Rankings have a budget of their own, and are left out."""
+    options, total = Options(), Counter[str]()
+    for kind in cases.WITHOUT_CAUSES:
+        raised = Counter[str]()
+        for seed in seeds:
+            table = kind(seed).table
+            table["time"] = cases.START + pd.to_timedelta(table.index, unit="min")
+            history, watch = cases.history_of(table), Watch()
+            for end in pd.date_range(cases.START + every, table["time"].iloc[-1], freq=every):
+                outcome = advance(watch, assemble(history.between(cases.START, end)), end, options, every=every)
+                raised.update(f"{event.event} ({event.evidence})" for event in outcome.events)
+                raised["scrap jumps"] += _jumped(outcome.watch) > _jumped(watch)
+                watch = outcome.watch
+            raised["days"] += round(len(table) / 1440)
+        print(f"{kind.__name__.replace('_', ' ')}: {dict(+raised)}", flush=True)
+        total += raised
+    months = timedelta(days=total["days"]) / MONTH
+    false = sum(count for name, count in total.items() if name.startswith(("new_cause", "feature_shift")))
+    budget = months * options.false_alerts_per_month
+    print(f"{false} false alerts and warnings in {months:.1f} months; the budget is {budget:.1f}")
 
+
+def _jumped(watch: Watch) -> bool:
+    return any(state.jumped for state in watch.codes.values())
+
+
+def streams(seeds: range, schedule: Schedule) -> None:
     def events(table: pd.DataFrame) -> list[StoredEvent]:
         with replaying(Settings(windows=schedule)) as replay:
             return list(replay.events(records(FileContents({"line": cases.history_of(table)}, {}, Mapping(), ()))))
-
-    for kind in cases.WITHOUT_CAUSES:
-        months, alerts = 0.0, Counter[str | None]()
-        for seed in seeds:
-            table = kind(seed).table
-            months += len(table) * cases.CYCLE / MONTH
-            alerts.update(event.evidence for event in events(table) if event.event == "new_cause")
-        print(
-            f"{kind.__name__.replace('_', ' ')}: {alerts['strong']} strong and {alerts['time-linked']} time-linked "
-            f"alerts in {months:.1f} months, of a budget of {months * options.false_alerts_per_month:.1f}",
-            flush=True,
-        )
 
     scrap, hours, needless = [], [], 0
     for seed in seeds:
@@ -101,16 +117,19 @@ def _first(events: Iterable[StoredEvent], kind: str, feature: str) -> StoredEven
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("only", nargs="?", choices=["tables", "streams"])
+    parser.add_argument("which", choices=["tables", "streams", "false-alerts"])
     parser.add_argument("--seeds", type=int, default=20, help="lines of each kind")
-    parser.add_argument("--every", type=Duration.parse, default="4h", help="between the streams' windows")
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--every", type=Duration.parse, default=Schedule().every, help="between windows")
     args = parser.parse_args()
-    seeds = range(FIRST_SEED, FIRST_SEED + args.seeds)
+    seeds = range(args.first_seed, args.first_seed + args.seeds)
     with threadpool_limits(1):
-        if args.only != "streams":
+        if args.which == "tables":
             tables(seeds)
-        if args.only != "tables":
+        elif args.which == "streams":
             streams(seeds, Schedule(every=args.every))
+        else:
+            false_alerts(seeds, args.every)
 
 
 if __name__ == "__main__":

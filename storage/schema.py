@@ -5,7 +5,7 @@ from collections.abc import Callable
 import duckdb
 
 from storage.fact_migration import facts_from_json
-from storage.fact_tables import FACT_TABLES
+from storage.fact_tables import CONDITION, FACT_TABLES, RATE
 from storage.migrations import date_records, name_learned_parts, withdraw_claims
 
 Step = str | Callable[[duckdb.DuckDBPyConnection], None]
@@ -139,4 +139,11 @@ MIGRATIONS: tuple[Step, ...] = (
     """,
     withdraw_claims,
     "ALTER TABLE window_codes ADD COLUMN importance_shift_at TIMESTAMPTZ;",
+    f"""
+    -- The chain behind a cause: each link, followed by those behind it.
+    ALTER TABLE incidents ADD COLUMN upstream STRUCT(
+        depth INTEGER, features VARCHAR[], evidence VARCHAR, sentence VARCHAR, conditions {CONDITION}[],
+        exposed {RATE}, others {RATE}
+    )[];
+    """,
 )

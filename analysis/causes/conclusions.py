@@ -1,7 +1,7 @@
 """Turns the tests' answers into one finding for each cause: its twins, its bad values and when it was seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import permutations, product
 
 import numpy as np
@@ -10,41 +10,27 @@ from msgspec import structs
 from scipy.special import bdtr
 
 from analysis.causes.case_control import sample_of
+from analysis.causes.course import WALD_BOUND
 from analysis.causes.differences import differences_of
 from analysis.causes.exposure import column_of, exposed, holds
+from analysis.causes.finding import Alphas, Finding
+from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened
-from analysis.causes.rates import difference_of
-from analysis.causes.screen import Shares
-from analysis.causes.search import CauseSearch, Model
+from analysis.causes.rates import difference_of, run_size
+from analysis.causes.search import DECISIVE, MOST_CAUSES, CauseSearch, Model
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
-from analysis.causes.terms import Shape, Span, Trend, within
-from analysis.findings import Condition, Evidence
+from analysis.causes.terms import Shape, Trend, within
+from analysis.findings import Condition
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
+from analysis.parts.when import CLOCK_FEATURES
 from analysis.twins import twin_pairs
 
-WIDEST_GROUP = 5
+WIDEST_GROUP = 6
 SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
 ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left
 ALONE_ALPHA = 0.001
-SHOWN_ALONE, AVOIDS = 3.0, 3.0  # log-likelihood ratios
-
-
-@dataclass(frozen=True)
-class Finding:
-    features: tuple[str, ...]
-    evidence: Evidence
-    conditions: tuple[Condition, ...]  # its own first, then those of the causes that it needs
-    seen: Span
-
-
-@dataclass(frozen=True)
-class Alphas:
-    """One search's allowed probabilities of naming a cause where there is none, and where it mostly looks."""
-
-    strong: float
-    time_linked: float
-    shares: Shares
+SHOWN_ALONE = 3.0  # a log-likelihood ratio
 
 
 def enough_failures(data: Dataset) -> bool:
@@ -55,60 +41,66 @@ def findings_of(data: Dataset, alphas: Alphas, standing: Sequence[Condition] = (
     """What `standing` causes, known from earlier searches, explain as well is not found again under another name."""
     if data.features.empty or not enough_failures(data):
         return []
-    differences = differences_of(data.features)
-    derived = differences | deviations_of(data.features)
+    recorded = data.features.drop(columns=CLOCK_FEATURES, errors="ignore")
+    differences = differences_of(recorded)
+    derived = differences | deviations_of(recorded)
     columns = pd.DataFrame({name: column_of(data.features, own) for name, own in derived.items()})
     wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if derived else data
-    sample, everything = sample_of(wider), np.arange(len(data.failed))
+    standing = [own for own in standing if len(own.columns) == 1 and own.feature in data.features]
+
     findings: list[Finding] = []
-    links = time_links(wider, np.zeros(len(everything)), {}, differences, alphas.time_linked)
+    rest, rows = wider, np.arange(len(data.failed))
+    while enough_failures(rest) and len(findings) < MOST_CAUSES:
+        found, decided = _search(rest, differences, standing, alphas)
+        for own in regrouped(rest, found):
+            findings.append(replace(own, seen=(int(rows[own.seen[0]]), int(rows[own.seen[1] - 1]) + 1)))
+        if not decided.any():
+            break
+        rest, rows = rest.take(np.flatnonzero(~decided)), rows[~decided]
+    spelled = [own for finding in findings for own in _spelled_out(finding, derived)]
+    return [own for own in regrouped(data, spelled) if _fails_more(data, own)]
+
+
+def _search(
+    data: Dataset, differences: dict[str, Condition], standing: list[Condition], alphas: Alphas
+) -> tuple[list[Finding], np.ndarray]:
+    """The findings, and no parts; or only those that all but decide the verdict, and the parts that they decide."""
+    sample, everything = sample_of(data), np.arange(len(data.failed))
+    second_choice = {*differences, *CLOCK_FEATURES}
+    links = time_links(data, np.zeros(len(everything)), {}, second_choice, alphas)
+    findings: list[Finding] = []
+    decided = np.zeros(len(everything), dtype=bool)
     if sample.failed.sum() >= FEWEST_FAILURES:
-        search = CauseSearch(wider, sample, differences, alphas.strong, alphas.shares)
-        model = _without_stand_ins(search, search.run(), [*(link.condition for link in links), *standing])
-        findings = [_finding(search, model, group) for group in _groups(search, model)]
+        rivals = [own for own in (*(link.condition for link in links), *standing) if own.feature not in CLOCK_FEATURES]
+        search = CauseSearch(data, sample, differences, rivals, alphas.strong, alphas.shares)
+        model = search.run()
+        findings = _with_partners(data, [_finding(search, model, group) for group in _groups(search, model)])
+        findings = [finding for finding in findings if _fails_more(data, finding)]
     if findings:
+        known = {finding.features: exposed(data.features, finding.conditions) for finding in findings}
+        if decisive := [own for own in findings if data.failed[known[own.features]].mean() >= DECISIVE]:
+            return decisive, np.any([known[own.features] for own in decisive], axis=0)
         terms = zip(model.terms, model.fitted.effects, strict=True)
-        log_odds = np.sum([effect * term.values(wider.features, everything) for term, effect in terms], axis=0)
-        known = {finding.features: exposed(wider.features, finding.conditions) for finding in findings}
-        links = time_links(wider, log_odds, known, differences, alphas.time_linked)
-    for link in links:
-        findings.append(Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))))
-    findings = _without_corrections(wider, _with_partners(wider, findings))
-    by_feature: dict[str, Finding] = {}
-    for finding in findings:
-        for own in _spelled_out(finding, derived):
-            by_feature.setdefault(own.features[0], own)
-    return list(by_feature.values())
+        log_odds = np.sum([effect * term.values(data.features, everything) for term, effect in terms], axis=0)
+        links = time_links(data, log_odds, known, second_choice, alphas)
+    slow = [
+        Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))) for link in links
+    ]
+    return _with_partners(data, findings + slow), decided
 
 
-def _without_stand_ins(search: CauseSearch, model: Model, rivals: list[Condition]) -> Model:
-    """What steps whenever a slow cause does, such as a variant's set point, can pass for a cause among neighbours."""
-    for rival, name in product(rivals, model.features):
-        outside = rival.feature not in model.features and rival.feature in search.data.features
-        outside &= len(rival.columns) == 1
-        if outside and name in model.features and not search.stands_beside(model, name, rival):
-            model = search.without(model, {name})
-    for name, other in permutations(model.features, 2):
-        if {name, other}.issubset(model.features) and search.fills_gaps(model, name, other):
-            model = search.without(model, {name})
-    return model
+def _fails_more(data: Dataset, finding: Finding) -> bool:
+    """A cause must show in a plain table of rates. A depth of cut that only corrects the reading of a force does not.
 
-
-def _without_corrections(data: Dataset, findings: list[Finding]) -> list[Finding]:
-    """Where cutting force stands for tool wear, a shallow cut seems to add risk, though its parts fail no more.
-
-    Such a feature only corrects the reading of another. It shows nothing alone, and its bad values avoid the other's.
+    An hour or a weekday must show without its worst spell too, since every spell falls on some hour.
     """
-    strong = [finding for finding in findings if finding.evidence == "strong"]
-    readings = [exposed(data.features, own.conditions[:1]) for own in strong if not own.conditions[0].levels]
-
-    def corrects(finding: Finding) -> bool:
-        rows = slice(*finding.seen)
-        inside = exposed(data.features, finding.conditions)[rows]
-        avoids = any(difference_of(~inside, other[rows]) > AVOIDS for other in readings)
-        return avoids and difference_of(inside, data.failed[rows]) < SHOWN_ALONE
-
-    return [finding for finding in findings if finding not in strong or not corrects(finding)]
+    inside, failed = exposed(data.features, finding.conditions), data.failed
+    if finding.features[0] in CLOCK_FEATURES:
+        spell = np.cumsum(np.diff(inside, prepend=False) & inside) * inside
+        kept = spell != np.bincount(spell, failed * inside).argmax()
+        return difference_of(inside[kept], failed[kept]) / run_size(failed[kept]) > WALD_BOUND
+    seen = within(finding.seen, np.arange(len(failed)))
+    return all(difference_of(inside[rows], failed[rows]) > SHOWN_ALONE for rows in (seen, seen | ~inside))
 
 
 def _spelled_out(finding: Finding, derived: dict[str, Condition]) -> list[Finding]:
@@ -136,6 +128,7 @@ def _groups(search: CauseSearch, model: Model) -> list[tuple[str, ...]]:
     for cause in causes:
         if cause not in taken:
             twins = [name for name in names if name not in taken and frozenset((cause, name)) in pairs]
+            twins = [name for name in twins if cause not in CLOCK_FEATURES and name not in CLOCK_FEATURES]
             groups.append((cause, *twins)[:WIDEST_GROUP])
             taken.update((cause, *twins))
     return groups

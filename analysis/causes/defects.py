@@ -2,13 +2,24 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from msgspec.structs import replace
+
+from analysis.causes import wording
 from analysis.causes.bursts import burst_of
-from analysis.causes.conclusions import Alphas, enough_failures, findings_of
+from analysis.causes.conclusions import enough_failures, findings_of
 from analysis.causes.describe import describe
-from analysis.findings import Cause, Defect, Lead, Status
+from analysis.causes.exposure import exposed
+from analysis.causes.finding import Alphas
+from analysis.causes.observations import observations_of
+from analysis.causes.rates import rate_of
+from analysis.causes.search import DECISIVE
+from analysis.causes.upstream import drivers_of
+from analysis.findings import Cause, Defect, Lead, Observation, Status
 from analysis.options import Method, Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets
+from analysis.parts.when import with_clock
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import pooled, rank_leads
 
@@ -23,15 +34,42 @@ def find_causes(
     """The codes with the most failures come first. `methods` rank together, in place of the options' one."""
     methods = list(dict.fromkeys(methods or [options.method]))
     defects, datasets, alphas = [], Datasets(parts, options), _alphas(options)
-    known = datasets.failures
+    known, clocked = datasets.failures, with_clock(parts, options)
     for done, code in enumerate(known):
         progress(f"code {code}: causes", 2 * done, 2 * len(known))
         data = datasets.of(code)
-        causes = [describe(data, finding) for finding in findings_of(data, alphas)]
+        causes = _causes(searched := data.with_clock(clocked), alphas)
+        observations = observations_of(searched, causes)
         progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
         leads = pooled([rank_leads(data, method) for method in methods])
-        defects.append(defect_of(data, causes, leads, " and ".join(methods)))
+        defects.append(defect_of(data, causes, leads, " and ".join(methods), observations))
     return tuple(sorted(defects, key=lambda defect: -defect.failed))
+
+
+def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:
+    causes: list[Cause] = []
+    decided = np.zeros(len(data.failed), dtype=bool)
+    for finding in findings_of(data, alphas):
+        cause = describe(data, finding, decided)
+        if cause.exposed.low <= cause.others.share:
+            continue  # it may matter in some stretch, but the sentence's own counts would not show that
+        inside, overlap = exposed(data.features, cause.conditions), _overlap(data, cause, causes)
+        decided |= inside & (data.failed[inside].mean() >= DECISIVE)
+        causes.append(replace(cause, upstream=drivers_of(data, cause.conditions), overlap=overlap))
+    return causes
+
+
+def _overlap(data: Dataset, cause: Cause, earlier: list[Cause]) -> str | None:
+    inside = exposed(data.features, cause.conditions)
+    for other in earlier:
+        rest = ~exposed(data.features, other.conditions)
+        if other.exposed.share >= DECISIVE and 0 < 2 * data.failed[inside & rest].sum() < data.failed[inside].sum():
+            own, others = (wording.counts(rate_of(data.failed[rows & rest])) for rows in (inside, ~inside))
+            return (
+                f"Most of these failures also have {wording.bad_values(other.conditions)}. "
+                f"Without those parts, {own} failed, against {others}"
+            )
+    return None
 
 
 def _alphas(options: Options) -> Alphas:
@@ -40,11 +78,17 @@ def _alphas(options: Options) -> Alphas:
     return Alphas(ONE_LOOK.strong * times, ONE_LOOK.time_linked * times, ONE_LOOK.shares)
 
 
-def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], method: str | None) -> Defect:
+def defect_of(
+    data: Dataset,
+    causes: Sequence[Cause],
+    leads: tuple[Lead, ...],
+    method: str | None,
+    observations: tuple[Observation, ...] = (),
+) -> Defect:
     failed = int(data.failed.sum())
     return Defect(
         code=data.code,
-        status=_status(data, causes),
+        status="nothing proven" if observations and not causes else _status(data, causes),
         station=data.station,
         failed=failed,
         passed=len(data.failed) - failed,
@@ -54,6 +98,7 @@ def defect_of(data: Dataset, causes: Sequence[Cause], leads: tuple[Lead, ...], m
         leads=leads,
         method=method if leads else None,
         left_out=data.left_out,
+        observations=observations,
         cluster=None if causes else burst_of(data),
     )
 

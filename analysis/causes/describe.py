@@ -9,9 +9,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from analysis.causes import wording
-from analysis.causes.conclusions import Finding
 from analysis.causes.course import Trail, compared, course_of
 from analysis.causes.exposure import column_of, exposed, holds, readable
+from analysis.causes.finding import Finding
 from analysis.causes.limits import roundest
 from analysis.causes.rates import rate, rate_of
 from analysis.causes.terms import Span, within
@@ -28,15 +28,21 @@ PERIODS = 28
 WHOLE = {"strong": 0.0, "time-linked": 0.9}
 
 
-def describe(data: Dataset, finding: Finding) -> Cause:
+def span_of(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -> Span:
+    """From the cause's start to its end. The verdicts of parts that are `blamed` on another cause do not date it."""
+    inside, read = exposed(data.features, finding.conditions), readable(data.features, finding.conditions)
+    trail = Trail.of(moments(data.time), inside, data.failed, read, np.zeros_like(inside) if blamed is None else blamed)
+    start, stop, *_ = course_of(trail, whole=WHOLE[finding.evidence]) or (0, len(inside))
+    return start, stop
+
+
+def describe(data: Dataset, finding: Finding, blamed: np.ndarray) -> Cause:
     """With the counts from the cause's start to its end."""
     inside, parts = exposed(data.features, finding.conditions), len(data.failed)
-    read = readable(data.features, finding.conditions)
-    trail = Trail.of(moments(data.time), inside, data.failed, read, np.zeros(parts, dtype=bool))
-    start, stop, *_ = course_of(trail, whole=WHOLE[finding.evidence]) or (0, parts)
+    start, stop = span_of(data, finding, blamed)
     span = within((start, stop), np.arange(parts))
     among, words = (span, " since then" * (start > 0)) if stop == parts else (np.ones(parts, dtype=bool), "")
-    subject = wording.bad_values(finding.conditions) + _when(data, (start, stop))
+    subject = wording.bad_values(finding.conditions) + when(data, (start, stop))
     since, until = (time_of(data, row) if data.timed and 0 < row < parts else None for row in (start, stop))
     return replace(cause_of(data, finding, inside & span, span, Words(subject, among, words)), since=since, until=until)
 
@@ -70,7 +76,7 @@ def cause_of(data: Dataset, finding: Finding, own: np.ndarray, span: np.ndarray,
         own_station=data.station is not None and data.stations.get(finding.features[0]) == data.station,
         profile=_profile(data, finding.conditions, own | rest),
         timeline=_timeline(data, inside) if data.timed else (),
-        spells=_spells(own) if finding.evidence == "time-linked" else 0,
+        spells=spells_of(own, data.failed) if finding.evidence == "time-linked" else 0,
     )
 
 
@@ -78,16 +84,17 @@ def time_of(data: Dataset, row: int) -> datetime:
     return data.time.iloc[row].to_pydatetime()
 
 
-def _spells(own: np.ndarray) -> int:
-    """Gaps shorter than a hundredth of the data are flicker."""
-    return int(np.count_nonzero(np.diff(np.flatnonzero(own)) > len(own) / 100)) + 1
+def spells_of(own: np.ndarray, failed: np.ndarray) -> int:
+    """Those in which a part failed. Gaps shorter than a hundredth of the data are flicker."""
+    rows = np.flatnonzero(own)
+    return len(np.unique(np.cumsum(np.diff(rows, prepend=0) > len(own) / 100)[failed[rows]]))
 
 
 def place_of(data: Dataset, row: int) -> str:
     return wording.moment(time_of(data, row)) if data.timed else f"row {data.rows[row] + 1:,}"
 
 
-def _when(data: Dataset, span: Span) -> str:
+def when(data: Dataset, span: Span) -> str:
     start, stop = span
     if stop < len(data.failed):
         return f",{f' from {place_of(data, start)}' * (start > 0)} until {place_of(data, stop)}"

@@ -1,63 +1,74 @@
-"""The failure rate of successive stretches, as a drift of its own plus noise: what a slow cause has to beat.
+"""A failure rate that drifts and jumps for reasons of its own: what a slow cause has to beat.
 
-Any two drifts may look alike, so what counts is mostly that their changes coincide.
+The rate is the state of a hidden Markov chain (Rabiner, Proc. IEEE 77, 1989). The chain can follow any bad spell, but
+pays for each move. So bad values gain only by the moves that they save: the scrap must change just when they do.
 """
 
-import numpy as np
-from scipy import fft
-from scipy.special import log_ndtr
+from collections.abc import Sequence
 
-SPIKE = 2.0  # a stretch counts as at most this many standard deviations above both of its neighbours
-RAMP = 100.0  # how much more the slowest wave may vary than the drift would have it
-MEMORIES = (0.02, 0.1, 0.4, 1.0)  # one minus the drift's correlation from stretch to stretch
-DRIFTS = (0.0, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)  # its variance, over that of the noise
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+CELLS = 256  # the chain moves between cells, half of which are dealt out by parts and half by failures
+STATES = 24
+RANGE = (1 / 30, 20)  # of most states, as multiples of the mean rate
+JAMS = 4  # states from there up to a rate of 1
+MOVES = (1, 6, 24, 80)  # in all the data; each pace is as likely as the others
+STEP = 0.5  # of a drift, in the logarithm of the rate; every other move is a jump to anywhere
+MOST_FAILURES = 400  # more are weighed down to this, or the distance between two states would count as evidence
+ADDED, MULTIPLIED = (0.4, 0.7, 1.1), (2.5, 6.0)  # the effects that are tried; the former as shares of the plain one
 
 
 class Drift:
-    """The cosine transform makes such a drift's covariance nearly diagonal (Whittle's approximation)."""
+    def __init__(self, failed: np.ndarray, probability: np.ndarray, counted: np.ndarray):
+        """`probability` is each part's, by the known causes. Parts that are not `counted` only keep others apart."""
+        self._failed = failed = failed & counted
+        self._risk, mean = probability * counted / probability[counted].mean(), failed[counted].mean()
+        mass = failed / failed.sum() + 1 / len(failed)
+        self._firsts = np.flatnonzero(np.diff(((np.cumsum(mass) - mass / 2) * CELLS / 2).astype(int), prepend=-1))
+        self._weight = min(MOST_FAILURES / failed.sum(), 1)
+        self._all = self._counts(np.ones(len(failed), dtype=bool))
+        top = min(RANGE[1] * mean, 0.3)
+        usual = np.geomspace(RANGE[0] * mean, top, STATES - JAMS, endpoint=False)
+        self._rates = np.r_[usual, np.geomspace(top, 1, JAMS)]
+        self._start = np.r_[4, np.ones(STATES - 1)] / (STATES + 3)  # the lowest state stands for all below it
+        near = np.exp(-((np.log(self._rates[:, None] / self._rates) / STEP) ** 2) / 2)
+        move = (self._start + near / near.sum(axis=1, keepdims=True)) / 2
+        chances = np.minimum(np.array(MOVES) / len(self._firsts), 0.9)[:, None, None]
+        self._moves = ((1 - chances) * np.eye(STATES) + chances * move).astype(np.float32)
+        by_pace = self._likelihoods(_poisson(self._all, self._rates)[:, None])[:, 0]
+        self._alone = logsumexp(by_pace)
+        self.moves = float(np.exp(softmax(by_pace) @ np.log(MOVES)))  # about how many it takes, were there no cause
 
-    def __init__(self, failed: np.ndarray, probability: np.ndarray, stretches: int):
-        self.stretches = stretches
-        self._stretch = np.arange(len(failed)) * stretches // len(failed)
-        self._surplus = self._surplus_of(failed, probability)
-        wave = 2 - 2 * np.cos(np.pi * np.arange(1, stretches) / stretches)
-        self._spectra = np.array(
-            [1 + drift * m * (2 - m) / (m**2 + (1 - m) * wave) for m in MEMORIES for drift in DRIFTS]
-        )
-        self._spectra[:, 0] *= RAMP  # any two things that only ever rise look alike
-        self._outcome = fft.dct(self._surplus, norm="ortho")[1:]
-        self._scatter = (self._outcome**2 / self._spectra).sum(axis=1, keepdims=True)
-        self._spread = np.log(self._spectra).sum(axis=1, keepdims=True)
+    def gains(self, exposures: Sequence[np.ndarray]) -> np.ndarray:
+        """For each set of exposed parts, the log-likelihood gained if they fail more, whatever the drift."""
+        tables = []
+        for inside in exposures:
+            own = self._counts(inside)
+            (failures, parts), (other_failures, other_parts) = own.sum(axis=0), (self._all - own).sum(axis=0)
+            excess = max(failures / max(parts, 1e-9) - other_failures / max(other_parts, 1e-9), 0)
+            raised = [self._rates + share * excess for share in ADDED] + [self._rates * by for by in MULTIPLIED]
+            table = _poisson(own, np.minimum(np.concatenate(raised), 1)).reshape(len(own), -1, STATES)
+            tables.append(table + _poisson(self._all - own, self._rates)[:, None])
+        likelihoods = logsumexp(self._likelihoods(np.concatenate(tables, axis=1)), axis=0)
+        return likelihoods.reshape(len(tables), -1).max(axis=1) - self._alone
 
-    def means(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self._stretch, values) / np.bincount(self._stretch)
+    def _counts(self, inside: np.ndarray) -> np.ndarray:
+        """A row for each cell: its failures, and its parts weighed by their risk."""
+        own = [np.add.reduceat(x, self._firsts, dtype=float) for x in (inside & self._failed, inside * self._risk)]
+        return self._weight * np.column_stack(own)
 
-    def uneven(self, alpha: float) -> bool:
-        """Whether any run of stretches stands out enough for a feature to have something to explain."""
-        surplus = self._surplus
-        sums = np.r_[0, np.cumsum(surplus - surplus.mean())]
-        widths = 2 ** np.arange(1, int(np.log2(len(surplus))))
-        highest = max(np.abs(sums[width:] - sums[:-width]).max() / np.sqrt(width) for width in widths)
-        alike = np.corrcoef(surplus[1:], surplus[:-1])[0, 1] * np.sqrt(len(surplus)) if np.ptp(surplus[1:-1]) else 0
-        return bool(max(highest / max(min(surplus.std(), 1), 0.5) - 1, alike) ** 2 > -np.log(alpha))
+    def _likelihoods(self, table: np.ndarray) -> np.ndarray:
+        """The forward algorithm, for each pace. `table` has log-likelihoods by cell, hypothesis and state."""
+        top = table.max(axis=2, keepdims=True)
+        belief = np.broadcast_to(self._start.astype(np.float32), (len(MOVES), *table.shape[1:]))
+        ones, totals = np.ones((STATES, 1), dtype=np.float32), []
+        for cell in np.exp(np.maximum(table - top, -25)):
+            belief = (belief * cell) @ self._moves
+            totals.append(belief @ ones)
+            belief /= totals[-1]
+        return (np.log(totals).sum(axis=0, dtype=float) + top.sum(axis=0, dtype=float))[..., 0]
 
-    def evidence(self, means: np.ndarray) -> np.ndarray:
-        """For each column of stretch means, from the likelihood ratio; the drift is fitted with and without it."""
-        shapes = fft.dct(means, norm="ortho", axis=0)[1:]
-        products, sizes = (self._outcome / self._spectra) @ shapes, (1 / self._spectra) @ shapes**2
-        explained = np.maximum(products, 0) ** 2 / np.maximum(sizes, 1e-12)
-        gain = np.maximum(self._likelihood(self._scatter - explained) - self._likelihood(self._scatter), 0)
-        return -log_ndtr(-np.sqrt(2 * gain))
 
-    def _likelihood(self, scatter: np.ndarray) -> np.ndarray:
-        return (-((self.stretches - 2) * np.log(np.maximum(scatter, 1e-9)) + self._spread) / 2).max(axis=0)
-
-    def _surplus_of(self, failed: np.ndarray, probability: np.ndarray) -> np.ndarray:
-        """Each stretch's failures beyond those expected, on a scale where their noise is about 1."""
-        parts = np.bincount(self._stretch)
-        seen, due = (
-            np.arcsin(np.sqrt((np.bincount(self._stretch, x) + 3 / 8) / (parts + 3 / 4))) for x in (failed, probability)
-        )
-        surplus = 2 * np.sqrt(parts) * (seen - due)
-        # One jam is one cluster, whatever the features were at the time.
-        return np.minimum(surplus, np.maximum(np.r_[surplus[1:], 0], np.r_[0, surplus[:-1]]).clip(0) + SPIKE)
+def _poisson(counts: np.ndarray, rates: np.ndarray) -> np.ndarray:
+    return (counts @ np.array([np.log(rates), -rates])).astype(np.float32)

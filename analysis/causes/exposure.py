@@ -5,9 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from analysis.columns import is_category
 from analysis.findings import Condition
 from analysis.parts.assembly import as_labels
 
+SAME_PARTS = 0.5  # two sets of bad values that share this much of their parts tell of one cause
 DIFFERENCE_DIGITS = 10  # so that 8.6 is one value, whichever two readings gave it
 
 
@@ -21,9 +23,11 @@ def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarr
 
 
 def readable(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
-    """For each part, whether it has the values that tell if it is exposed."""
+    """For each part, whether it has the values that tell if it is exposed. Beside a tick, a blank tells too."""
     names = [name for condition in conditions if condition.recorded is None for name in condition.features]
-    return features.reindex(columns=list(dict.fromkeys(names))).notna().to_numpy(dtype=bool).all(axis=1)
+    columns = features.reindex(columns=list(dict.fromkeys(names)))
+    ticks = [name for name, own in columns.items() if is_category(own) and len(own.cat.categories) == 1]
+    return columns.drop(columns=ticks).notna().to_numpy(dtype=bool).all(axis=1)
 
 
 def column_of(features: pd.DataFrame, condition: Condition) -> pd.Series:
@@ -51,6 +55,10 @@ def holds(column: pd.Series, condition: Condition) -> np.ndarray:
         return holds(column.astype("category"), condition)
     values = column.to_numpy(dtype=float)
     return np.isin(values, _numbers(condition.levels)) if condition.levels else _in_range(values, condition)
+
+
+def same_parts(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool(np.count_nonzero(one & other) > SAME_PARTS * np.count_nonzero(one | other))
 
 
 def is_band(condition: Condition) -> bool:

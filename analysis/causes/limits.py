@@ -117,6 +117,9 @@ def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray
 
     while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_ALPHA) - 1:
         bad[gain.argmax()] = True
+    # A level that ran in a batch of its own shows nothing here, yet would make the others look better by leaving them.
+    surplus = (totals[0] - totals[1]) / np.sqrt(totals[1] + 1e-9)
+    bad &= surplus >= min(1, surplus[bad].max())
     # A level that is only a little worse than the best would blur the sentence.
     order = np.flatnonzero(bad)[np.argsort(-totals[0, bad] / np.maximum(totals[1, bad], 1e-9), kind="stable")]
     kept = order[: contrast_by(np.cumsum(totals[:, order], axis=1), failed, probability).argmax() + 1]

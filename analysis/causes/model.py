@@ -6,7 +6,8 @@ Sampling the good parts changes the base rates and nothing else (Prentice and Py
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from numpy.typing import ArrayLike
+from scipy.special import expit, log_ndtr, logit
 
 RIDGE = 0.02  # keeps the effects finite where a rule decides every verdict
 TOLERANCE = 0.01  # of the log-likelihood
@@ -54,6 +55,11 @@ def fit(columns: np.ndarray, failed: np.ndarray, block: np.ndarray, start: Fit |
         if gain < TOLERANCE:
             break
     return now
+
+
+def evidence_of(gain: ArrayLike) -> np.ndarray:
+    """Minus the natural logarithm of the one-sided p-value, for so much log-likelihood gained by one effect."""
+    return -log_ndtr(-np.sqrt(2 * np.maximum(gain, 0)))
 
 
 def block_means(columns: np.ndarray, weight: np.ndarray, block: np.ndarray) -> np.ndarray:

@@ -25,6 +25,10 @@ class Spans:
     blocks: np.ndarray  # a row for each span, with 1 for its blocks
     priors: np.ndarray
 
+    @property
+    def whole(self) -> "Spans":
+        return Spans(self.rows[:1], self.blocks[:1], np.ones(1))
+
 
 @dataclass(frozen=True)
 class Candidate:

@@ -4,16 +4,15 @@ A term must pass two tests. The likelihood ratio is right about the other causes
 the sliding test is right about runs of failures but only roughly so about the other causes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from analysis.causes.case_control import CaseControlSample, blocks_of, copies
 from analysis.causes.limits import sharpened
-from analysis.causes.model import Fit, explained, fit, probabilities
+from analysis.causes.model import TOLERANCE, Fit, evidence_of, explained, fit, probabilities
 from analysis.causes.pairs import pair_candidates
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
@@ -22,18 +21,19 @@ from analysis.causes.terms import Term, Trend, within
 from analysis.causes.views import View, views_of
 from analysis.findings import Condition
 from analysis.parts.dataset import Dataset
+from analysis.parts.turns import in_turn
+from analysis.parts.when import CLOCK_FEATURES
 
 MOST_CAUSES = 8
 MOST_TERMS = 40
-ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DIFFERENCE_SHARE = 0.8, 0.08, 0.08, 0.04  # of alpha
+ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DERIVED_SHARE = 0.76, 0.08, 0.08, 0.04  # of alpha
 SLACK = 4.5  # by how much the screen may understate the evidence
 TRIED = 6  # candidates in a step, by net evidence, and as many by steadiness
 SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit leaves over would go to a bystander
 SHAPES_AT_ONCE = 6
-KEEP = 0.7  # the share of its cost that a cause must still cover once later ones are known
+KEEP = 0.7  # the share of its cost that a cause must still cover beside its rivals
 DECIDED = 0.5  # the mean fitted probability of failed parts, where the known causes all but decide the verdict
-RELATED = 0.3  # the correlation of ranks from which one measurement can stand in for another
-FADED = 0.25  # the share of its evidence, for each failure, that a stand-in keeps where the cause was recorded
+DECISIVE = 0.8  # bad values that fail this share of their parts leave nothing to learn from those
 PARTNERS = 3  # the causes within whose bad values the other features are searched
 
 
@@ -52,26 +52,37 @@ class CauseSearch:
     """The search for one code. `alpha` is its allowed probability of naming any cause where there is none."""
 
     def __init__(
-        self, data: Dataset, sample: CaseControlSample, differences: dict[str, Condition], alpha: float, shares: Shares
+        self,
+        data: Dataset,
+        sample: CaseControlSample,
+        differences: dict[str, Condition],
+        rivals: Sequence[Condition],
+        alpha: float,
+        shares: Shares,
     ):
-        """`data` and `sample` have a column for each of the `differences`."""
-        self.data, self.sample, self.differences, self.alpha = data, sample, differences, alpha
-        self.views = views_of(sample.features, sample.failed)
+        """`data` and `sample` have a column for each of the `differences`. `rivals` are causes found in other ways."""
+        self.data, self.sample, self.differences, self.rivals, self.alpha = data, sample, differences, rivals, alpha
+        self.views = views_of(sample.features, sample.failed, np.full(len(sample.rows), sample.failed.mean()))
         self.spans = spans_of(sample, shares)
         self.copies = copies(sample)
         self.entries: dict[str, Candidate] = {}  # how each cause got in
-        self.suspects: list[str] = []  # all features, by their net evidence before any cause was known
+        self.suspects: list[str] = []  # the recorded features, by their net evidence before any cause was known
         self._refused: set[tuple[str, ...]] = set()
 
     def run(self) -> Model:
+        """Stops at a cause that all but decides the verdict. The other parts then need a search of their own."""
         model = self.model(())
         while len(model.features) < MOST_CAUSES:
-            candidate = next((c for c in self._candidates(model) if self._proven(model, c)), None)
-            if candidate is None:
+            larger = next(filter(None, (self._admitted(model, own) for own in self._candidates(model))), None)
+            if larger is None:
                 break
-            self.entries |= {candidate.term.features[at]: candidate for at in candidate.tested}
-            model = self._shaped(self._admitted(model, candidate))
-        return self._pruned(model)
+            newest, model = larger.terms[len(model.terms)], self._shaped(larger)
+            if self._decides(newest):
+                break
+        for name in model.features[:-1]:  # an early one may have stood in for those that were found later
+            if not self._stands(model, name):
+                model = self.without(model, {name})
+        return model
 
     def model(self, terms: tuple[Term, ...], start: Model | None = None) -> Model:
         """`start` has the first of the terms."""
@@ -94,38 +105,16 @@ class CauseSearch:
     def views_for(self, features: list[str]) -> list[View]:
         return [view for view in self.views if view.feature in features]
 
-    def stands_beside(self, model: Model, name: str, rival: Condition) -> bool:
-        """Whether a cause still has something to say once the rival's bad values are allowed for."""
-        terms = [Term((rival,), (0, len(self.data.failed)))]
-        terms += [Term((view.shape(0),), terms[0].span) for view in self.views_for([rival.feature]) if view.ordered]
-        both = self.model((*model.terms, *terms), model)
-        gain = both.fitted.log_likelihood - self.without(both, {name}).fitted.log_likelihood
-        return gain >= KEEP * self.entries[name].cost
-
-    def fills_gaps(self, model: Model, name: str, other: str) -> bool:
-        """Whether a feature only tells what a related cause would have read on the parts that lack its reading."""
-        features, failed = self.sample.features, self.sample.failed
-        recorded = features[other].notna().to_numpy()
-        pair = features[[name, other]].select_dtypes("number")
-        if recorded.all() or pair.shape[1] < 2 or not abs(pair.corr("spearman").iloc[0, 1]) > RELATED:
-            return False
-        gap = Condition(feature=other, recorded=False)
-        extra = [Term((gap,), (0, len(self.data.failed)))]
-        extra += [Term((*term.shapes, gap), term.span) for term in model.terms if term.features == (name,)]
-        rest = self.without(model, {name})
-        larger, smaller = (self.model((*own.terms, *extra), own).fitted.log_likelihood for own in (model, rest))
-        due = (model.fitted.log_likelihood - rest.fitted.log_likelihood) * recorded[failed].mean()
-        return bool(larger - smaller < min(KEEP * self.entries[name].cost, FADED * due))
-
     @cached_property
     def _shots(self) -> Shots:
-        return Shots(self.data.features)
+        return Shots(self.data.features.drop(columns=CLOCK_FEATURES, errors="ignore"))
 
     def _candidates(self, model: Model) -> Iterator[Candidate]:
-        """Features alone, then within a known cause's bad values, then in pairs and differences."""
-        known = model.features
-        views = [view for view in self.views if view.feature not in known and view.feature not in self.differences]
-        cost = np.log((self.data.features.shape[1] - len(self.differences)) / self.alpha)
+        """Features alone, then within a known cause's bad values, then in pairs and differences. Last, the clock."""
+        known, derived = model.features, {*self.differences, *CLOCK_FEATURES}
+        recorded = [view for view in self.views if view.feature not in derived]
+        views = [view for view in recorded if view.feature not in known]
+        cost = np.log(max(len(self.data.features.columns.difference(list(derived))), 1) / self.alpha)
         screen = self.screen(model)
         alone = [screen.best(view, cost - np.log(ALONE_SHARE)) for view in views]
         views = [views[at] for at in np.argsort([-candidate.net_evidence for candidate in alone], kind="stable")]
@@ -136,26 +125,56 @@ class CauseSearch:
         screens = [self.screen(model, partner) for partner in partners]
         share = BESIDE_SHARE / max(len(partners), 1)
         yield from self._shortlist([screen.best(view, cost - np.log(share)) for screen in screens for view in views])
-        paired = [view for view in self.views_for(known) if view.feature not in self.differences] + views
+        paired = [view for view in recorded if view.feature in known] + views
         cost = -np.log(self.alpha * PAIR_SHARE)
         yield from self._shortlist(pair_candidates(self.sample, paired, model.fitted, known, cost))
 
         # Beside a known cause, its relative shows by itself.
         names = [name for name, own in self.differences.items() if {name, *own.features}.isdisjoint(known)]
-        cost = np.log(max(len(names), 1) * (1 + len(screens)) / self.alpha / DIFFERENCE_SHARE)
-        found = [own.best(view, cost) for own in (screen, *screens) for view in self.views_for(names)]
-        yield from (candidate for candidate in self._shortlist(found) if self._beats_members(model, candidate))
+        cost = np.log(max(len(names), 1) * (1 + len(screens)) / self.alpha / DERIVED_SHARE)
+        yield from self._shortlist(
+            [own.best(view, cost) for own in (screen, *screens) for view in self.views_for(names)]
+        )
 
-    def _beats_members(self, model: Model, candidate: Candidate) -> bool:
-        """A difference must say more than either of its two measurements does."""
-        term = candidate.term
-        screen = self.screen(model, Term(term.shapes[1:], term.span) if term.shapes[1:] else None)
-        for view in self.views_for(list(self.differences[term.features[0]].features)):
-            member = self.model((*model.terms, screen.best(view, 0).term), model)
-            both = self.model((*member.terms, term), member)
-            if both.fitted.log_likelihood - member.fitted.log_likelihood < KEEP * candidate.cost:
+        # Over all parts only: in a short span, any bad spell has an hour of its own.
+        screen = Screen(self.sample, self.spans.whole, model.columns, model.fitted)
+        views = self.views_for([name for name in CLOCK_FEATURES if name not in known])
+        cost = np.log(max(len({view.feature for view in views}), 1) / self.alpha / DERIVED_SHARE)
+        yield from self._shortlist([screen.best(view, cost) for view in views])
+
+    def _stands(self, model: Model, name: str) -> bool:
+        """The one test against stand-ins: a cause must keep its evidence beside whatever else could tell the same.
+
+        That is the other causes, the rivals, and for a feature that we made up, the recorded ones nearest to it.
+        It must also do so in the parts that have the other causes' readings, where it cannot merely fill their gaps.
+        """
+        sample, entry, rest = self.sample, self.entries[name], self.without(model, {name})
+        whole, partners = (0, len(self.data.failed)), tuple(own for own in entry.term.shapes if own.feature != name)
+        rivals = [rival for rival in self.rivals if rival.feature not in model.features]
+        terms = [Term((rival,), whole) for rival in rivals]
+        terms += [Term((v.shape(0),), whole) for v in self.views_for([own.feature for own in rivals]) if v.ordered]
+        nearest = self.suspects[:PARTNERS] if name in CLOCK_FEATURES else []
+        if nearest := list(self.differences[name].features) if name in self.differences else nearest:
+            screen = self.screen(rest, Term(partners, entry.term.span) if partners else None)
+            terms += [screen.best(view, 0).term for view in self.views_for(nearest)]
+        rest = self.model((*rest.terms, *terms), rest)
+        own = model.columns[[name in term.features for term in model.terms]]
+        gaps = sample.features[[other for other in model.features if other != name]].isna().to_numpy().any(axis=1)
+        trials = [(rest.columns, 1.0)]
+        if gaps[sample.failed].any():
+            trials.append((np.vstack([rest.columns, gaps, own * gaps]), 1 - gaps[sample.failed].mean()))
+        for others, share in trials:
+            smaller = fit(others, sample.failed, sample.block, rest.fitted)
+            larger = fit(np.vstack([others, own]), sample.failed, sample.block, smaller)
+            if larger.log_likelihood - smaller.log_likelihood < KEEP * entry.cost * share - TOLERANCE:
                 return False
         return True
+
+    def _decides(self, term: Term) -> bool:
+        if term.centres or not all(isinstance(shape, Condition) for shape in term.shapes):
+            return False
+        inside = np.all(term.factors(self.data.features), axis=0)
+        return bool(self.data.failed[inside].sum() >= DECISIVE * inside.sum())
 
     def _shortlist(self, candidates: list[Candidate]) -> list[Candidate]:
         hopeful = [c for c in candidates if c.net_evidence > -SLACK and c.term.features not in self._refused]
@@ -178,8 +197,11 @@ class CauseSearch:
         term, needed = candidate.term, candidate.cost * self.copies
         larger = self.model((*model.terms, term), model)
         gain = larger.fitted.log_likelihood - model.fitted.log_likelihood
-        if larger.fitted.effects[-1] <= 0 or -log_ndtr(-np.sqrt(2 * max(gain, 0))) < needed:
+        if larger.fitted.effects[-1] <= 0 or evidence_of(gain) < needed:
             return False
+        # Runs of failures favour none of the cavities that take turns, and sliding by one turn would change nothing.
+        if gain >= needed and len(term.shapes) == 1 and in_turn(self.data.features[term.features[0]]):
+            return True
         evidence = min(self._slid(model, term, at, needed) for at in candidate.tested)
         if evidence < needed * KEEP:
             self._refused.add(term.features)
@@ -201,7 +223,7 @@ class CauseSearch:
         weight = model.fitted.weight * (np.prod(sampled, axis=0) ** 2 * within(term.span, sample.rows) + 1e-9)
         values = values - explained(own, model.columns, weight, sample.block) @ columns
         whole = all(isinstance(shape, Condition) for shape in term.shapes)
-        shots = self._shots.of(term.features[tested])
+        shots = self._shots.of(data.features[term.features[tested]])
         shots = None if shots is None else shots[rows]
 
         def slid(probability: np.ndarray) -> float:
@@ -214,14 +236,21 @@ class CauseSearch:
             evidence = max(evidence, slid(fit(columns, failed, np.zeros(len(rows), dtype=int)).probability) - np.log(2))
         return evidence
 
-    def _admitted(self, model: Model, candidate: Candidate) -> Model:
-        """With the term, and the trend of each new measurement, lest a relative get credit for that."""
+    def _admitted(self, model: Model, candidate: Candidate) -> Model | None:
+        """With the term, if it passes, and the trend of each new measurement, lest a relative get credit for that."""
+        if not self._proven(model, candidate):
+            return None
         term = candidate.term
         new = [term.features[at] for at in candidate.tested]
         trends = [Term((view.shape(0),), term.span) for view in self.views_for(new) if view.ordered]
         if len(term.shapes) == 1 and isinstance(term.shapes[0], Trend):
             trends = []
-        return self.model((*model.terms, self._sharp(model, term), *trends), model)
+        larger = self.model((*model.terms, self._sharp(model, term), *trends), model)
+        self.entries |= dict.fromkeys(new, candidate)
+        if all(self._stands(larger, name) for name in new):
+            return larger
+        self._refused.add(term.features)
+        return None
 
     def _sharp(self, model: Model, term: Term) -> Term:
         shape, sample = term.shapes[0], self.sample
@@ -253,15 +282,4 @@ class CauseSearch:
             if larger.fitted.log_likelihood - model.fitted.log_likelihood < best.cost / 2:
                 break
             model = larger
-        return model
-
-    def _pruned(self, model: Model) -> Model:
-        """Drops a feature that got in early by standing in for causes that were found later."""
-        for name in model.features[:-1]:
-            needed = KEEP * self.entries[name].cost
-            smaller = self.without(model, {name})
-            if needed <= model.fitted.log_likelihood - smaller.fitted.log_likelihood < 3 * needed:
-                smaller = self._shaped(smaller)
-            if model.fitted.log_likelihood - smaller.fitted.log_likelihood < needed:
-                model = smaller
         return model

@@ -18,7 +18,7 @@ MOST_MARKERS = 12  # held features whose changes mark where a shot begins
 class Shots:
     def __init__(self, features: pd.DataFrame):
         """Rows are in order of time."""
-        self._features, self._firsts = features, np.zeros(len(features), dtype=bool)
+        self._firsts = np.zeros(len(features), dtype=bool)
         rows = some(np.arange(len(features) - FURTHER), GLANCE)
         held = []
         for _, column in features.items():
@@ -29,12 +29,12 @@ class Shots:
         for _, column in sorted(held, key=lambda pair: pair[0])[:MOST_MARKERS]:
             self._firsts |= _changes(column)
 
-    def of(self, feature: str) -> np.ndarray | None:
+    def of(self, column: pd.Series) -> np.ndarray | None:
         """Each part's shot, or None where the feature changes within shots or there are none."""
         if not 0 < self._firsts.mean() < 1 - HELD:
             return None
-        changes = _changes(self._features[feature])
-        in_step = (changes & self._firsts).sum() >= IN_STEP * changes.sum()
+        changes = _changes(column)
+        in_step = (changes & self._firsts).sum() >= IN_STEP * changes.sum() > 0
         return np.cumsum(changes | self._firsts) if in_step else None
 
 

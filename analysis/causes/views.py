@@ -6,20 +6,22 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import comb, ndtri
 
 from analysis.causes.terms import Shape, Trend
 from analysis.findings import Condition
+from analysis.parts.when import HOUR
 
 QUANTILES = np.array([0.003, 0.01, 0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975, 0.99, 0.997])
 BAND_WIDTHS = (1, 2, 4)  # in bins
-FEW_LEVELS = 8  # up to here, "every level but one" is a shape too
+FEW_LEVELS = 8  # as many as can go bad together
 MOST_LEVELS = 64  # of more, those with the highest failure counts for their size are tried
 MOST_CODED_LEVELS = 2000  # whole numbers with more values than this are no names
 FEWEST_FAILURES = 3
 
 # How alpha is shared out among a feature's shapes.
 TREND_SHARE, LIMIT_SHARE, TAILS_SHARE, BAND_SHARE, RECORDED_SHARE = 0.25, 0.5, 0.1, 0.1, 0.05
+SETS_SHARE = 0.25  # of names, for several levels at once
 CODED_SHARE = 0.3  # of a column of whole numbers, for reading them as names
 
 
@@ -38,17 +40,20 @@ class View:
         return self.shapes[:, shape][self.bins]
 
 
-def views_of(features: pd.DataFrame, failed: np.ndarray) -> list[View]:
+def views_of(features: pd.DataFrame, failed: np.ndarray, probability: np.ndarray) -> list[View]:
+    """`probability` is each part's, were no feature a cause."""
     views = []
     for name, column in features.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            views.append(_names(name, column.array.codes, column.cat.categories.__getitem__, failed, 1.0))
+        if name == HOUR and column.dtype == float and column.isin(range(24)).all():
+            views.append(_hours(column.to_numpy()))
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            views.append(_names(name, column.array.codes, column.cat.categories.__getitem__, failed, probability, 1.0))
         else:
-            views += _numeric(name, column.to_numpy(), failed)
+            views += _numeric(name, column.to_numpy(), failed, probability)
     return views
 
 
-def _numeric(name: str, values: np.ndarray, failed: np.ndarray) -> list[View]:
+def _numeric(name: str, values: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> list[View]:
     known = ~np.isnan(values)
     if np.count_nonzero(known & failed) < FEWEST_FAILURES and known.mean() < 0.5:
         return []
@@ -62,7 +67,7 @@ def _numeric(name: str, values: np.ndarray, failed: np.ndarray) -> list[View]:
     views = [_measurement(name, bins, cuts, ordered, 1 - CODED_SHARE * coded)]
     if coded:
         codes = np.where(known, np.searchsorted(distinct, values), -1)
-        views.append(_names(name, codes, lambda level: f"{distinct[level]:.15g}", failed, CODED_SHARE))
+        views.append(_names(name, codes, lambda level: f"{distinct[level]:.15g}", failed, probability, CODED_SHARE))
     return views
 
 
@@ -118,27 +123,44 @@ def _layout(cuts: int, gaps: bool) -> tuple[list[tuple[int | None, int | None]],
     return limits, table, np.array(priors) / sum(priors)
 
 
-def _names(name: str, codes: np.ndarray, label: Callable[[int], str], failed: np.ndarray, share: float) -> View:
-    codes = codes.astype(np.intp)
-    parts = np.bincount(codes + 1)[1:]
-    levels = tried = np.flatnonzero(parts)
-    if len(levels) > MOST_LEVELS:
-        failures = np.bincount(codes[failed] + 1, minlength=len(parts) + 1)[1:][levels]
-        usual = parts[levels] * failed.mean()
-        tried = np.sort(levels[np.argsort((usual - failures) / np.sqrt(usual + 1), kind="stable")[:MOST_LEVELS]])
-    bin_of = np.full(len(parts) + 1, len(tried), dtype=np.uint8)
-    bin_of[tried], bin_of[-1] = np.arange(len(tried)), len(tried) + 1
-    alone = np.eye(len(tried) + 2)
-    recorded = 1 - alone[:, -1:]
-    but_one = len(tried) * (2 < len(levels) <= FEW_LEVELS)
-    shapes = np.hstack([alone[:, : len(tried)], recorded - alone[:, :but_one], 1 - recorded, recorded])
-    # The levels that were not tried were looked at all the same, so they keep their share.
-    priors = np.full(shapes.shape[1], (1 - RECORDED_SHARE) / max(len(levels) + but_one, 1))
-    priors[-2:] = RECORDED_SHARE / 2
+def _hours(hours: np.ndarray) -> View:
+    """The shapes are the stretches of a day, also those across midnight."""
+    arcs = [(first, (first + length) % 24) for length in range(1, 13) for first in range(24)]
+    shapes = np.array([(np.arange(25) - first) % 24 < (stop - first) % 24 for first, stop in arcs], dtype=float).T
 
     def shape(at: int) -> Shape:
-        if at >= len(tried) + but_one:
-            return Condition(feature=name, recorded=at > len(tried) + but_one)
+        first, stop = arcs[at]
+        return Condition(feature=HOUR, above=first - 0.5 if first else None, below=stop - 0.5 if stop else None)
+
+    return View(HOUR, hours.astype(np.uint8), shapes, np.full(len(arcs), 1 / len(arcs)), shape, ordered=False)
+
+
+def _names(
+    name: str, codes: np.ndarray, label: Callable[[int], str], failed: np.ndarray, probability: np.ndarray, share: float
+) -> View:
+    """The shapes are each level, then the worst two, the worst three and so on, then missing or not."""
+    codes = codes.astype(np.intp)
+    usual = np.bincount(codes + 1, probability)[1:]
+    failures = np.bincount(codes[failed] + 1, minlength=len(usual) + 1)[1:]
+    levels = np.flatnonzero(usual)
+    tried = np.sort(levels[np.argsort(((usual - failures) / np.sqrt(usual + 1))[levels], kind="stable")[:MOST_LEVELS]])
+    bin_of = np.full(len(usual) + 1, len(tried), dtype=np.uint8)
+    bin_of[tried], bin_of[-1] = np.arange(len(tried)), len(tried) + 1
+    alone = np.eye(len(tried) + 2)
+    worst = np.argsort(((usual + 1) / (failures + 1))[tried], kind="stable")[: min(FEW_LEVELS, len(tried) - 1)]
+    sets = np.cumsum(alone[:, worst], axis=1)[:, 1:]
+    shapes = np.hstack([alone[:, : len(tried)], sets, alone[:, -1:], 1 - alone[:, -1:]])
+    # The levels and sets that were not tried were looked at all the same, so they keep their share.
+    sizes = np.arange(2, 2 + sets.shape[1])
+    priors = np.r_[
+        np.full(len(tried), (1 - RECORDED_SHARE - SETS_SHARE * bool(len(sizes))) / max(len(levels), 1)),
+        SETS_SHARE / max(len(sizes), 1) / comb(len(levels), sizes),
+        [RECORDED_SHARE / 2] * 2,
+    ]
+
+    def shape(at: int) -> Shape:
+        if at >= len(priors) - 2:
+            return Condition(feature=name, recorded=at == len(priors) - 1)
         return Condition(feature=name, levels=tuple(label(level) for level in tried[shapes[: len(tried), at] > 0]))
 
     return View(name, bin_of[codes], shapes, share * priors, shape, ordered=False)

@@ -1,11 +1,13 @@
 """Findings in words that an engineer can check."""
 
 from collections.abc import Sequence
+from math import ceil, floor
 
 import numpy as np
 
 from analysis.causes.exposure import is_band
-from analysis.findings import Condition, Rate
+from analysis.findings import Condition, Driver, Rate
+from analysis.parts.when import HOUR, SINCE_CHANGEOVER, SINCE_STOP
 from analysis.zones import moment as moment
 
 MOST_LEVELS_NAMED = 6
@@ -14,6 +16,21 @@ MOST_LEVELS_NAMED = 6
 def bad_values(conditions: Sequence[Condition]) -> str:
     first, *others = [_condition(condition) for condition in conditions] or [""]
     return f"{first} together with {' and '.join(others)}" if others else first
+
+
+def main_links(drivers: Sequence[Driver]) -> list[Driver]:
+    """The largest driver at each step back."""
+    return [drivers[0], *main_links(drivers[0].upstream)] if drivers else []
+
+
+def chain(drivers: Sequence[Driver]) -> str:
+    """To follow a cause's sentence."""
+    steps = [bad_values(driver.conditions) for driver in main_links(drivers)]
+    return f". It goes back to {', and that to '.join(steps)}" if steps else ""
+
+
+def stretches(count: int) -> str:
+    return "one stretch" if count == 1 else f"{count} stretches"
 
 
 def counts(rate: Rate) -> str:
@@ -54,6 +71,12 @@ def _condition(condition: Condition) -> str:
         return f"{name} {', '.join(levels[: MOST_LEVELS_NAMED - 1])} or {len(levels) - MOST_LEVELS_NAMED + 1} others"
     if levels:
         return f"{name} {', '.join(levels[:-1])}{' or ' * (len(levels) > 1)}{levels[-1]}"
+    if name == HOUR:
+        first, stop = floor(-1 if condition.above is None else condition.above) + 1, ceil(condition.below or 24)
+        return f"made from {first:02}:00 to {stop:02}:00 ({name})"
+    if name in (SINCE_STOP, SINCE_CHANGEOVER) and condition.above is None and condition.below is not None:
+        parts = "part" if condition.below <= 1 else f"{ceil(condition.below)} parts"
+        return f"the first {parts} after a {name.rpartition('_')[2]} ({name})"
     sides = {"below": condition.below, "above": condition.above}
     limits = {side: number(limit) for side, limit in sides.items() if limit is not None}
     if is_band(condition):

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,16 @@ from analysis.findings import LeftOut
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.cohort import Cohort, find_cohort
+from analysis.parts.consequences import find_consequences
 from analysis.parts.defining import find_defining, separates
 from analysis.parts.history import OK, WHOLE_PART
 from analysis.parts.leaks import NEARLY_ALL, Gaps, find_gaps, gives_away, more_often
 from analysis.parts.route import Route, find_route
+from analysis.parts.sorting import shuffled, sorted_by
 from analysis.parts.ties import untied
-from analysis.parts.unusable import is_constant, is_identifier, restates_verdict
+from analysis.parts.unusable import is_constant, is_identifier, numbers_things, restates_verdict
 from analysis.parts.verdicts import Verdicts
+from analysis.parts.when import CLOCK_FEATURES, SINCE_CHANGEOVER, SINCE_STOP
 
 FEWEST_FAILURES = 5  # that a search needs, and as many good parts
 
@@ -41,6 +45,22 @@ class Dataset:
     defining: tuple[str, ...]
     left_out: tuple[LeftOut, ...]  # an entry without features is about parts
     timed: bool
+    steps: Mapping[str, int] = field(default_factory=dict)  # each station's place along the line
+    ordered: bool = True  # false where the rows came sorted, and were shuffled
+
+    def take(self, rows: np.ndarray) -> Self:
+        if len(rows) == len(self.failed):
+            return self
+        time, features = (table.take(rows).reset_index(drop=True) for table in (self.time, self.features))
+        return replace(self, rows=self.rows[rows], time=time, features=features, failed=self.failed[rows])
+
+    def with_clock(self, clocked: Parts) -> Self:
+        """With those features of the clock that differ among its parts."""
+        names = [name for name in CLOCK_FEATURES if name in clocked.features and name not in self.stations]
+        names = [name for name in names if self.ordered or name not in (SINCE_STOP, SINCE_CHANGEOVER)]
+        clock = clocked.features[names].take(self.rows).reset_index(drop=True)
+        varied = [name for name, column in clock.items() if not is_constant(column.dropna())]
+        return replace(self, features=pd.concat([self.features, clock[varied]], axis=1))
 
 
 def codes(parts: Parts) -> list[str]:
@@ -110,6 +130,8 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     columns = {name: column for name, column in parts.features.items() if name not in reasons}
     waiting = _awaiting_values(columns, route, cohort)
     rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting & ~cohort.too_new), cohort.time)
+    unordered = _sorted_by(parts, rows, cohort, columns)
+    rows = rows[shuffled(cohort.time[rows], timed=parts.timed)] if unordered else rows
     rows = untied(rows, cohort.time, parts.features[list(columns)], cohort.failed)
     failed, never_failed = cohort.failed[rows], ~scrapped[rows]
     whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
@@ -117,7 +139,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     usable = {}
     for name, column in columns.items():
         own = column if whole else pd.Series(_take(column, rows), copy=False)
-        own = _as_category(own) if name in options.categories else own
+        own = _as_category(own) if name in options.categories or numbers_things(name, own) else own
         vouched = name in options.upstream
         if not vouched and restates_verdict(column, good_rows, scrapped_rows, known):
             reasons[name] = "restates the verdict"
@@ -131,25 +153,39 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
             usable[name] = own
     features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
 
+    at_check = _at_check(parts, route, gaps, code) - set(options.upstream)
     if code in options.defining:
         defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
     else:
-        defining = _defining(features, failed, _at_check(parts, route, gaps, code) - set(options.upstream), route, code)
+        defining = _defining(features, failed, at_check, route, code)
+    suspects = features[[name for name in features if name in at_check or name in defining]]
+    read = tuple(name for name in defining if name in features)
+    consequences = find_consequences(suspects, failed, read, stated=code in options.defining)
     left_out = _grouped({name: reasons[name] for name in parts.features if name in reasons and name not in defining})
+    left_out, defining = _grouped(consequences) + left_out, tuple(sorted({*defining, *consequences}))
     left_out += _parts_left_out(cohort, waiting & ~cohort.too_new, "lack a station's values")
     left_out += _parts_left_out(cohort, cohort.too_new, "wait for the good verdicts of the parts made with them")
+    if unordered:
+        left_out += (LeftOut((), f"the order of the rows, since they are sorted by {unordered}"),)
     return Dataset(
         code=code,
         station=_station(route, code, defining),
         rows=rows,
-        time=pd.Series(cohort.time[rows]).dt.tz_localize("UTC"),
+        time=pd.Series(np.sort(cohort.time[rows])).dt.tz_localize("UTC"),
         features=pd.DataFrame({n: usable[n] for n in usable if n not in defining}, features.index, copy=False),
         failed=failed,
         stations={name: route.stations[name] for name in sorted({*usable, *defining})},
         defining=defining,
         left_out=left_out,
         timed=parts.timed,
+        steps=route.steps,
+        ordered=not unordered,
     )
+
+
+def _sorted_by(parts: Parts, rows: np.ndarray, cohort: Cohort, names: Collection[str]) -> str | None:
+    features = parts.features[[] if parts.timed else list(names)].take(rows)
+    return sorted_by(cohort.time[rows], features, cohort.failed[rows], timed=parts.timed)
 
 
 def _finished(parts: Parts, verdicts: Verdicts) -> np.ndarray:

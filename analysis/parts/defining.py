@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
+from analysis.parts.turns import names_places
+
 FEWEST_FAILURES = 3
 FEWEST_PASSED = 20
 OVERRULED = 0.02  # good parts past a limit, as a share of the failures: someone let them through
@@ -41,7 +43,7 @@ def find_defining(
     if not at_check and np.count_nonzero(failed[1:] & ~failed[:-1]) < FEWEST_RUNS_ANYWHERE:
         return ()
     needed = EXPLAINED_AT_CHECK if at_check else EXPLAINED_ANYWHERE
-    columns = {name: column.to_numpy() for name, column in measurements.items()}
+    columns = {name: column.to_numpy() for name, column in measurements.items() if not names_places(name, column)}
     failures = np.flatnonzero(failed)
     limits = {name: found for name, values in columns.items() if (found := _limits(values, failures))}
     chosen, explained = _explain(limits, len(columns))

@@ -11,16 +11,10 @@ import pandas as pd
 
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import CODE_SEPARATOR, OK
-from analysis.vocabulary import FAILURE_WORDS, GOOD, YES_OR_NO, is_verdict_word, words
+from analysis.vocabulary import FAILURE_WORDS, OUTCOME_WORDS, PLANT_WORDS, YES_OR_NO, is_verdict_word, words
 
 RESTATES = "restating the outcome"
 OTHER_DEFECT = "other defects' flags"
-
-OUTCOME_WORDS = FAILURE_WORDS | GOOD | {"result", "verdict", "outcome", "status", "reason", "disposition", "rework"}
-OUTCOME_WORDS |= {"label", "target", "judgement", "judgment", "decision", "ergebnis", "fehlercode", "quality", "bin"}
-PLANT_WORDS = {"carrier", "pallet", "nest", "cavity", "lot", "batch", "charge", "supplier", "tool", "mould", "mold"}
-PLANT_WORDS |= {"fixture", "track", "lane", "spindle", "operator", "shift", "variant", "recipe", "material", "wear"}
-PLANT_WORDS |= {"life", "age", "since", "werkzeug", "verschleiss", "standzeit", "die", "head", "machine", "side"}
 
 SAMPLE_ROWS = 2_000
 FEWEST_FAILURES = 3

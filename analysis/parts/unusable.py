@@ -8,8 +8,8 @@ import pandas as pd
 
 from analysis.columns import is_category
 from analysis.parts.assembly import as_labels
-from analysis.parts.serials import is_counter, is_serial
-from analysis.vocabulary import BAD, plain
+from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
+from analysis.vocabulary import BAD, PLANT_WORDS, plain, words
 
 GLANCE = 64  # the first values, which for most columns settle the question
 MOST_CATEGORIES = 100  # so many are always accepted
@@ -18,11 +18,10 @@ VERDICT_NAME = re.compile(r"(result|verdict|outcome|error|defect|reason|fehler)[
 
 
 def is_constant(column: pd.Series) -> bool:
-    if is_category(column):
-        levels = column.array.codes
-        return bool((levels[levels >= 0] == levels.max(initial=0)).all())
-    values = column.to_numpy()
-    return not any(len(part) and np.fmax.reduce(part) > np.fmin.reduce(part) for part in (values[:GLANCE], values))
+    """A tick in some parts and a blank in the others are two values."""
+    values = column.array.codes if is_category(column) else column.to_numpy()
+    glances = (np.nan_to_num(part, nan=np.inf) for part in (values[:GLANCE], values))
+    return not any((part != part[:1]).any() for part in glances)
 
 
 def is_identifier(name: str, column: pd.Series) -> bool:
@@ -31,7 +30,13 @@ def is_identifier(name: str, column: pd.Series) -> bool:
         return True
     if not is_category(column) and not (_rises(column.iloc[:GLANCE]) and _rises(column)):
         return False
-    return bool(column.nunique() > max(MOST_CATEGORIES, column.count() / PARTS_PER_CATEGORY))
+    serial = words(name) & SERIAL_WORDS and not words(name) & PLANT_WORDS
+    return bool(column.nunique() > max(MOST_CATEGORIES, 0 if serial else column.count() / PARTS_PER_CATEGORY))
+
+
+def numbers_things(name: str, column: pd.Series) -> bool:
+    """Whether its whole numbers are names. Read as amounts, those of workpieces would stand in for time."""
+    return not is_category(column) and "id" in words(name) and not (column % 1 > 0).any()
 
 
 def _rises(column: pd.Series) -> bool:
@@ -50,8 +55,8 @@ def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, 
         return False
     if (values[good] != values[good[0]]).any() or (values[scrapped] == values[good[0]]).any():
         return False
-    words = {plain(word) for word in as_labels(column.iloc[scrapped].dropna().drop_duplicates())}
-    if not words:
+    said = {plain(word) for word in as_labels(column.iloc[scrapped].dropna().drop_duplicates())}
+    if not said:
         return False
-    worded = words <= BAD.union(map(plain, codes))
-    return worded or bool(VERDICT_NAME.search(str(column.name))) or (len(codes) > 1 and len(words) <= len(codes))
+    worded = said <= BAD.union(map(plain, codes))
+    return worded or bool(VERDICT_NAME.search(str(column.name))) or (len(codes) > 1 and len(said) <= len(codes))

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from analysis.causes import wording
-from analysis.causes.conclusions import Finding
 from analysis.causes.describe import Words, cause_of, time_of
+from analysis.causes.finding import Finding
+from analysis.causes.values import joined
 from analysis.columns import moments
 from analysis.findings import Cause, Evidence
 from analysis.incident import Exposure
 from analysis.watch import words
 from analysis.watch.trail import Trails, between
-from analysis.watch.values import joined
 
 
 def account(

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from analysis.causes.conclusions import Alphas
+from analysis.causes.finding import Alphas
 from analysis.causes.rates import run_size
 from analysis.parts.dataset import Dataset
 
-MONTH = timedelta(days=30)
+MONTH, LOOK_BACK = timedelta(days=30), timedelta(days=14)
 FRESH_FAILURES = 4  # until about this many more parts have failed, another look sees the same and risks nothing new
 PACE_FAILURES = 50
 MOST_ALPHA = 0.03
@@ -24,7 +24,8 @@ def alpha_per_look(data: Dataset, every: timedelta, alerts_per_month: float, cod
     return min(alerts_per_month / codes * (max(every, fresh) / MONTH), MOST_ALPHA)
 
 
-def alphas_of(data: Dataset, alpha: float) -> Alphas:
+def alphas_of(data: Dataset, alpha: float, alerts_per_month: float, codes: int) -> Alphas:
     overlap = OVERLAP_IN_RUNS if run_size(data.failed) > IN_RUNS else OVERLAP
     strong = min(overlap * STRONG_SHARE * alpha, MOST_ALPHA)
-    return Alphas(strong=strong, time_linked=(1 - STRONG_SHARE) * alpha, shares=SPAN_SHARES)
+    time_linked = (1 - STRONG_SHARE) * alerts_per_month / codes * (LOOK_BACK / MONTH)
+    return Alphas(strong=strong, time_linked=min(time_linked, MOST_ALPHA), shares=SPAN_SHARES, repeated=True)

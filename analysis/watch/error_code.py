@@ -7,7 +7,9 @@ import msgspec
 import numpy as np
 
 from analysis.causes.conclusions import findings_of
+from analysis.causes.course import WALD_BOUND
 from analysis.causes.defects import FEW_FAILURES, defect_of
+from analysis.causes.observations import observations_of
 from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
@@ -22,6 +24,7 @@ from analysis.watch.rises import calm, rise_of
 from analysis.watch.trail import Trails, row_after
 
 SEARCH_KEPT = timedelta(hours=2)  # without a new failure, so that a line's many rare codes cost little
+TRACE_KEPT = timedelta(hours=4)
 DEFINING_KEPT = timedelta(days=7)  # a check's limits do not show in every window, and it stays the check's own
 
 
@@ -50,15 +53,23 @@ def advance_code(
         return state, incidents, events
     alpha = alpha_per_look(data, look.every, look.options.false_alerts_per_month, look.codes)
 
-    ledger = Ledger(Trails(look.parts, data, look.start), incidents, look.end)
+    searched, observations = data.with_clock(look.parts), state.defect.observations
+    ledger = Ledger(Trails(look.parts, searched, look.start), incidents, look.end)
     ledger.review()
     basis = _basis(data, ledger)
     lately = state.searched_at is not None and state.searched_at < look.end < state.searched_at + SEARCH_KEPT
     if basis != state.searched_on or not lately:
         standing = [known.cause.conditions[0] for known in ledger.open if known.cause.evidence == "strong"]
-        for finding in findings_of(_rows(data, ledger.unexplained()), alphas_of(data, alpha), standing):
+        alphas = alphas_of(data, alpha, look.options.false_alerts_per_month, look.codes)
+        for finding in findings_of(searched.take(ledger.unexplained()), alphas, standing):
             ledger.take(finding)
         state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
+    # These only inform, and change slowly. News of a cause renews them at once.
+    if ledger.has_news or state.traced_at is None or not state.traced_at <= look.end < state.traced_at + TRACE_KEPT:
+        ledger.trace()
+        told = {name for incident in ledger.incidents.values() for name in incident.names}
+        observations = observations_of(searched.take(ledger.unexplained()), [own.cause for own in ledger.open], told)
+        state = msgspec.structs.replace(state, traced_at=look.end)
     ledger.settle(look.last_mark)
     _warn_of_shifts(ledger, alpha)
     established = [known for known in ledger.open if known.opened < look.end]
@@ -68,7 +79,9 @@ def advance_code(
     scrap = rise_of(data.failed, alpha, risen=state.jumped)
     state = msgspec.structs.replace(
         state,
-        defect=defect_of(data, [incident.cause for incident in ledger.open], state.defect.leads, state.defect.method),
+        defect=defect_of(
+            data, [incident.cause for incident in ledger.open], state.defect.leads, state.defect.method, observations
+        ),
         recent=scrap.recent,
         usual=scrap.usual,
         jumped=scrap.risen,
@@ -89,13 +102,6 @@ def counted(data: Dataset, state: CodeWatch | None) -> CodeWatch:
     return msgspec.structs.replace(state, defect=defect, recent=scrap.recent, usual=scrap.usual, jumped=False)
 
 
-def _rows(data: Dataset, rows: np.ndarray) -> Dataset:
-    if len(rows) == len(data.failed):
-        return data
-    time, features = (table.take(rows).reset_index(drop=True) for table in (data.time, data.features))
-    return replace(data, rows=data.rows[rows], time=time, features=features, failed=data.failed[rows])
-
-
 def _with_defining(look: Look, data: Dataset, state: CodeWatch, marked: set[str]) -> tuple[CodeWatch, list[Event]]:
     failures = np.flatnonzero(data.failed)
     if state.seen_defining is None and not data.defining and len(failures) < FEW_FAILURES:
@@ -105,7 +111,9 @@ def _with_defining(look: Look, data: Dataset, state: CodeWatch, marked: set[str]
     sudden = len(failures) > 0 and failures[0] * len(failures) > FEW_FAILURES * (len(data.failed) - failures[0])
     events = []
     if new and data.code not in look.options.defining and (state.seen_defining is not None or sudden):
-        sentence = f"limits on {' and '.join(new)} now decide code {data.code}; the search goes on upstream"
+        follows = {name for entry in data.left_out for name in entry.features}
+        what = "{} is now set apart as following from" if follows.issuperset(new) else "limits on {} now decide"
+        sentence = f"{what.format(' and '.join(new))} code {data.code}; the search goes on upstream"
         events.append(Event(time=look.end, event="new_defining", code=data.code, features=new, sentence=sentence))
     # Settings have the last word, also over what earlier windows made of a feature.
     lately = {
@@ -132,7 +140,7 @@ def _basis(data: Dataset, ledger: Ledger) -> str:
 
 
 def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:
-    """Also for a cause that ended because its values became rare: nothing says that they now do no harm."""
+    """Also for a cause that ended because its values became rare: they may still do harm."""
     active = {name for incident in ledger.open for name in incident.names}
     dormant = {old.feature: old for old in ledger.over if active.isdisjoint(old.names)}
     for old in ledger.over:
@@ -145,6 +153,9 @@ def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:
             continue
         trail = ledger.trails.of(cause.conditions)
         trail = trail[row_after(trail, cause.until) :]
+        if incident.closed and trail.hurting(incident.exposures[-1].effect).sum() < -WALD_BOUND:
+            ledger.change(incident, shifting=False)  # the values have been back, and did no harm
+            continue
         rise = rise_of(trail.inside[trail.read], alpha, risen=incident.shifting)
         # A cause that was found because its values moved has just said so.
         if rise.risen and not incident.shifting and incident.alerted != ledger.end:

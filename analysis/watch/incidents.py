@@ -6,21 +6,23 @@ from hashlib import blake2s
 import numpy as np
 from msgspec.structs import replace
 
-from analysis.causes.conclusions import SHOWN_ALONE, Finding
+from analysis.causes.conclusions import SHOWN_ALONE
 from analysis.causes.course import Trail, concurrent
 from analysis.causes.describe import WHOLE
-from analysis.causes.exposure import exposed
+from analysis.causes.exposure import exposed, same_parts
+from analysis.causes.finding import Finding
 from analysis.causes.rates import difference, rate_of
-from analysis.findings import Cause, Event, EventKind
+from analysis.causes.upstream import drivers_of, links
+from analysis.causes.values import distinct, names_of, split
+from analysis.causes.wording import chain
+from analysis.findings import Cause, Driver, Event, EventKind
 from analysis.incident import Exposure, Incident, Values
 from analysis.parts.assembly import as_labels
 from analysis.watch import fixes, words
 from analysis.watch.account import account
 from analysis.watch.exposures import begun, followed, with_margins
 from analysis.watch.trail import Trails, row_after, row_at
-from analysis.watch.values import distinct, names_of, split
 
-SAME_PARTS = 0.5  # two accounts that share this much of their exposed parts are of one cause
 LARGE_CHANGE = 4  # bad values that take in this many times the parts that their alert named are a new alert
 SUSPECTS = 20  # levels, with the most failures, that are tested beside a bad one
 
@@ -34,6 +36,7 @@ class Ledger:
         self.events: list[Event] = []
         self._news: dict[str, set[int]] = {}  # by incident, the exposures to alert for
         self._begun: list[tuple[str, int]] = []  # the incident and number of each exposure that this window found
+        self._drivers: dict[Values, tuple[Driver, ...]] = {}
 
     @property
     def open(self) -> list[Incident]:
@@ -42,6 +45,16 @@ class Ledger:
     @property
     def over(self) -> list[Incident]:
         return [own for own in self.incidents.values() if own.closed and own.exposures and not own.dismissed]
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._news)
+
+    def trace(self) -> None:
+        """Renews each open cause's chain. One that the look-back no longer shows is kept, since people acted on it."""
+        for incident in self.open:
+            if drivers := self._upstream(incident.cause.conditions):
+                self.change(incident, cause=replace(incident.cause, upstream=drivers))
 
     def change(self, incident: Incident, **changes: object) -> Incident:
         changed = self.incidents[incident.id] = replace(self.incidents[incident.id], **changes)
@@ -88,7 +101,8 @@ class Ledger:
         if not (pieces := [values for values in split(finding.conditions) if not self._is_muted(values, names)]):
             return
         known = next(iter(self._about(finding)), None)
-        if known and not any(own.fixing for own in known.exposures):
+        behind = known and any(finding.features[0] in own.features for own in links(known.cause.upstream))
+        if known and not behind and not any(own.fixing for own in known.exposures):
             proven = (known.cause.evidence, finding.evidence) == ("time-linked", "strong")
             if proven or (known.cause.evidence == finding.evidence and known.id not in self._news):
                 self.change(known, cause=replace(known.cause, features=finding.features, evidence=finding.evidence))
@@ -113,7 +127,8 @@ class Ledger:
                 told = [
                     words.news(own) for own in incident.exposures if own.number in news and incident.opened < self.end
                 ]
-                self.announce("new_cause", incident, "; ".join(told) or incident.cause.sentence)
+                sentence = "; ".join(told) or incident.cause.sentence
+                self.announce("new_cause", incident, sentence + chain(incident.cause.upstream))
             if before.closed is None and not incident.running:
                 last = max(incident.exposures, key=lambda own: (own.ended, own.until))
                 trail = self._trail(last.values)
@@ -190,6 +205,7 @@ class Ledger:
             return homes[0]
         cause = account(self.trails, [exposure], finding.features, finding.evidence)
         assert cause is not None
+        cause = replace(cause, upstream=self._upstream(cause.conditions))
         code, feature = self.trails.data.code, finding.features[0]
         name = blake2s(f"{code}\n{feature}\n{self.end.timestamp()}".encode(), digest_size=6).hexdigest()
         while name in self.incidents:  # a window may end twice at one time
@@ -206,7 +222,8 @@ class Ledger:
         withdrawn = tuple(own for own in incident.withdrawn if own is not again)
         self.change(incident, opened=min(incident.opened, self.end), closed=None, withdrawn=withdrawn)
         self._put(incident, replace(exposure, number=number, found=min(again.found, self.end) if again else self.end))
-        self._news.setdefault(incident.id, set()).add(number)
+        if not (incident.running and _in_chain(exposure.values, incident.cause.upstream)):  # else it has been told
+            self._news.setdefault(incident.id, set()).add(number)
         return number
 
     def _revise(self, incident: Incident, old: Exposure, values: Values) -> None:
@@ -242,16 +259,23 @@ class Ledger:
                     own = replace(own, exposed=cause.exposed, others=cause.others, sentence=cause.sentence)
                 self._put(incident, own)
         incident = self.incidents[incident.id]
-        told = incident.running or incident.exposures
+        told, upstream = incident.running or incident.exposures, incident.cause.upstream
+        behind = {link.features[0] for link in links(upstream)}
+        told = [own for own in told if own.values[0].feature not in behind] or told
         if incident.running or changed or all(map(self._is_whole, told)):
             until = None if incident.running else max(own.until or self.end for own in told)
+            if told[-1].values[0].feature in behind:  # only a root is left
+                features, upstream = (told[-1].values[0].feature,), ()
             cause = account(self.trails, told, features, evidence) or replace(incident.cause, until=until)
-            return self.change(incident, cause=cause)
+            return self.change(incident, cause=replace(cause, upstream=upstream))
         return incident
 
     def _trail(self, values: Values, but: Exposure | None = None) -> Trail:
         """While bad values go with another cause, their parts fail more even if they do nothing themselves."""
+        chains = [own.cause.upstream for own in self.open if values[0].feature in own.cause.features]
         exposures = (own for incident in [*self.open, *self.over] for own in incident.exposures)
+        # A root works through the nearer cause, so it takes none of that one's failures away.
+        exposures = (own for own in exposures if not any(_in_chain(own.values, drivers) for drivers in chains))
         others = [
             own
             for own in exposures
@@ -287,20 +311,31 @@ class Ledger:
         return sorted(found, key=lambda own: own.feature != finding.features[0])
 
     def _is_about(self, finding: Finding, incident: Incident) -> bool:
-        """The two features of a pair are one incident."""
+        """The two features of a pair are one incident, and so are the links of a chain."""
         named = names_of(finding.conditions).union(finding.features)
         if incident.feature in named or not _involved(incident).isdisjoint(finding.features):
             return True
+        if any(_in_chain(values, incident.cause.upstream) for values in split(finding.conditions)):
+            return True
+        if any(_in_chain(own.values, self._upstream(finding.conditions)) for own in incident.running):
+            return True
         one, other = (exposed(self.trails.data.features, c) for c in (finding.conditions, incident.cause.conditions))
-        return bool((one & other).sum() > SAME_PARTS * (one | other).sum())
+        return same_parts(one, other)
+
+    def _upstream(self, values: Values) -> tuple[Driver, ...]:
+        if values not in self._drivers:
+            self._drivers[values] = drivers_of(self.trails.data, values)
+        return self._drivers[values]
 
     def _overlapping(self, incident: Incident, values: Values) -> Exposure | None:
         """The running exposure that these values are another account of."""
         features = self.trails.parts.features
         for own in (own for own in incident.running if not distinct(own.values, values)):
+            if _in_chain(values, incident.cause.upstream) and own.values[0].feature != values[0].feature:
+                continue  # it does harm of its own too, so it needs an exposure of its own
             one, other = exposed(features, values), exposed(features, own.values)
             related = not _involved(incident).isdisjoint(names_of(values))
-            if own.values == values or (one & other).sum() > (0 if related else SAME_PARTS * (one | other).sum()):
+            if own.values == values or ((one & other).any() if related else same_parts(one, other)):
                 return own
         return None
 
@@ -315,6 +350,11 @@ class Ledger:
 
 def _involved(incident: Incident) -> set[str]:
     return names_of(incident.cause.conditions) | incident.names
+
+
+def _in_chain(values: Values, drivers: tuple[Driver, ...]) -> bool:
+    pieces = (piece for link in links(drivers) for piece in split(link.conditions))
+    return any(piece[0].feature == values[0].feature and not distinct(piece, values) for piece in pieces)
 
 
 def _precedes(one: Exposure, other: Exposure) -> bool:

@@ -5,9 +5,9 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from analysis.causes.values import distinct
 from analysis.incident import DISMISSALS, Exposure, Incident, Mark
 from analysis.watch import fixes
-from analysis.watch.values import distinct
 
 
 def with_marks(incident: Incident, marks: Sequence[Mark], now: datetime | None = None) -> Incident:

@@ -13,6 +13,7 @@ from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets, without_features
 from analysis.parts.finished import finished
+from analysis.parts.when import with_clock
 from analysis.progress import Progress, silent
 from analysis.watch.error_code import Look, advance_code, counted
 from analysis.watch.marks import with_marks
@@ -49,7 +50,7 @@ def advance(
     good, scrapped = finished(datasets.verdicts)
     searched = sum(count >= FEWEST_FAILURES for count in failures.values())
     last_mark = marks[-1].id if marks and not again else 0
-    look = Look(parts, start, end, options, every, ranking_age, max(searched, 1), last_mark)
+    look = Look(with_clock(parts, options), start, end, options, every, ranking_age, max(searched, 1), last_mark)
 
     names = sorted({*sorted(failures, key=lambda code: (-failures[code], code))[:MOST_CODES], *known})
     codes: dict[str, CodeWatch] = {}

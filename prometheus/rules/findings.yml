@@ -60,6 +60,8 @@ groups:
             {{ humanizePercentage .Value }} of these parts fail.{{ end }}
             {{ range printf "scrapwatch:held{metric='cause_scrap_share_ratio', %s}" $cause | query -}}
             They account for about {{ humanizePercentage .Value }} of this code's scrap.{{ end }}
+            {{- range printf "topk(1, scrapwatch:held{metric='cause_upstream_info', %s})" $cause | query }}
+            It goes back to {{ .Labels.chain }}.{{ end }}
           state: "{{ $labels.state }}"
           link: &cause_link >-
             {{ range printf "scrapwatch:url{instance=%q}" $labels.instance | query }}{{ .Labels.url }}{{ end -}}

@@ -251,3 +251,28 @@ tests:
               summary: "coil: station weld sends the same numbers for every part."
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchstationfrozen
+
+  - name: a cause's alert names the chain behind it
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", version="1", url="http://m1:9480"}', values: 1x5}
+      - {series: 'scrapwatch_cause_active{instance="m1", line="coil", code="A", feature="gap", evidence="strong"}', values: 1x5}
+      - {series: 'scrapwatch_cause_opened_timestamp_seconds{instance="m1", line="coil", code="A", feature="gap"}', values: 1772431200x5}
+      - {series: 'scrapwatch_cause_info{instance="m1", line="coil", code="A", feature="gap", bad="high"}', values: 1x5}
+      - {series: 'scrapwatch_cause_failure_ratio{instance="m1", line="coil", code="A", feature="gap"}', values: 0.2x5}
+      - {series: 'scrapwatch_cause_scrap_share_ratio{instance="m1", line="coil", code="A", feature="gap"}', values: 0.6x5}
+      - series: scrapwatch_cause_upstream_info{instance="m1", line="coil", code="A", feature="gap", chain="force (high), and that to carrier (9)"}
+        values: 1x5
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: ScrapwatchRootCause
+        exp_alerts:
+          - exp_labels: {severity: critical, line: coil, code: A, feature: gap, evidence: strong, opened: "2026-03-02 06:00:00 +0000 UTC"}
+            exp_annotations:
+              summary: "coil: A failures go with gap (high)."
+              description: >-
+                20% of these parts fail. They account for about 60% of this code's scrap.
+                It goes back to force (high), and that to carrier (9).
+              state: new
+              link: http://m1:9480/finding?line=coil&code=A&feature=gap
+              runbook: docs/alerts.md#scrapwatchrootcause

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from analysis.incident import Incident
 from analysis.parts.assembly import Parts, assemble
+from analysis.parts.when import with_clock
 from analysis.selection import PartTest, columns_of, excluded, only
 from analysis.watch.holds import holds_of
 from scrapwatch.engine.board import Line
@@ -53,7 +54,7 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     parts = assemble(line_history(pa.concat_tables(tables)), (start, end))
 
     counted = ~excluded(options.exclude, columns_of(parts) if options.exclude else {}, len(parts), options.timezone)
-    due = holds_of(only(parts, counted), [incident])
+    due = holds_of(with_clock(only(parts, counted), options), [incident])
     if not line.catching_up:  # else what is shown lags behind the records, and may have ended long since
         with database.writing() as cursor:
             add_holds(cursor, line.name, new_entry(cursor), clock, hold_rows(due))

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from analysis.incident import Mark, Watch
 from analysis.options import Options
 from analysis.parts.assembly import Parts
+from analysis.parts.when import with_clock
 from analysis.quality.advice import Advice, advise
 from analysis.quality.live_tools import ToolLives, tool_lives
 from analysis.quality.options import Measure
@@ -62,7 +63,7 @@ def analyse_window(report: LineReport, window: WindowJob) -> Found:
         last_mark=max((mark.id for mark in window.marks), default=0),
         redone=report.redone if report.redone and end < report.redone[1] else None,
     )
-    return Found(found, events, holds_of(parts, found.incidents))
+    return Found(found, events, holds_of(with_clock(parts, window.options), found.incidents))
 
 
 def _retest_share(span: Span, parts: Parts) -> float:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from analysis.causes.rates import rate
-from analysis.findings import Bin, Cause, Condition, Defect, Effect, Event, Period, Rate
+from analysis.findings import Bin, Cause, Condition, Defect, Driver, Effect, Event, Period, Rate
 from analysis.incident import Action, CodeWatch, Exposure, FixCheck, Incident, Mark, Values
 from storage.facts import Row
 from storage.findings import StoredMark
@@ -54,6 +54,29 @@ def _values_from(rows: list[Row]) -> Values:
         )
         for row in rows
     )
+
+
+def _driver_rows(drivers: Sequence[Driver], depth: int = 0) -> list[Row]:
+    """Each is followed by those behind it, one step deeper."""
+    rows = []
+    for own in drivers:
+        told = {"features": own.features, "evidence": own.evidence, "sentence": own.sentence}
+        counts = {"exposed": rate_row(own.exposed), "others": rate_row(own.others)}
+        rows.append({"depth": depth, **told, "conditions": _values_rows(own.conditions), **counts})
+        rows += _driver_rows(own.upstream, depth + 1)
+    return rows
+
+
+def _drivers_from(rows: list[Row], depth: int = 0) -> tuple[Driver, ...]:
+    """Takes its rows off the list."""
+    drivers = []
+    while rows and rows[0]["depth"] == depth:
+        row = rows.pop(0)
+        told = tuple(row["features"]), row["evidence"], row["sentence"], _values_from(row["conditions"])
+        drivers.append(
+            Driver(*told, rate_from(row["exposed"]), rate_from(row["others"]), _drivers_from(rows, depth + 1))
+        )
+    return tuple(drivers)
 
 
 def code_row(state: CodeWatch) -> Row:
@@ -119,6 +142,7 @@ def incident_row(incident: Incident) -> Row:
         "until": cause.until,
         "own_station": cause.own_station,
         "spells": cause.spells,
+        "upstream": _driver_rows(cause.upstream),
         "profile": [],
         "timeline": [],
     }
@@ -148,6 +172,7 @@ def incident_from(row: Row, exposures: Iterable[Exposure]) -> Incident:
         until=row["until"],
         own_station=row["own_station"],
         spells=row["spells"],
+        upstream=_drivers_from(list(row["upstream"] or ())),
         profile=tuple(Bin(own["label"], rate_from(own["rate"]), own["exposed"]) for own in row["profile"]),
         timeline=tuple(Period(*own) for own in periods),
     )

@@ -46,6 +46,7 @@ IMPORTANCE_SHIFT = _metric(
 DEFINING = _metric("defining_feature", "line code feature", "1 for a measurement that the check itself uses.")
 CAUSE_ACTIVE = _metric("cause_active", "line code feature evidence", "1 while a cause is open.")
 CAUSE_INFO = _metric("cause_info", "line code feature bad", "1, with the cause's bad values in a word or two.")
+CAUSE_UPSTREAM = _metric("cause_upstream_info", "line code feature chain", "1, with the features behind the cause.")
 CAUSE_OPENED = _metric("cause_opened_timestamp_seconds", "line code feature", "End of the window that found it.")
 CAUSE_SHARE = _metric("cause_scrap_share_ratio", "line code feature", "Share of the code's scrap that goes with it.")
 CAUSE_FAILURE = _metric("cause_failure_ratio", "line code feature", "Share of the exposed parts that failed.")

@@ -3,7 +3,8 @@
 import re
 from datetime import datetime, timedelta
 
-from analysis.findings import Cause, Condition
+from analysis.causes.wording import main_links
+from analysis.findings import Cause, Condition, Driver
 from analysis.incident import CodeWatch, Incident
 from scrapwatch.engine.board import Line
 from scrapwatch.metrics import catalogue as metric
@@ -60,6 +61,8 @@ def _cause_samples(line: Line, incident: Incident) -> Samples:
     labels, cause, state = (line.name, incident.code, incident.feature), incident.cause, incident.state
     yield metric.CAUSE_ACTIVE(1, *labels, cause.evidence)
     yield metric.CAUSE_INFO(1, *labels, _bad_values(cause, incident.feature))
+    if steps := [_step(driver) for driver in main_links(cause.upstream)]:
+        yield metric.CAUSE_UPSTREAM(1, *labels, ", and that to ".join(steps))
     yield metric.CAUSE_OPENED(incident.opened.timestamp(), *labels)
     yield metric.CAUSE_SHARE(cause.scrap_share, *labels)
     yield metric.CAUSE_FAILURE(cause.exposed.share, *labels)
@@ -69,7 +72,11 @@ def _cause_samples(line: Line, incident: Incident) -> Samples:
     yield metric.CAUSE_RETURNED(state == "returned", *labels)
 
 
-def _bad_values(cause: Cause, feature: str) -> str:
+def _step(driver: Driver) -> str:
+    return f"{driver.features[0]} ({_bad_values(driver, driver.features[0])})"
+
+
+def _bad_values(cause: Cause | Driver, feature: str) -> str:
     """Words that stay the same from window to window, unlike a threshold. Lots and serials are never named."""
     condition = next((c for c in cause.conditions if c.feature == feature), Condition(feature=feature))
     if condition.recorded is not None:

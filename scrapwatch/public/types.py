@@ -37,6 +37,16 @@ class Period(Struct, kw_only=True):
     others: Rate
 
 
+class Driver(Struct, kw_only=True):
+    features: list[str]
+    evidence: str
+    sentence: str
+    conditions: list[Condition]
+    exposed: Rate
+    others: Rate
+    upstream: list["Driver"]
+
+
 class Cause(Struct, kw_only=True):
     features: list[str]
     evidence: str
@@ -51,6 +61,8 @@ class Cause(Struct, kw_only=True):
     spells: int
     profile: list[Bin]
     timeline: list[Period]
+    upstream: list[Driver]
+    overlap: str | None
 
 
 class Fix(Struct, kw_only=True):
@@ -80,6 +92,12 @@ class LeftOut(Struct, kw_only=True):
     reason: str
 
 
+class Observation(Struct, kw_only=True):
+    features: list[str]
+    sentence: str
+    reason: str
+
+
 class Defect(Struct, kw_only=True):
     line: str
     code: str
@@ -94,6 +112,7 @@ class Defect(Struct, kw_only=True):
     method: str | None
     ranked_at: datetime | None
     left_out: list[LeftOut]
+    observations: list[Observation]
     cluster: str | None
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec.structs import asdict
 
 from analysis.causes.wording import bad_values
-from analysis.findings import Cause, Condition, Defect, Rate
+from analysis.findings import Cause, Condition, Defect, Driver, Rate
 from analysis.incident import Exposure, FixCheck, Incident, standing
 from analysis.watch import words
 from scrapwatch.engine.rows import marks_from, rate_from
@@ -31,6 +31,10 @@ def defect(line: str, own: Defect, causes: list[types.Cause], ranked_at: datetim
         method=own.method,
         ranked_at=ranked_at,
         left_out=[types.LeftOut(features=list(entry.features), reason=entry.reason) for entry in own.left_out],
+        observations=[
+            types.Observation(features=list(one.features), sentence=one.sentence, reason=one.reason)
+            for one in own.observations
+        ],
         cluster=own.cluster,
     )
 
@@ -52,6 +56,20 @@ def cause(own: Cause) -> types.Cause:
         timeline=[
             types.Period(start=one.start, exposed=_rate(one.exposed), others=_rate(one.others)) for one in own.timeline
         ],
+        upstream=[_driver(one) for one in own.upstream],
+        overlap=own.overlap,
+    )
+
+
+def _driver(own: Driver) -> types.Driver:
+    return types.Driver(
+        features=list(own.features),
+        evidence=own.evidence,
+        sentence=own.sentence,
+        conditions=[_condition(condition) for condition in own.conditions],
+        exposed=_rate(own.exposed),
+        others=_rate(own.others),
+        upstream=[_driver(one) for one in own.upstream],
     )
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.parts.assembly import as_labels
-from analysis.parts.restated import OTHER_DEFECT, PLANT_WORDS, restated
+from analysis.parts.restated import OTHER_DEFECT, restated
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
-from analysis.vocabulary import words
+from analysis.vocabulary import PLANT_WORDS, words
 from stream.errors import InputError
 from stream.mapping.guess.times import is_clock
 from stream.mapping.guess.verdicts import is_count

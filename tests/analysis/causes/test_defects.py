@@ -17,8 +17,9 @@ from benchmarks import cases
 QUICK = Options(method="select-k-best")
 
 
-def defect_of(table, *, timed=True):
-    (defect,) = find_causes(assemble(replace(cases.history_of(table), timed=timed)), QUICK)
+def defect_of(table, *, timed=True, **options):
+    parts = assemble(replace(cases.history_of(table), timed=timed))
+    (defect,) = find_causes(parts, msgspec.structs.replace(QUICK, **options))
     return defect
 
 

@@ -40,6 +40,17 @@ def test_values_that_left_the_bad_range_warn_when_they_come_back():
     assert len(shifting_series(line)) == 1
 
 
+@pytest.mark.slow
+def test_values_that_have_come_back_without_harm_warn_no_more():
+    own = shop(228)
+    own.columns["force"] = force = own.force - 3 * (during(own, 36, 96) | during(own, 108, 204))
+    line = Watched(own.table(own.draw(0.005 + 0.08 * (force > 1.2) * during(own, 0, 36))), step=12)
+    assert line.until(96) == [(NEW, "force"), ("cause_gone", "force")]
+    assert [event.event for event in line.window(97)] == ["feature_shift"]
+    assert line.until(228) == []
+    assert not line.incident.shifting
+
+
 @pytest.mark.parametrize("swapped", [False, True])
 @pytest.mark.slow
 def test_ranks_shift_when_one_cause_overtakes_another(swapped):

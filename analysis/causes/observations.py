@@ -1,0 +1,100 @@
+"""The large differences that anyone would see in a table of rates, and why each is no proven cause."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from analysis.causes import wording
+from analysis.causes.describe import spells_of
+from analysis.causes.exposure import exposed, same_parts
+from analysis.causes.plain import Entry, PlainTable
+from analysis.causes.rates import rate_of, run_size
+from analysis.columns import is_category
+from analysis.findings import Cause, Condition, Observation
+from analysis.parts.dataset import FEWEST_FAILURES, Dataset
+from analysis.parts.turns import names_places
+from analysis.parts.when import CLOCK_FEATURES
+
+ALPHA = 0.01  # that independent failures give any such difference by chance
+LARGE = 2.0  # times the odds of the other parts
+MOST_FEATURES = 40
+MOST_OBSERVATIONS = 3
+STRETCHES = 40
+MOSTLY = 0.5
+
+
+class _Seen(NamedTuple):
+    condition: Condition
+    inside: np.ndarray
+
+
+def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[str] = ()) -> tuple[Observation, ...]:
+    """The largest first. Features that differ for one reason share an observation."""
+    if min(data.failed.sum(), (~data.failed).sum()) < FEWEST_FAILURES:
+        return ()
+    named = {name for cause in causes for name in (*cause.features, *(own.feature for own in cause.conditions))}
+    known = [(wording.bad_values(cause.conditions), exposed(data.features, cause.conditions)) for cause in causes]
+    groups: dict[str, list[_Seen]] = {}
+    loose: list[list[_Seen]] = []
+    for seen in _large(data, {*named, *without, *CLOCK_FEATURES}):
+        left = {words: _left(seen.inside, data.failed, inside) for words, inside in known}
+        if left and min(left.values()) < MOSTLY:
+            groups.setdefault(min(left, key=left.__getitem__), []).append(seen)
+        elif group := next((own for own in loose if _goes_with(seen, own[0], data.failed)), None):
+            group.append(seen)
+        else:
+            loose.append([seen])
+    loose[MOST_OBSERVATIONS:] = []
+    told = [(group, _doubt(data, group[0].inside, bool(causes))) for group in loose]
+    told += [(group, f"explained by {words}") for words, group in groups.items()]
+    return tuple(_observation(data, group, reason) for group, reason in told)
+
+
+def _large(data: Dataset, without: Collection[str]) -> Iterator[_Seen]:
+    table = PlainTable(data, np.ones(len(data.failed), dtype=bool), without=without)
+    cost = np.log(max(table.features.shape[1], 1) / ALPHA)
+    entries = [own for view in table.views for own in table.entries(view, 1) if own.contrast > cost + own.cost]
+    entries.sort(key=lambda own: (_reads_amounts_as_names(table, own), own.cost - own.contrast))
+    for name in list(dict.fromkeys(own.view.feature for own in entries))[:MOST_FEATURES]:
+        entry = next(own for own in entries if own.view.feature == name)
+        inside = exposed(data.features, [condition := table.condition(entry, sharp=True)])
+        own, others = data.failed[inside].mean(), data.failed[~inside].mean()
+        if own * (1 - others) >= LARGE * others * (1 - own):
+            yield _Seen(condition, inside)
+
+
+def _reads_amounts_as_names(table: PlainTable, entry: Entry) -> bool:
+    column = table.features[entry.view.feature]
+    return not (entry.view.ordered or is_category(column) or names_places(entry.view.feature, column))
+
+
+def _left(inside: np.ndarray, failed: np.ndarray, strata: np.ndarray) -> float:
+    """The share of their difference that is left once parts are only compared within each stratum."""
+    strata = strata.astype(np.intp)
+    due = (np.bincount(strata, failed) / np.maximum(np.bincount(strata), 1))[strata]
+    return float((failed - due)[inside].sum() / (failed - failed.mean())[inside].sum())
+
+
+def _goes_with(seen: _Seen, other: _Seen, failed: np.ndarray) -> bool:
+    return same_parts(seen.inside, other.inside) or _left(seen.inside, failed, other.inside) < MOSTLY
+
+
+def _doubt(data: Dataset, inside: np.ndarray, beside_causes: bool) -> str:
+    failed = data.failed
+    if (run := run_size(failed & inside)) > 2 and (runs := round((failed & inside).sum() / run)) < FEWEST_FAILURES:
+        return f"its failures came in {'one run' if runs < 2 else f'about {runs} runs'}, which one upset fits too"
+    if _left(inside, failed, np.arange(len(failed)) * min(STRETCHES, len(failed) // 20) // len(failed)) < MOSTLY:
+        return f"{wording.stretches(spells_of(inside, failed))} of time, so anything else that changed then fits too"
+    if beside_causes:
+        return "too little of it is left beside the causes that were found"
+    return "among parts made at about the same time, it is too weak or too rare to prove"
+
+
+def _observation(data: Dataset, group: list[_Seen], reason: str) -> Observation:
+    condition, inside = group[0]
+    own, others = rate_of(data.failed[inside]), rate_of(data.failed[~inside])
+    sentence = (
+        f"{wording.bad_values([condition])}: {wording.counts(own)} failed, against {wording.counts(others)} elsewhere"
+    )
+    return Observation(tuple(seen.condition.feature for seen in group), sentence, reason)

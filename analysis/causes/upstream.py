@@ -1,0 +1,91 @@
+"""From a cause back to its root: the same search, with "has the bad values" in place of "failed"."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from msgspec import structs
+
+from analysis.causes import wording
+from analysis.causes.case_control import blocks_of
+from analysis.causes.conclusions import findings_of
+from analysis.causes.course import compared
+from analysis.causes.describe import span_of, when
+from analysis.causes.exposure import exposed, readable
+from analysis.causes.finding import Alphas, Finding
+from analysis.causes.levels import WORTH_SAYING
+from analysis.causes.rates import rate_of
+from analysis.causes.terms import within
+from analysis.columns import is_category
+from analysis.findings import Condition, Driver
+from analysis.parts.dataset import Dataset
+from analysis.parts.turns import names_places
+from analysis.parts.when import CLOCK_FEATURES
+
+# Bad values are far more common than failures, so a link can afford a tenth of a cause's alpha.
+ALPHAS = Alphas(strong=0.002, time_linked=0.002, shares=(0.6, 0.3, 0.1))
+DEEPEST, MOST_DRIVERS = 4, 3
+MINOR = 0.2  # a driver of fewer bad values than this, as a share of the largest one's, is not told
+MOST_BLOCKS = 80  # of neighbouring parts, evenly spread
+
+
+def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPEST) -> tuple[Driver, ...]:
+    """What makes a measurement take the first of these bad values. A carrier or a lot is a root already."""
+    target = values[0]
+    if not depth or target.levels or target.recorded is not None:
+        return ()
+    if not (names := _earlier(data, target)):
+        return ()
+    own = replace(data, features=data.features[names], failed=exposed(data.features, [target]))
+    own = own.take(np.flatnonzero(readable(data.features, [target])))
+    blocks = blocks_of(len(own.failed))
+    spread = np.isin(blocks, np.linspace(blocks.max(initial=0), 0, MOST_BLOCKS).round())
+    found = (_driver(own, finding, target) for finding in findings_of(own.take(np.flatnonzero(spread)), ALPHAS))
+    worthy = {frozenset(own.conditions): own for own in found if own.exposed.low > WORTH_SAYING * own.others.share}
+    drivers = sorted(worthy.values(), key=_added, reverse=True)[:MOST_DRIVERS]
+    drivers = [structs.replace(own, upstream=drivers_of(data, own.conditions, depth - 1)) for own in drivers]
+    # What acts through another driver is told there.
+    deeper = {link.features[0] for driver in drivers for link in links(driver.upstream)}
+    return tuple(own for own in drivers if own.features[0] not in deeper and _added(own) > MINOR * _added(drivers[0]))
+
+
+def _added(driver: Driver) -> float:
+    return driver.exposed.failed - driver.others.share * driver.exposed.parts
+
+
+def links(drivers: tuple[Driver, ...]) -> Iterator[Driver]:
+    """Each, followed by those behind it."""
+    for driver in drivers:
+        yield driver
+        yield from links(driver.upstream)
+
+
+def _earlier(data: Dataset, target: Condition) -> list[str]:
+    """The measurements of earlier stations. A nest, a lot or the hour need only not come later."""
+    if any(name not in data.features for name in target.columns) or _is_root(data.features[target.feature]):
+        return []
+    steps = {name: data.steps.get(data.stations.get(name, "")) for name in data.features}
+    step, names = steps[target.feature], []
+    for name, column in data.features.drop(columns=list(target.columns)).items():
+        own = steps[name]
+        if step is not None and own is not None and own != step:
+            names += [name] * (own < step)
+        elif _is_root(column):
+            names.append(name)
+    return names
+
+
+def _is_root(column: pd.Series) -> bool:
+    return column.name in CLOCK_FEATURES or is_category(column) or names_places(str(column.name), column)
+
+
+def _driver(data: Dataset, finding: Finding, target: Condition) -> Driver:
+    inside, span = exposed(data.features, finding.conditions), span_of(data, finding)
+    rows = within(span, np.arange(len(inside)))
+    own, others = rate_of(data.failed[inside & rows]), rate_of(data.failed[compared(inside & rows, ~inside, rows)])
+    sentence = (
+        f"{wording.bad_values(finding.conditions)}{when(data, span)}: {wording.counts(own)} have "
+        f"{wording.bad_values([target])}, against {wording.counts(others)} elsewhere"
+    )
+    return Driver(finding.features, finding.evidence, sentence, finding.conditions, own, others)
