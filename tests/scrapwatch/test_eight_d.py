@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from msgspec.structs import replace
 
 from analysis.causes.rates import rate
-from analysis.findings import Condition
+from analysis.findings import Condition, Driver
 from analysis.incident import FixCheck
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.hold_lists import Listed
@@ -39,3 +39,13 @@ def test_a_cause_that_ended_after_a_failed_fix_has_one_state():
     page, report = texts(replace(incident_of(NEST, fixes=(fix,), until=end, ended=end), closed=end))
     assert ([tag.text for tag in page.select(".tag")], page.select("#fix")) == (["gone"], [])
     assert re.search("did not hold.*ended later.*state: gone", report.select_one("#proof").text, re.DOTALL)
+
+
+def test_the_page_and_the_report_show_the_whole_chain():
+    def driver(name, *behind):
+        return Driver((name,), "strong", f"{name} brings it about", (), rate(5, 9), rate(1, 99), behind)
+
+    incident = incident_of(NEST)
+    cause = replace(incident.cause, upstream=(driver("st2.force", driver("st1.lot")),))
+    for own in texts(replace(incident, cause=cause)):
+        assert re.search("st2.force brings it about.*st1.lot brings it about", own.text, re.DOTALL)
