@@ -1,6 +1,7 @@
 """The answer for each error code of a set of parts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -37,13 +38,19 @@ def find_causes(
     known, clocked = datasets.failures, with_clock(parts, options)
     for done, code in enumerate(known):
         progress(f"code {code}: causes", 2 * done, 2 * len(known))
-        data = datasets.of(code)
-        causes = _causes(searched := data.with_clock(clocked), alphas)
-        observations = observations_of(searched, causes)
-        progress(f"code {code}: ranking", 2 * done + 1, 2 * len(known))
-        leads = pooled([rank_leads(data, method) for method in methods])
-        defects.append(defect_of(data, causes, leads, " and ".join(methods), observations))
+        ranking = partial(progress, f"code {code}: ranking", 2 * done + 1, 2 * len(known))
+        defects.append(_answer(datasets.of(code), clocked, alphas, methods, ranking))
     return tuple(sorted(defects, key=lambda defect: -defect.failed))
+
+
+def _answer(
+    data: Dataset, clocked: Parts, alphas: Alphas, methods: list[Method], ranking: Callable[[], None]
+) -> Defect:
+    """A function of its own, so that one code's large data set is let go before the next is made."""
+    causes = _causes(searched := data.with_clock(clocked), alphas)
+    ranking()
+    leads = pooled([rank_leads(data, method) for method in methods])
+    return defect_of(data, causes, leads, " and ".join(methods), observations_of(searched, causes))
 
 
 def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Mapping
 
 import msgspec
+from threadpoolctl import threadpool_limits
 
 from analysis.causes.defects import find_causes
 from analysis.options import Options
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     lines, notes = read_lines(args)
     check_lines(lines, analysis_options(args))
     defects = {}
-    with progress_bar() as progress:
+    with progress_bar() as progress, threadpool_limits(1):  # its matrices are too small to share out
         for line, parts in lines.items():
             with times_in(settings.options(line).timezone):
                 defects[line] = find_causes(parts, settings.options(line), progress, args.method or ())
