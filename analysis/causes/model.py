@@ -11,6 +11,7 @@ from scipy.special import expit, log_ndtr, logit
 
 RIDGE = 0.02  # keeps the effects finite where a rule decides every verdict
 TOLERANCE = 0.01  # of the log-likelihood
+AS_LIKELY = 6.0  # of two accounts of the same failures, one must be this much likelier to rule the other out
 MOST_STEPS = 30
 LONGEST_STEP = 4.0  # of a base rate, in log odds
 LEAST_WEIGHT = 1e-9

@@ -10,6 +10,7 @@ from analysis.causes.describe import spells_of
 from analysis.causes.exposure import exposed, same_parts
 from analysis.causes.plain import Entry, PlainTable
 from analysis.causes.rates import rate_of, run_size
+from analysis.causes.upstream import links
 from analysis.columns import is_category
 from analysis.findings import Cause, Condition, Observation
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
@@ -34,6 +35,7 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
     if min(data.failed.sum(), (~data.failed).sum()) < FEWEST_FAILURES:
         return ()
     named = {name for cause in causes for name in (*cause.features, *(own.feature for own in cause.conditions))}
+    named |= {name for cause in causes for link in links(cause.upstream) for name in link.features}
     known = [(wording.bad_values(cause.conditions), exposed(data.features, cause.conditions)) for cause in causes]
     groups: dict[str, list[_Seen]] = {}
     loose: list[list[_Seen]] = []
@@ -83,11 +85,12 @@ def _goes_with(seen: _Seen, other: _Seen, failed: np.ndarray) -> bool:
 def _doubt(data: Dataset, inside: np.ndarray, beside_causes: bool) -> str:
     failed = data.failed
     if (run := run_size(failed & inside)) > 2 and (runs := round((failed & inside).sum() / run)) < FEWEST_FAILURES:
-        return f"its failures came in {'one run' if runs < 2 else f'about {runs} runs'}, which one upset fits too"
+        return f"its failures came in {'one run' if runs < 2 else 'a few runs'}, which a jam could explain too"
     if _left(inside, failed, np.arange(len(failed)) * min(STRETCHES, len(failed) // 20) // len(failed)) < MOSTLY:
-        return f"{wording.stretches(spells_of(inside, failed))} of time, so anything else that changed then fits too"
+        spells = wording.stretches(spells_of(inside, failed))
+        return f"it is {spells} of time, so anything else that changed then fits too"
     if beside_causes:
-        return "too little of it is left beside the causes that were found"
+        return "it overlaps with the causes above, and the rest could be chance"
     return "among parts made at about the same time, it is too weak or too rare to prove"
 
 

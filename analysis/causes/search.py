@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.causes.case_control import CaseControlSample, blocks_of, copies
 from analysis.causes.limits import sharpened
-from analysis.causes.model import TOLERANCE, Fit, evidence_of, explained, fit, probabilities
+from analysis.causes.model import AS_LIKELY, TOLERANCE, Fit, evidence_of, explained, fit, probabilities
 from analysis.causes.pairs import pair_candidates
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
@@ -73,7 +73,13 @@ class CauseSearch:
         """Stops at a cause that all but decides the verdict. The other parts then need a search of their own."""
         model = self.model(())
         while len(model.features) < MOST_CAUSES:
-            larger = next(filter(None, (self._admitted(model, own) for own in self._candidates(model))), None)
+            larger, clocked = (
+                next(filter(None, (self._admitted(model, own) for own in candidates)), None)
+                for candidates in (self._candidates(model), self._by_clock(model))
+            )
+            # A hall's temperature follows the hour too, so the clock goes first where it does much better.
+            if clocked and (not larger or clocked.fitted.log_likelihood > larger.fitted.log_likelihood + AS_LIKELY):
+                larger = clocked
             if larger is None:
                 break
             newest, model = larger.terms[len(model.terms)], self._shaped(larger)
@@ -110,7 +116,7 @@ class CauseSearch:
         return Shots(self.data.features.drop(columns=CLOCK_FEATURES, errors="ignore"))
 
     def _candidates(self, model: Model) -> Iterator[Candidate]:
-        """Features alone, then within a known cause's bad values, then in pairs and differences. Last, the clock."""
+        """Features alone, then within a known cause's bad values, then in pairs and differences."""
         known, derived = model.features, {*self.differences, *CLOCK_FEATURES}
         recorded = [view for view in self.views if view.feature not in derived]
         views = [view for view in recorded if view.feature not in known]
@@ -136,11 +142,12 @@ class CauseSearch:
             [own.best(view, cost) for own in (screen, *screens) for view in self.views_for(names)]
         )
 
-        # Over all parts only: in a short span, any bad spell has an hour of its own.
+    def _by_clock(self, model: Model) -> list[Candidate]:
+        """Over all parts only: in a short span, any bad spell has an hour of its own."""
         screen = Screen(self.sample, self.spans.whole, model.columns, model.fitted)
-        views = self.views_for([name for name in CLOCK_FEATURES if name not in known])
+        views = self.views_for([name for name in CLOCK_FEATURES if name not in model.features])
         cost = np.log(max(len({view.feature for view in views}), 1) / self.alpha / DERIVED_SHARE)
-        yield from self._shortlist([screen.best(view, cost) for view in views])
+        return self._shortlist([screen.best(view, cost) for view in views])
 
     def _stands(self, model: Model, name: str) -> bool:
         """The one test against stand-ins: a cause must keep its evidence beside whatever else could tell the same.
@@ -163,10 +170,11 @@ class CauseSearch:
         trials = [(rest.columns, 1.0)]
         if gaps[sample.failed].any():
             trials.append((np.vstack([rest.columns, gaps, own * gaps]), 1 - gaps[sample.failed].mean()))
+        needed = min(KEEP * entry.cost, AS_LIKELY if name in CLOCK_FEATURES else np.inf)
         for others, share in trials:
             smaller = fit(others, sample.failed, sample.block, rest.fitted)
             larger = fit(np.vstack([others, own]), sample.failed, sample.block, smaller)
-            if larger.log_likelihood - smaller.log_likelihood < KEEP * entry.cost * share - TOLERANCE:
+            if larger.log_likelihood - smaller.log_likelihood < needed * share - TOLERANCE:
                 return False
         return True
 

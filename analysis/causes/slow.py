@@ -11,7 +11,7 @@ from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds, same_parts
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
-from analysis.causes.model import evidence_of, probabilities
+from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
 from analysis.causes.plain import Entry, PlainTable
 from analysis.causes.views import FEW_LEVELS, View
 from analysis.columns import is_category, numbers
@@ -23,7 +23,6 @@ MOST_ROUNDS = 6
 TRIED = (24, 3)  # features in a round, and shapes of each
 STRETCHES = 96
 SLOW = 0.3  # the share of a shape's variance that must lie between stretches
-AS_LIKELY = 6.0  # within this much evidence of the best, a feature that marks the same parts cannot be ruled out
 NAMES_WEIGHT = 4  # a lot or a product gets the alpha of so many measurements
 OVERLAP = 3  # neighbouring limits go wrong together, so paying for each in full would leave most of alpha unused
 LEVELLING_BINS = 10

@@ -16,12 +16,14 @@ from analysis.causes.exposure import exposed, readable
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import WORTH_SAYING
 from analysis.causes.rates import rate_of
+from analysis.causes.search import DECISIVE
 from analysis.causes.terms import within
 from analysis.columns import is_category
 from analysis.findings import Condition, Driver
 from analysis.parts.dataset import Dataset
-from analysis.parts.turns import names_places
+from analysis.parts.turns import in_turn, names_places
 from analysis.parts.when import CLOCK_FEATURES
+from analysis.vocabulary import PLANT_WORDS, words
 
 # Bad values are far more common than failures, so a link can afford a tenth of a cause's alpha.
 ALPHAS = Alphas(strong=0.002, time_linked=0.002, shares=(0.6, 0.3, 0.1))
@@ -33,7 +35,7 @@ MOST_BLOCKS = 80  # of neighbouring parts, evenly spread
 def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPEST) -> tuple[Driver, ...]:
     """What makes a measurement take the first of these bad values. A carrier or a lot is a root already."""
     target = values[0]
-    if not depth or target.levels or target.recorded is not None:
+    if not depth or any(name not in data.features for name in target.columns) or not _has_roots(data, target):
         return ()
     if not (names := _earlier(data, target)):
         return ()
@@ -63,8 +65,6 @@ def links(drivers: tuple[Driver, ...]) -> Iterator[Driver]:
 
 def _earlier(data: Dataset, target: Condition) -> list[str]:
     """The measurements of earlier stations. A nest, a lot or the hour need only not come later."""
-    if any(name not in data.features for name in target.columns) or _is_root(data.features[target.feature]):
-        return []
     steps = {name: data.steps.get(data.stations.get(name, "")) for name in data.features}
     step, names = steps[target.feature], []
     for name, column in data.features.drop(columns=list(target.columns)).items():
@@ -74,6 +74,16 @@ def _earlier(data: Dataset, target: Condition) -> list[str]:
         elif _is_root(column):
             names.append(name)
     return names
+
+
+def _has_roots(data: Dataset, target: Condition) -> bool:
+    """A name that all but decides the verdict may have been written after it, so what lies beyond it counts too."""
+    column = data.features[target.feature]
+    if not (target.levels or target.recorded is not None or _is_root(column)):
+        return True
+    doubted = target.feature not in CLOCK_FEATURES and not words(target.feature) & PLANT_WORDS and not in_turn(column)
+    failed = data.failed[exposed(data.features, [target])]
+    return doubted and failed.sum() >= DECISIVE * len(failed) and 2 * failed.sum() > data.failed.sum()
 
 
 def _is_root(column: pd.Series) -> bool:

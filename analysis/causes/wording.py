@@ -73,12 +73,12 @@ def _condition(condition: Condition) -> str:
         return f"{name} {', '.join(levels[:-1])}{' or ' * (len(levels) > 1)}{levels[-1]}"
     if name == HOUR:
         first, stop = floor(-1 if condition.above is None else condition.above) + 1, ceil(condition.below or 24)
-        return f"made from {first:02}:00 to {stop:02}:00 ({name})"
+        return f"parts made from {first:02}:00 to {stop:02}:00 ({name})"
     if name in (SINCE_STOP, SINCE_CHANGEOVER) and condition.above is None and condition.below is not None:
         parts = "part" if condition.below <= 1 else f"{ceil(condition.below)} parts"
         return f"the first {parts} after a {name.rpartition('_')[2]} ({name})"
     sides = {"below": condition.below, "above": condition.above}
     limits = {side: number(limit) for side, limit in sides.items() if limit is not None}
     if is_band(condition):
-        return f"{name} between {limits['above']} and {limits['below']}"
+        return f"{name} above {limits['above']} and below {limits['below']}"
     return f"{name} " + " or ".join(f"{side} {limit}" for side, limit in limits.items())

@@ -3,6 +3,8 @@
 Such a feature goes with the failures better than any cause does, and would hide it.
 """
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -18,16 +20,22 @@ OF_THE_TEST = "as written by the test or after it"
 OTHER_DEFECT = "as the flag of another defect"
 UNDECIDED = "as it all but decides the verdict"
 
-STATISTICS = {"min", "max", "minimum", "maximum", "mean", "avg", "average", "median", "range", "std", "stdev", "sd"}
-STATISTICS |= {"sigma", "spread", "rms", "peak", "dev", "deviation", "mittel", "mittelwert", "spanne", "abw"}
-TEST_WORDS = {"test", "tests", "tester", "testing", "inspection", "prüf", "prüfung", "eol"}
-EFFORT_WORDS = {"time", "t", "duration", "seconds", "num", "count", "steps", "attempts", "zeit", "dauer"}
-LATER_WORDS = {"disposition", "retest", "retests", "retested", "mrb", "testtime", "prüfzeit", "prüfdauer", "testzeit"}
+STATISTIC = re.compile(
+    r"(min|max)(imum)?|mean|avg|average|median|range|stdev|std|sigma|spread|rms|peak|mittel(wert)?|spanne"
+    r"|kleinst|gr(ö|oe)sst|[\W_]"
+)
+TEST = re.compile(r"test|inspect|pr(ü|ue?)f|ensayo|essai|prueba")
+DURATION = re.compile(r"time|zeit|dauer|dura[tcz]|dur[ée]e|temps|tiempo|elapsed|minut|second")
+COUNT_WORDS = {"t", "num", "count", "steps"}
+EARLIER = re.compile(r"before|until|wait|warte|burn|cycle|zyklus|takt")
+LATER_WORDS = {"disposition", "retest", "retests", "retested", "mrb", "attempts", "verwendungsentscheid"}
 HANDLING_WORDS = OUTCOME_WORDS | {"repair", "repaired", "reworked", "reparatur", "nacharbeit", "quarantine", "action"}
 DEFECT_WORDS = {"scratch", "dent", "crack", "burr", "stain", "bump", "blister", "bubble", "flash", "porosity", "pore"}
 DEFECT_WORDS |= {"chip", "warp", "leak", "void", "dirt", "rust", "inclusion", "deformation", "contamination", "defect"}
 DEFECT_WORDS |= {"fault", "kratzer", "delle", "riss", "grat", "lunker", "fleck", "fehler"}
+_DEFECTS = {word + ending for word in DEFECT_WORDS for ending in ("", "s", "es", "e", "n")}
 MOSTLY = 0.8
+HALF = 0.5
 ROWS = 4000
 
 
@@ -46,40 +54,55 @@ def find_consequences(
     runs = np.count_nonzero(failed[1:] & ~failed[:-1])
     found = dict.fromkeys(_other_defects(features, failed), OTHER_DEFECT)
     for name, column in features.items():
-        own, named = values[name], words(str(name))
         if name in defining or name in found:
             continue
-        if not named & PLANT_WORDS and _follows(named, own, failed[rows], weight):
+        own, said = values[name], "" if words(name) & PLANT_WORDS or EARLIER.search(name.casefold()) else name
+        if said and _follows(said, own, failed[rows], weight):
             found[name] = OF_THE_TEST
-        elif (
-            not (stated or is_category(column)) and runs >= FEWEST_RUNS_ANYWHERE and _decides(own, failed[rows], weight)
-        ):
+        elif stated or runs < FEWEST_RUNS_ANYWHERE:
+            continue
+        elif is_category(column):
+            found |= {name: UNDECIDED} if said and _sorts(own, failed[rows], weight) else {}
+        # A test that stops at the first fault, or a repair, leaves its mark on a duration.
+        elif _decides(own, failed[rows], weight, HALF if DURATION.search(said.casefold()) else NEARLY_ALL):
             found |= {} if names_places(name, column) else {name: UNDECIDED}
     measured = [*defining, *(name for name, reason in found.items() if reason == UNDECIDED)]
     found |= dict.fromkeys(_read_with(features, measured), SAME_DIMENSION) if measured and not stated else {}
     return {name: reason for name, reason in found.items() if name not in defining}
 
 
-def _follows(named: set[str], values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
+def _follows(name: str, values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
     """By its name; or nearly all good parts share one value, and the parts with any other have mostly failed."""
-    if named & LATER_WORDS or (named & TEST_WORDS and named & EFFORT_WORDS):
+    named, name = words(name), name.casefold()
+    if named & LATER_WORDS or (TEST.search(name) and (DURATION.search(name) or named & COUNT_WORDS)):
         return True
     values = np.nan_to_num(values, nan=-np.inf)
     unusual = values != np.partition(values[~failed], middle := np.count_nonzero(~failed) // 2)[middle]
     if not unusual.any() or unusual[~failed].mean() > 1 - NEARLY_ALL or not _share(unusual, failed, weight) >= MOSTLY:
         return False
     # A flag or a few names could as well be a cause. Minutes of repair take many values.
-    return bool(named & HANDLING_WORDS) or len(np.unique(values[unusual])) >= MANY_VALUES
+    return bool(named & HANDLING_WORDS or DURATION.search(name)) or len(np.unique(values[unusual])) >= MANY_VALUES
 
 
-def _decides(values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
-    """Whether nearly all failed parts lie past one limit, and nearly all parts past it have failed."""
+def _decides(values: np.ndarray, failed: np.ndarray, weight: np.ndarray, reach: float) -> bool:
+    """Whether that share of the failed parts lies past one limit, and nearly all parts past it have failed."""
     bad = np.sort(values[failed])
-    if np.isnan(bad[-1 - (spared := int((1 - NEARLY_ALL) * len(bad)))]):
+    if np.isnan(bad[-1 - (spared := int((1 - reach) * len(bad)))]):
         return False
     beyond = (values >= bad[spared], values <= bad[-1 - spared])
     sharp = any(_share(own, failed, weight) >= NEARLY_ALL and own[~failed].mean() < 1 - NEARLY_ALL for own in beyond)
     return sharp and len(np.unique(bad)) >= MANY_VALUES
+
+
+def _sorts(values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
+    """Whether most failed parts are spread over several names that good parts hardly have, such as scrap and rework.
+
+    Cavities can be as bad, but are all used about as often.
+    """
+    levels = pd.factorize(values, use_na_sentinel=False)[0]
+    parts, failures = np.bincount(levels, weight), np.bincount(levels, weight * failed)
+    bad = (failures >= NEARLY_ALL * parts) & (failures > 1)
+    return bool(bad.sum() > 1 and failures[bad].sum() > HALF * failures.sum() and parts.max() > 2 * parts[bad].max())
 
 
 def _share(rows: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> float:
@@ -89,26 +112,33 @@ def _share(rows: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> float:
 def _read_with(features: pd.DataFrame, measured: list[str]) -> list[str]:
     """The other statistics of the same dimension, by their names or as twins."""
     readings = features.select_dtypes("number")
+    if not (measured := [name for name in measured if name in readings]):
+        return []
     stems = [_stem(name) for name in measured]
     namesakes = [name for name in readings if name not in measured and _stem(name) in stems]
     sample = readings.take(some(np.arange(len(readings)), ROWS))
     near = [name for own in measured for name in readings.columns[sample.corrwith(sample[own]).abs() > MOSTLY - 0.2]]
     pairs = twin_pairs(readings[list(dict.fromkeys([*measured, *near]))])
     twins = [name for name in near if name not in measured and any({name, own} in pairs for own in measured)]
-    return [name for name in (*namesakes, *twins) if not names_places(name, readings[name])]
+    found = [*namesakes, *twins]
+    # What these all but determine, as the largest and the smallest diameter do the roundness.
+    changes = sample.diff().fillna(0)
+    known = changes[list(dict.fromkeys([*measured, *found]))].to_numpy()
+    left = changes - known @ np.linalg.lstsq(known, changes.to_numpy())[0]
+    found += [name for name in readings.columns[left.var() < (1 - NEARLY_ALL) * changes.var()] if name not in measured]
+    return [name for name in found if not names_places(name, readings[name])]
 
 
-def _stem(name: str) -> tuple[frozenset[str], str] | str:
-    """What is left of a name without `max`, `mean` and the like. `Bore 1` is not `Bore 2`."""
-    rest = frozenset(words(name) - STATISTICS)
-    return (rest, "".join(filter(str.isdigit, name))) if rest else name
+def _stem(name: str) -> str:
+    """What is left of a name without `max`, `mean` and the like."""
+    return STATISTIC.sub("", name.casefold()) or name
 
 
 def _other_defects(features: pd.DataFrame, failed: np.ndarray) -> list[str]:
     """Flags that are named like defects. Also those of a list in which a part has one kind of defect at most."""
     flags = {name: raised for name, column in features.items() if (raised := _flag(column)) is not None}
     flags = {name: raised for name, raised in flags.items() if not words(name) & PLANT_WORDS}
-    named = [name for name in flags if {own.removesuffix("s").removesuffix("e") for own in words(name)} & _SINGULAR]
+    named = [name for name in flags if words(name) & _DEFECTS]
     apart = [name for name, raised in flags.items() if not (raised & failed).any()]
     raised = np.sum([flags[name] for name in apart], axis=0)
     one_list = len(apart) > 1 and raised.max() == 1
@@ -125,6 +155,3 @@ def _flag(column: pd.Series) -> np.ndarray | None:
         if (np.abs(np.abs(values - 0.5) - 0.5) > 0).any():
             return None
     return values == 1
-
-
-_SINGULAR = {word.removesuffix("e") for word in DEFECT_WORDS}

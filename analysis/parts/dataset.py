@@ -145,7 +145,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
             reasons[name] = "restates the verdict"
         elif is_constant(own):
             reasons[name] = "the same in every part"
-        elif reason := gives_away(own, failed, never_failed):
+        elif not vouched and (reason := gives_away(own, failed, never_failed)):
             reasons[name] = reason
         elif not vouched and is_identifier(name, own):
             reasons[name] = "names or counts the parts"

@@ -17,6 +17,7 @@ GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120
 NEARLY_ALL = 0.9
 MANY_VALUES = 10  # with fewer, failed parts that agree on one may just share a nest or a setting
+SKIPPED = 0.01
 ALPHA = 1e-4
 FILLERS = (0, -1, -99, *UNREAD)
 FILLER_WORDS = {"", "-", "--", "---", "?", "n/a", "na", "nan", "none", "null", *map(str, FILLERS)}
@@ -72,6 +73,10 @@ def _gaps(values: np.ndarray, repeats: np.ndarray, good: _Good) -> Gaps:
     present = count / len(values)
     good_present = (~np.isnan(good.values)).sum(axis=0) / max(len(good.values), 1)
     empty = present < (1 - NEARLY_ALL) * good_present
+    if empty.sum() == 1:  # a tick that good parts lack too, now and then, tells of a step that was skipped
+        empty &= (np.fmax.reduce(good.values, initial=-np.inf) > np.fmin.reduce(good.values, initial=np.inf)) | (
+            good_present > 1 - SKIPPED
+        )
 
     middle = np.sort(values, axis=0)[count // 2 - (count > 1) * (1 - count % 2), np.arange(len(count))]
     same = _share(values == middle, values) >= NEARLY_ALL
@@ -140,6 +145,8 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     failed_gaps, good_gaps = int(np.count_nonzero(missing & failed)), int(np.count_nonzero(missing & good))
     if not failures or not goods:
         return None
+    if good_gaps > SKIPPED * goods and failed_gaps / failures > good_gaps / goods and column.nunique() == 1:
+        return None  # a missing tick
     if failed_gaps == failures:
         return "no failed part has a value"
     failed_values, good_values = failures - failed_gaps, goods - good_gaps

@@ -16,17 +16,26 @@ SURE = 4  # standard deviations
 
 def sorted_by(time: np.ndarray, features: pd.DataFrame, failed: np.ndarray, *, timed: bool) -> str | None:
     """What the rows of each moment are sorted by, if by anything. Without times, all rows are of one moment."""
-    same = time[1:] == time[:-1] if timed else np.ones(max(len(failed) - 1, 0), dtype=bool)
-    steps = np.diff(failed.astype(int))[same]
-    if steps.any() and (steps.min() >= 0 or steps.max() <= 0):
-        moment = np.cumsum(np.r_[0, ~same])
-        share = (np.bincount(moment, failed) / np.bincount(moment))[moment[1:][same]]
-        if np.sum(share * (1 - share)) > np.count_nonzero(steps) + SURE:  # the steps that chance would take each way
-            return "their verdict"
-    if timed or len(failed) < 2 * FURTHER:
-        return None
-    name = next((name for name, own in features.items() if _is_sorted(own) and not words(name) & ALWAYS_RISING), None)
+    if timed:
+        return "their verdict" if _verdicts_sorted(failed, time[1:] == time[:-1]) else None
+    if _verdicts_sorted(failed, np.ones(max(len(failed) - 1, 0), dtype=bool)):
+        return "their verdict"
+    keys = [name for name, column in features.items() if _is_sorted(column)] if len(failed) >= 2 * FURTHER else []
+    for name in keys:
+        if _verdicts_sorted(failed, np.diff(pd.factorize(features[name])[0]) == 0):
+            return f"{name} and their verdict"
+    name = next((name for name in keys if not words(name) & ALWAYS_RISING), None)
     return name if name and not _remember(features.drop(columns=name).assign(failed=failed.astype(float))) else None
+
+
+def _verdicts_sorted(failed: np.ndarray, same: np.ndarray) -> bool:
+    """`same` says of each row but the first whether it is in one group with the row before."""
+    steps = np.diff(failed.astype(int))[same]
+    if not steps.any() or steps.min() < 0 < steps.max():
+        return False
+    group = np.cumsum(np.r_[0, ~same])
+    share = (np.bincount(group, failed) / np.bincount(group))[group[1:][same]]
+    return bool(np.sum(share * (1 - share)) > np.count_nonzero(steps) + SURE)  # the steps that chance takes each way
 
 
 def shuffled(time: np.ndarray, *, timed: bool) -> np.ndarray:

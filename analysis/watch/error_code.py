@@ -10,6 +10,7 @@ from analysis.causes.conclusions import findings_of
 from analysis.causes.course import WALD_BOUND
 from analysis.causes.defects import FEW_FAILURES, defect_of
 from analysis.causes.observations import observations_of
+from analysis.causes.wording import chain
 from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
@@ -159,5 +160,7 @@ def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:
         rise = rise_of(trail.inside[trail.read], alpha, risen=incident.shifting)
         # A cause that was found because its values moved has just said so.
         if rise.risen and not incident.shifting and incident.alerted != ledger.end:
-            ledger.announce("feature_shift", incident, words.shifting(incident, rise.recent, rise.usual, cause.exposed))
+            ledger.trace()  # what moves them is often a new root
+            sentence = words.shifting(incident, rise.recent, rise.usual, cause.exposed)
+            ledger.announce("feature_shift", incident, sentence + chain(ledger.incidents[incident.id].cause.upstream))
         ledger.change(incident, shifting=rise.risen)

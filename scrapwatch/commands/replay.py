@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from tqdm import tqdm
 
+from analysis.causes.wording import chain
 from analysis.schedule import Duration
 from analysis.zones import moment
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
@@ -88,4 +89,5 @@ def _summary(events: int, lines: Mapping[str, Line]) -> Iterator[str]:
     for name, line in sorted(lines.items()):
         for incident in line.open_incidents():
             where = f"code {incident.code}" + (f" on {name}" if len(lines) > 1 else "")
-            yield paragraph(f"Still open, {where}: {incident.cause.sentence}.", "", "    ")
+            told = incident.cause.sentence + chain(incident.cause.upstream)
+            yield paragraph(f"Still open, {where}: {told}.", "", "    ")

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.causes import wording
+from analysis.causes.search import DECISIVE
 from analysis.compare.results import Comparison
 from analysis.findings import Cause, Defect, Driver, Lead, LeftOut
-from analysis.parts.consequences import UNDECIDED
+from analysis.parts.consequences import OF_THE_TEST, UNDECIDED
+from analysis.vocabulary import PLANT_WORDS, words
 from scrapwatch.wording.blocks import Block, CauseBlock, RankingBlock, Section, Text
 from stream.names import listed
 
@@ -101,7 +103,7 @@ def leads(defect: Defect) -> list[Lead]:
 
 def search_notes(defect: Defect, told: Sequence[LeftOut] = ()) -> Iterator[Block]:
     for own in defect.observations:
-        alike = f" Likewise {listed(own.features[1:], most=NAMES_SHOWN)}." * (len(own.features) > 1)
+        alike = f" The same goes for {listed(own.features[1:], most=NAMES_SHOWN)}." * (len(own.features) > 1)
         yield Text(f"Not proven, {own.sentence}. Why: {own.reason}.{alike}", "note")
     if scores := {_lead_name(*lead.features): lead.importance / defect.leads[0].importance for lead in leads(defect)}:
         yield RankingBlock(f"Unproven leads, by {defect.method} ranking", scores)
@@ -114,12 +116,12 @@ def set_aside(result: Defect | Comparison, told: Sequence[LeftOut] = ()) -> Iter
         yield Text(f"The check's own measurements, which define the code and are no cause: {', '.join(own)}")
     yield from (Text(f"Set apart, {entry.reason}: {', '.join(entry.features)}") for entry in follow)
     # A code that is named after its measurement leaves no doubt.
-    doubted = [name for name in own if result.station is None and result.code not in name]
-    if doubted := doubted + [name for entry in follow if entry.reason == UNDECIDED for name in entry.features]:
+    doubted = [name for name in own if result.code not in name]
+    if doubted := doubted + [name for one in follow if one.reason in (UNDECIDED, OF_THE_TEST) for name in one.features]:
         yield Text(
-            f"The records cannot tell whether the check read {listed(doubted, 'or')}, so the search went on past that. "
-            "If it was known before the check, it is itself the cause: say so with --upstream, or in the settings.",
-            "note warn",
+            f"The records cannot tell for certain that {listed(doubted, 'or')} comes from the check. If it was known "
+            "before, it may itself be the cause: say so with --upstream, or in the settings.",
+            "faint" if result.station else "note warn",
         )
     yield from (left_out(entry) for entry in result.left_out if entry not in (*told, *follow))
 
@@ -140,8 +142,19 @@ def _findings(defect: Defect) -> Iterator[CauseBlock]:
         counts, _, share = numbers.partition("; ")
         evidence = ", ".join(dict.fromkeys(cause.evidence for cause in group))
         notes = [*cautions(*group), *([] if group[0].features[0] in tabled else _level_rates(group[0]))]
+        notes += _doubt(group[0]) if defect.station is None else ()
         tabled.add(group[0].features[0])
         yield CauseBlock(number, values + when, evidence, (f"{counts};", f"{share}."), notes, group[0])
+
+
+def _doubt(cause: Cause) -> Iterator[Text]:
+    name = cause.features[0]
+    if cause.exposed.share >= DECISIVE and cause.scrap_share > 0.5 and not words(name) & {*PLANT_WORDS, "when"}:
+        yield Text(
+            f"The records do not say when {name} was written. If that was after the check, it only follows from the "
+            "defect: leave it out with --ignore, or in the settings.",
+            "note warn",
+        )
 
 
 def _level_rates(cause: Cause) -> Iterator[Text]:

@@ -24,6 +24,8 @@ CONSEQUENCES = {
     "bench minutes": lambda shop, failed: shop.rng.uniform(1, 60, shop.parts) * (failed & shop.draw(0.6)),
     "Disposition": lambda shop, failed: np.where(failed & shop.draw(0.7), "sort", "ship"),
     "Next action": lambda shop, failed: np.where(failed & shop.draw(0.7) | shop.draw(0.002), "hold", "ship"),
+    "Weg": lambda shop, failed: np.where(failed & shop.draw(0.8), shop.rng.choice(["R", "S"], shop.parts), "V"),
+    "Risse": lambda shop, failed: shop.draw(0.02 + 0.5 * failed).astype(int),
     "dents": lambda shop, failed: shop.draw(0.02 + 0.5 * failed).astype(int),
 }
 
@@ -53,6 +55,20 @@ def test_another_statistic_of_the_same_dimension_is_set_apart(name, noise):
     assert (heads(defect), set(defect.defining)) == (["spindle"], {"Gap max", name})
 
 
+def test_a_roundness_follows_from_the_largest_and_the_smallest_diameter():
+    shop, _ = line()
+    readings = shop.rng.normal(1.0 * (shop.columns["spindle"] == "rear"), size=(5, shop.parts))
+    shop.columns |= {"Dmax": readings.max(axis=0), "Dmin": readings.min(axis=0), "oval": np.ptp(readings, axis=0)}
+    defect = defect_of(shop.table(readings.max(axis=0) > 2.8))
+    assert (heads(defect), defect.defining) == (["spindle"], ("Dmax", "Dmin", "oval"))
+
+
+def test_a_wait_before_the_test_is_no_test_time():
+    shop = cases.Shop(1, 3000, sensors=3)
+    shop.columns["wait_before_test_time"] = wait = shop.rng.uniform(0, 60, shop.parts)
+    assert heads(defect_of(shop.table(shop.draw(0.02 + 0.2 * (wait > 50))))) == ["wait_before_test_time"]
+
+
 def test_a_hard_limit_at_an_earlier_station_stays_a_cause_and_without_stations_the_doubt_is_told():
     shop = cases.Shop(1, 3000, sensors=2)
     force = shop.rng.normal(1.5 * (shop.columns["spindle"] == "rear"))
@@ -60,7 +76,7 @@ def test_a_hard_limit_at_an_earlier_station_stays_a_cause_and_without_stations_t
     table = shop.table(shop.draw(0.002 + 0.95 * (force > 2.2)))
     unplaced = defect_of(table)
     assert (heads(unplaced), unplaced.defining) == (["spindle"], ("force",))
-    assert "cannot tell whether the check read force" in plain_text(causes_report({"line": [unplaced]}, judged=True))
+    assert "cannot tell for certain that force comes" in plain_text(causes_report({"line": [unplaced]}, judged=True))
     placed = table.rename(columns={"spindle": "st1.spindle", "force": "st1.force", "s00": "st2.a", "s01": "st2.b"})
     assert heads(defect_of(placed)) == ["st1.force"]
     assert heads(defect_of(table, upstream=("force",))) == ["force"]

@@ -48,6 +48,22 @@ def test_a_sorted_file_gives_the_causes_of_the_unsorted_one(by, ascending):
     assert "sorted by" in defect.left_out[-1].reason
 
 
+def test_a_missing_tick_is_a_cause():
+    shop = cases.Shop(1, 1500, sensors=3)
+    skipped = shop.draw(0.1)
+    shop.columns["primed"] = pd.Series("X", index=shop.row).mask(skipped)
+    (cause,) = defect_of(shop.table(shop.draw(0.003 + 0.6 * skipped))).causes
+    assert (cause.features[0], cause.exposed.parts) == ("primed", skipped.sum())
+
+
+def test_rows_sorted_by_a_machine_and_then_by_verdict_show_no_changeover():
+    shop = cases.Shop(1, 3000, sensors=3)
+    shop.columns = {"press": shop.rng.choice(list("ABCDEF"), shop.parts), "spindle": shop.columns["spindle"]}
+    table = shop.table(shop.draw(0.02 + 0.1 * (shop.columns["spindle"] == "rear")))
+    table = table.sort_values(["press", "result"]).assign(part=table["part"].array, time=table["time"].array)
+    assert named(defect_of(table, timed=False)) == [("spindle", ("rear",))]
+
+
 def test_rows_sorted_by_verdict_within_each_day_are_no_burst():
     shop = cases.Shop(1, 6000, sensors=3)
     table = shop.table(shop.draw(0.02 + 0.1 * (shop.columns["spindle"] == "rear")))
@@ -104,7 +120,7 @@ def test_the_night_is_named_by_the_lines_own_clock():
     night = (time.tz_convert("Asia/Seoul").hour + 2) % 24 < 8
     table = shop.table(shop.draw(0.01 + 0.07 * night)).assign(time=time)
     (cause,) = defect_of(table, timezone="Asia/Seoul").causes
-    assert cause.sentence.startswith("made from 22:00 to 06:00 (when.hour): ")
+    assert cause.sentence.startswith("parts made from 22:00 to 06:00 (when.hour): ")
     assert cause.exposed.parts == night.sum()
     shifts = (Shift(name="day", start="06:00", end="22:00"), Shift(name="night", start="22:00", end="06:00"))
     assert named(defect_of(table, timezone="Asia/Seoul", shifts=shifts)) == [("when.shift", ("night",))]
@@ -116,6 +132,14 @@ def test_a_recorded_value_goes_before_the_clock():
     shop.columns["crew"] = np.array(["C", "A", "B"])[time.hour // 8]
     table = shop.table(shop.draw(0.01 + 0.07 * (time.hour < 8))).assign(time=time)
     assert named(defect_of(table)) == [("crew", ("C",))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_temperature_that_only_follows_the_hour_is_not_named_for_it(seed):
+    shop, time = three_weeks(seed)
+    shop.columns["hall"] = shop.rng.normal(20 + 4 * np.sin((time.hour - 9) * np.pi / 12)).round(1)
+    table = shop.table(shop.draw(0.02 + 0.08 * ((time.hour + 2) % 24 < 8))).assign(time=time)
+    assert named(defect_of(table)) == [("when.hour", ())]
 
 
 @pytest.mark.parametrize("seed", range(3))
