@@ -15,6 +15,7 @@ from analysis.errors import AnalysisError
 from analysis.findings import Defect
 from analysis.options import Options
 from analysis.selection import counted_parts
+from analysis.zones import times_in
 from scrapwatch.uploads.preview import Exclusions, count_exclusions, read_upload
 from scrapwatch.wording.reading import Question, question
 from storage.records import Span
@@ -53,7 +54,8 @@ def search(paths: Sequence[Path], mapping: Mapping, options: Options, progress: 
     lines = read_upload(paths, mapping).parts
     lines = {line: counted_parts(parts, options.exclude, options.timezone) for line, parts in lines.items()}
     report = partial(tell_step, progress)
-    return {line: find_causes(parts, options, report) for line, parts in lines.items() if len(parts)}
+    with times_in(options.timezone):
+        return {line: find_causes(parts, options, report) for line, parts in lines.items() if len(parts)}
 
 
 def write_records(paths: Sequence[Path], mapping: Mapping, line: str, skip: Spans, target: Path) -> tuple[int, int]:

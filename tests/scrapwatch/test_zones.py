@@ -16,7 +16,9 @@ from scrapwatch.engine.replay import replaying
 from scrapwatch.public.types import NewMark
 from scrapwatch.settings import Settings
 from scrapwatch.spreadsheet import csv_bytes
+from scrapwatch.uploads.jobs import search
 from stream.decode import decode
+from stream.mapping.mapping import Mapping
 from tests.scrapwatch.lines import CYCLE, START, production
 
 SHOWN = r"(\d{4}-\d\d-\d\d \d\d:\d\d) (KST|UTC)"
@@ -43,6 +45,9 @@ def test_an_onset_is_told_by_the_files_own_clock(tmp_path, capsys):
     assert abs(pd.Timestamp(wall) - pd.Timestamp("2026-03-03 12:00")) < timedelta(hours=1)
     assert pd.Timestamp(cause["since"]) == pd.Timestamp(wall, tz="Asia/Seoul")
     assert {zone, *(zone for _, zone in re.findall(SHOWN, report.read_text()))} == {"KST"}
+    mapping, options = Mapping(result="result", timezone="Asia/Seoul"), Options(timezone="Asia/Seoul")
+    [[dropped]] = search([file], mapping, options, tmp_path / "progress").values()
+    assert dropped.causes[0].sentence == cause["sentence"]
 
 
 @pytest.mark.slow
