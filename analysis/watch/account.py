@@ -29,7 +29,8 @@ def account(
     span = between(moments(view.time), since, until) | own
     subject = words.subject(exposures, values)
     then = " in that time" if until else " since then" if since else ""
-    if (since or (until and min(one.held_from for one in exposures)) or time_of(view, 0)) < time_of(view, 0):
+    starts = [one.onset or (until and one.held_from) for one in exposures]
+    if any(start and start < time_of(view, 0) for start in starts):
         subject, then = f"{subject}, counting the parts from {wording.moment(time_of(view, 0))} on", " in those parts"
     cause = cause_of(view, Finding(features, evidence, values, (0, len(own))), own, span, Words(subject, span, then))
     return replace(cause, since=since, until=until)

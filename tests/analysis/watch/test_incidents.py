@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -189,3 +190,11 @@ def test_a_cause_that_comes_with_each_batch_does_not_alert_with_each():
     own = shop(216)
     line = Watched(own.table(own.draw(0.005 + 0.2 * (own.force > 1.3) * (own.hour % 36 < 12))), step=12)
     assert [kind for kind, _ in line.until(216)] == [NEW, GONE, NEW, GONE, NEW]
+
+
+def test_counts_that_begin_after_a_named_onset_say_so_beside_an_exposure_without_one():
+    own = shop(60)
+    line = Watched(own.table(own.draw(0.005) | worn_carrier(own, 0) | worn_carrier(own, 18, carrier=5)), lookback=30)
+    line.until(60)
+    assert [one.onset is None for one in line.incident.running] == [True, False]
+    assert re.search(r"C5, since .*, counting the parts from .* in those parts$", line.incident.cause.sentence)
