@@ -110,6 +110,9 @@ def _profile(data: Dataset, conditions: tuple[Condition, ...], counted: np.ndarr
     named = condition.levels or isinstance(column.dtype, pd.CategoricalDtype)
     bins, labels = _levels(column, inside) if named else _ranges(column.to_numpy(), condition)
     bins = np.where(column.isna(), len(labels), bins)
+    if (name := wording.subject(condition)) in wording.COUNTED_BY_CLOCK and column.dtype.kind == "f":
+        for at in np.unique(bins[bins < len(labels) - bool(named)]):  # of levels, the last bin is "all others"
+            labels[at] = wording.clock_span(name, int(column[bins == at].min()), int(column[bins == at].max()))
     parts, failures, bad = (np.bincount(bins, x, len(labels) + 1) for x in (None, failed, inside))
     return tuple(
         Bin(label, rate(int(failures[at]), int(parts[at])), bool(2 * bad[at] > parts[at]))

@@ -7,10 +7,11 @@ import numpy as np
 
 from analysis.causes.exposure import is_band
 from analysis.findings import Condition, Driver, Rate
-from analysis.parts.when import HOUR, SINCE_CHANGEOVER, SINCE_STOP
+from analysis.parts.when import HOUR, SETTLED, SINCE_CHANGEOVER, SINCE_STOP
 from analysis.zones import moment as moment
 
 MOST_LEVELS_NAMED = 6
+COUNTED_BY_CLOCK = (HOUR, SINCE_STOP, SINCE_CHANGEOVER)
 
 
 def bad_values(conditions: Sequence[Condition]) -> str:
@@ -63,20 +64,43 @@ def subject(condition: Condition) -> str:
     return f"{condition.feature} {'minus' if condition.times > 0 else 'plus'} {factor}{condition.minus}"
 
 
+def clock_span(name: str, first: int, last: int) -> str:
+    """Values of one of COUNTED_BY_CLOCK, with both ends. They count from 0, and people count parts from 1."""
+    if name == HOUR:
+        return f"{first:02}:00 to {last + 1:02}:00"
+    if last >= SETTLED:
+        return f"part {first + 1} or later"
+    return f"part {first + 1}" if first == last else f"parts {first + 1} to {last + 1}"
+
+
+def _by_clock(name: str, first: int, last: int) -> str:
+    if name == HOUR:
+        return f"parts made from {clock_span(name, first, last)} ({name})"
+    parts = clock_span(name, first, last) if first else f"the first {last + 1} parts" if last > 0 else "the first part"
+    return f"{parts} after a {name.rpartition('_')[2]} ({name})"
+
+
+def _run(levels: Sequence[str]) -> tuple[int, int] | None:
+    """The ends of whole numbers that follow one another."""
+    numbers = sorted(int(level) for level in levels if level.isdecimal())
+    return (numbers[0], numbers[-1]) if len(numbers) == len(levels) == numbers[-1] - numbers[0] + 1 else None
+
+
 def _condition(condition: Condition) -> str:
     name, levels = subject(condition), condition.levels
     if condition.recorded is not None:
         return f"{name} {'recorded' if condition.recorded else 'not recorded'}"
+    if levels and name in COUNTED_BY_CLOCK and (run := _run(levels)):
+        return _by_clock(name, *run)
     if len(levels) > MOST_LEVELS_NAMED:
         return f"{name} {', '.join(levels[: MOST_LEVELS_NAMED - 1])} or {len(levels) - MOST_LEVELS_NAMED + 1} others"
     if levels:
         return f"{name} {', '.join(levels[:-1])}{' or ' * (len(levels) > 1)}{levels[-1]}"
     if name == HOUR:
         first, stop = floor(-1 if condition.above is None else condition.above) + 1, ceil(condition.below or 24)
-        return f"parts made from {first:02}:00 to {stop:02}:00 ({name})"
+        return _by_clock(name, first, stop - 1)
     if name in (SINCE_STOP, SINCE_CHANGEOVER) and condition.above is None and condition.below is not None:
-        parts = "part" if condition.below <= 1 else f"{ceil(condition.below)} parts"
-        return f"the first {parts} after a {name.rpartition('_')[2]} ({name})"
+        return _by_clock(name, 0, ceil(condition.below) - 1)
     sides = {"below": condition.below, "above": condition.above}
     limits = {side: number(limit) for side, limit in sides.items() if limit is not None}
     if is_band(condition):

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.causes.wording import bad_values
+from analysis.findings import Condition
 from analysis.shifts import Shift
 from benchmarks import cases
 from tests.analysis.causes.test_defects import defect_of
@@ -122,6 +124,10 @@ def test_the_night_is_named_by_the_lines_own_clock():
     (cause,) = defect_of(table, timezone="Asia/Seoul").causes
     assert cause.sentence.startswith("parts made from 22:00 to 06:00 (when.hour): ")
     assert cause.exposed.parts == night.sum()
+    hours = time.tz_convert("Asia/Seoul").hour
+    for own in cause.profile:
+        first, stop = (int(end.removesuffix(":00")) for end in own.label.split(" to "))
+        assert own.rate.parts == ((hours >= first) & (hours < stop)).sum()
     shifts = (Shift(name="day", start="06:00", end="22:00"), Shift(name="night", start="22:00", end="06:00"))
     assert named(defect_of(table, timezone="Asia/Seoul", shifts=shifts)) == [("when.shift", ("night",))]
     assert not defect_of(table, ignore=("when.hour",)).causes
@@ -159,6 +165,22 @@ def test_the_first_parts_after_a_stop_or_a_changeover_are_named():
     for own, kind in ((stopped, "stop"), (changed, "changeover")):
         (cause,) = defect_of(own).causes
         assert cause.sentence.startswith(f"the first 4 parts after a {kind} (when.since_{kind})")
+        bad = [own.label.split() for own in cause.profile if own.exposed]
+        assert (bad[0][1], bad[-1][-1]) == ("1", "4")
+
+
+@pytest.mark.parametrize(
+    ("feature", "levels", "words"),
+    [
+        ("when.since_stop", ("0", "1", "2", "3"), "the first 4 parts after a stop (when.since_stop)"),
+        ("when.since_stop", ("0",), "the first part after a stop (when.since_stop)"),
+        ("when.since_changeover", ("2", "1"), "parts 2 to 3 after a changeover (when.since_changeover)"),
+        ("when.hour", ("9", "10"), "parts made from 09:00 to 11:00 (when.hour)"),
+        ("when.hour", ("2", "9"), "when.hour 2 or 9"),
+    ],
+)
+def test_the_clocks_levels_are_told_like_its_ranges(feature, levels, words):
+    assert bad_values([Condition(feature=feature, levels=levels)]) == words
 
 
 def test_a_column_named_like_the_clocks_stays_the_users():
