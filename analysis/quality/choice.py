@@ -6,24 +6,28 @@ from scipy.special import stdtrit
 from analysis.quality.folds import MIN_DISTINCT
 from analysis.quality.model_search import Kept, ModelSearch, Pieces, Recipe
 from analysis.quality.rankings import RANKINGS
+from analysis.quality.sample import TrainingSample
 
 Weights = dict[str, float]  # by learner
 
-# Before any error is known. Gaussian processes are seldom far from the best on small tables.
-BLENDED: Weights = {
-    "gaussian-process": 3,
-    "log-gaussian-process": 3,
-    "power-law": 1,
-    "response-surface": 1,
-    "extra-trees": 1,
-    "boosting": 1,
-}
+BLENDED = ("gaussian-process", "log-gaussian-process", "power-law", "response-surface", "extra-trees", "boosting")
+# Before any error is known: Gaussian processes are seldom far from the best on small tables, and trees on large ones.
+SMALL_TABLE_FAVOURITES, LARGE_TABLE_FAVOURITES = (
+    ("log-gaussian-process", "gaussian-process"),
+    ("boosting", "extra-trees"),
+)
+SMALL_TABLE_PARTS = 200
+FAVOUR = 3
 SHARPNESS = 0.6
 LEAST_WEIGHT = 0.02  # a lighter member would only cost time
 TIE = 0.05  # of the lowest error, which on a hundred parts is itself uncertain by more
 HARMLESS, HARM_ALPHA = 0.02, 0.02  # of the error with all features, and the chance that pruning costs more
 IDLE = 0.5  # of the error with all features; predictions that move less did not lean on what was pruned
 PLENTY, PLENTY_SHARE = 12, 0.2  # so many features, and so large a share, seldom lack one that matters
+
+
+def favourites(sample: TrainingSample) -> tuple[str, str]:
+    return SMALL_TABLE_FAVOURITES if sample.folds.repeat.max() < SMALL_TABLE_PARTS else LARGE_TABLE_FAVOURITES
 
 
 def choose_features(search: ModelSearch, hidden: Pieces, learner: str, sensed: Kept = ()) -> Recipe:
@@ -70,6 +74,6 @@ def choose_weights(search: ModelSearch, hidden: Pieces, kept: Kept) -> Weights:
     predicted = np.array([sample.to_measure(search.inner(hidden, name, kept)) for name in BLENDED])
     errors = np.abs(predicted - sample.measured[rows]).mean(axis=1) + np.finfo(float).tiny
     power = SHARPNESS * np.sqrt(len(np.unique(sample.folds.unit[rows])))
-    weights = np.array(list(BLENDED.values())) * (errors.min() / errors) ** power
+    weights = np.where(np.isin(BLENDED, favourites(sample)), FAVOUR, 1) * (errors.min() / errors) ** power
     weights[weights < LEAST_WEIGHT * weights.sum()] = 0
     return {name: float(own / weights.sum()) for name, own in zip(BLENDED, weights, strict=True) if own}

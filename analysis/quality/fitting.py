@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from analysis.quality.choice import Weights, choose_features, choose_weights
+from analysis.quality.choice import Weights, choose_features, choose_weights, favourites
 from analysis.quality.gaussian import tune
 from analysis.quality.inputs import Envelope
 from analysis.quality.model_search import NOTHING, SKETCH_ROWS, Kept, ModelSearch, Pieces, Recipe
@@ -18,7 +18,6 @@ from analysis.quality.sample import TrainingSample
 from analysis.quality.skill import is_promising
 from analysis.quality.spread import Ground, Spread
 
-BLEND_PRUNER = "log-gaussian-process"  # stands in for the blend, which is too slow to try on every set of features
 DRIFT_WIDENING = 1.3  # two stretches are a small sample; this restores the coverage on random walks
 TILTS = np.linspace(-1, 1, 41)  # for each standard deviation of the predictions
 TILT_PRIOR_WIDTH = 0.25
@@ -57,7 +56,7 @@ def fit(
     for number in range(sample.folds.count + 1):  # the last hides nothing
         step(number)
         hidden = frozenset(piece[fold == number].tolist())
-        recipe = choose_features(search, hidden, pruner(model), sensed) if prune else None
+        recipe = choose_features(search, hidden, pruner(sample, model), sensed) if prune else None
         kept = search.kept(hidden, recipe) if recipe else tuple(range(len(sample.inputs)))
         plans.append(Plan(hidden, recipe, kept, choose_weights(search, hidden, kept) if model == BLEND else {model: 1}))
     *folds, plan = plans
@@ -77,8 +76,9 @@ def fit(
     return Fitted(predictor, plan, folds, predicted, sample)
 
 
-def pruner(model: str) -> str:
-    return BLEND_PRUNER if model == BLEND else model
+def pruner(sample: TrainingSample, model: str) -> str:
+    """One member stands in for the blend, which is too slow to try on every set of features."""
+    return favourites(sample)[0] if model == BLEND else model
 
 
 def held_out(search: ModelSearch, folds: list[Plan]) -> np.ndarray:
