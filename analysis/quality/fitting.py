@@ -85,18 +85,13 @@ def held_out(search: ModelSearch, folds: list[Plan]) -> np.ndarray:
     """Each row's prediction by the plan that hides it. A plan without features gives the mean."""
     sample = search.sample
     predicted = np.empty(len(sample.measured))
-    for plan in _sliced(search, folds):
+    for plan in folds:
         rows = search.rows(plan.hidden)
         if plan.kept:
             predicted[rows] = _model(search, plan).predict(sample.x[rows][:, search.columns(plan.kept)])
         else:
             predicted[rows] = sample.to_model(sample.measured[~rows].mean())
     return predicted.clip(*sample.bounds)
-
-
-def _sliced(search: ModelSearch, folds: list[Plan]) -> list[Plan]:
-    """Each keeps the choices of its whole fold."""
-    return [Plan(own, plan.recipe, plan.kept, plan.weights) for plan in folds for own in search.slices(plan.hidden)]
 
 
 def _model(search: ModelSearch, plan: Plan) -> Model:
@@ -109,7 +104,7 @@ def _interval(
 ) -> tuple[Spread, float]:
     """Normalised conformal prediction (Papadopoulos and others, 2008). Readings of one part count as one part."""
     unknown = np.empty(len(predicted))
-    for fold in _sliced(search, folds):
+    for fold in folds:
         rows = search.rows(fold.hidden)
         unknown[rows] = _ground(search, fold.hidden, fold.kept).unknown(sample.x[rows][:, search.columns(fold.kept)])
     misses, unknown, predicted = (own[sample.scored] for own in (np.abs(sample.y - predicted), unknown, predicted))

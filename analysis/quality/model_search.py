@@ -11,19 +11,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.quality.folds import MAX_READINGS, Folds
+from analysis.quality.folds import MAX_READINGS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.lesson import Lesson
 from analysis.quality.models import Rescaled
 from analysis.quality.rankings import RANKINGS, Study
 from analysis.quality.sample import TrainingSample
 
-Pieces = frozenset[int]  # labels of `Folds.piece`; a negative one is that of a slice
+Pieces = frozenset[int]
 Kept = tuple[int, ...]  # places in the sample's inputs
 
 NOTHING: Pieces = frozenset()
 PERCENTS = (2, 5, 10, 20, 35, 50, 75, 100)
-SLICES, MOST_SLICED_UNITS = 3, 64
 SKETCH_ROWS, FIT_ROWS = 200, 800
 
 
@@ -41,7 +40,6 @@ class ModelSearch:
         features = len(sample.inputs)
         self.counts = sorted({math.ceil(features * percent / 100) for percent in PERCENTS})
         self._y = sample.y
-        self._slice = _slices(sample.folds)
         self._bends = np.concatenate([item.bends for item in sample.inputs])
         self._lessons: dict[tuple[Pieces, int], Lesson] = {}
         self._studies: dict[Pieces, Study] = {}
@@ -87,12 +85,7 @@ class ModelSearch:
         return predicted[~self.rows(hidden)]
 
     def rows(self, pieces: Pieces) -> np.ndarray:
-        return np.isin(self.sample.folds.piece, list(pieces)) | np.isin(self._slice, list(pieces))
-
-    def slices(self, fold: Pieces) -> list[Pieces]:
-        """What is hidden in turn when a fold is predicted."""
-        labels = np.unique(self._slice[self.rows(fold)]).tolist()
-        return [frozenset([label]) for label in labels] if len(labels) > 1 else [fold]
+        return np.isin(self.sample.folds.piece, list(pieces))
 
     def lesson(self, hidden: Pieces, most_rows: int = FIT_ROWS) -> Lesson:
         if (hidden, most_rows) not in self._lessons:
@@ -110,13 +103,3 @@ class ModelSearch:
         if len(means) > most_rows:
             means = means[np.sort(np.random.default_rng(0).choice(len(means), most_rows, replace=False))]
         return Lesson(means[:, :-1], means[:, -1], self.sample.logarithmic, self._bends)
-
-
-def _slices(folds: Folds) -> np.ndarray:
-    """A model of a few dozen runs that lacks a fifth of them is much worse than the final one, and would slander it.
-
-    So such a fold is predicted a slice of whole runs at a time. Stretches in time stay whole: neighbours give hints.
-    """
-    sliced = not folds.in_time and folds.unit.max() < MOST_SLICED_UNITS
-    place = pd.Series(folds.unit).groupby(folds.fold).rank(method="dense").to_numpy(dtype=int)
-    return -1 - SLICES * folds.fold - sliced * (place % SLICES)

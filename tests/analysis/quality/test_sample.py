@@ -6,7 +6,6 @@ import pytest
 
 from analysis.quality.folds import joint_groups
 from analysis.quality.gauges import read_with
-from analysis.quality.model_search import ModelSearch
 from analysis.quality.sample import make_sample
 from analysis.quality.sensors import features_by_sensor
 from tests.analysis.quality import cell, lathe
@@ -146,15 +145,6 @@ def test_the_order_of_rows_without_times_does_not_matter(grouped):
     for sample in samples:
         assert (sample.measured.tolist(), sample.folds.in_time) == (samples[0].measured.tolist(), False)
         assert sample.folds.fold.tolist() == samples[0].folds.fold.tolist()
-
-
-@pytest.mark.parametrize(("tools", "hidden"), [(3, 3), (30, 15), (120, 5)])
-def test_a_small_table_is_tested_in_finer_slices_that_split_no_group(tools, hidden):
-    search = ModelSearch(make_sample(TABLE, RA, pd.Series(ROWS % tools, name="tool")))
-    folds = search.sample.folds
-    rows = np.array([search.rows(own) for fold in range(folds.count) for own in search.slices(frozenset([fold]))])
-    assert (len(rows), set(rows.sum(axis=0))) == (hidden, {1})
-    assert pd.Series(rows.argmax(axis=0)).groupby(ROWS % tools).nunique().max() == 1
 
 
 def test_a_log_of_drifting_sensors_is_known_without_its_times_and_a_sorted_table_is_not():
