@@ -33,9 +33,7 @@ def test_parts_are_predicted_flagged_and_joined_to_late_measurements_across_a_re
     with Monitor(tmp_path, SETTINGS) as monitor:
         monitor.post([payload for number in range(120) for payload in cut(number)])
         eventually(lambda: monitor.metric("scrapwatch_quality_skill", measure="Ra"), seconds=240)
-        assert [sample.labels["feature"] for sample in monitor.metric("scrapwatch_quality_feature_importance")] == [
-            "feed"
-        ]
+        assert monitor.metric("scrapwatch_quality_feature_importance", feature="feed")[0].value > 0.99
         cause = {"line": "a", "code": "Ra out of tolerance", "feature": "feed", "evidence": "strong"}
         assert [sample.labels for sample in monitor.metric("scrapwatch_cause_active")] == [cause]
         trained = monitor.metric("scrapwatch_quality_trained_timestamp_seconds")
