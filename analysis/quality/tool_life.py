@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from msgspec import Struct
+from scipy.optimize import isotonic_regression
 from scipy.special import stdtr
 
 from analysis.errors import AnalysisError
 from analysis.quality.hardest_settings import at_hardest_settings
 from analysis.quality.options import Measure
 from analysis.quality.tool_changes import Tool, tools_of
-from analysis.quality.wear_curve import Readings, WearCurve
+from analysis.quality.wear_curve import Life, Readings, WearCurve
 
 MIN_MEASUREMENTS = 5
 MIN_LESSON_MEASUREMENTS = 2
@@ -21,6 +22,8 @@ TREND_ALPHA = 0.005
 USED_SHARE = 0.2  # of the way to the limit, by which a used tool starts above the others
 NOTICE_SHARE = 0.1  # of a tool's life
 SHOWN_READINGS = 200
+CLEARLY = 3  # standard errors
+NEWEST_PREDICTIONS = 5
 
 
 class PartsLeft(Struct, frozen=True, kw_only=True):
@@ -88,7 +91,11 @@ class Wear:
             raise AnalysisError("new tools are beyond the limit already")
         *earlier, own, predicted = (replace(one, wear=one.wear / span) for one in (*measured, self._readings(tool, 1)))
         age = tool.age[-1]
-        life = WearCurve(earlier, _noise([*earlier, own])).life(own, predicted, self.error / span, age)
+        noise, error = _noise([*earlier, own]), self.error / span
+        if _is_past_limit(own, noise, predicted, error):
+            life = Life(age, age, age)
+        else:
+            life = WearCurve(earlier, noise).life(own, predicted, error, age)
         return PartsLeft(
             tool=tool.name,
             age=round(age),
@@ -121,6 +128,16 @@ class Wear:
         own = self._readings(tool, kind)
         pairs = list(zip(own.age.tolist(), (self.limit + self.sign * own.wear).tolist(), strict=True))
         return tuple(pairs[:: -(len(pairs) // SHOWN_READINGS + 1)][::-1])
+
+
+def _is_past_limit(measured: Readings, noise: float, predicted: Readings, error: float) -> bool:
+    """The shared curve ends soon after the limit. No life explains readings far beyond, so it would pick any."""
+    if len(measured.age):
+        rising = isotonic_regression(measured.wear)
+        if rising.x[-1] * np.sqrt(rising.weights[-1]) > CLEARLY * noise:
+            return True
+    since = predicted.wear[predicted.age > measured.age.max(initial=0)][-NEWEST_PREDICTIONS:]
+    return len(since) == NEWEST_PREDICTIONS and bool(np.median(since) > CLEARLY * error)
 
 
 def _direction(names: pd.Series | None, counter: pd.Series | None, measured: np.ndarray) -> int:

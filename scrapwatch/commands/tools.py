@@ -1,6 +1,7 @@
 """`scrapwatch tools`: the parts that each tool of a file has left."""
 
 import argparse
+import re
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from analysis.errors import AnalysisError
 from analysis.quality.options import Measure
 from analysis.quality.tool_changes import tool_feature
 from analysis.quality.tool_life import Wear
+from scrapwatch.column_names import named, plain
 from scrapwatch.commands.file_options import add_layout_options, mapping_with, saved_mapping, show_notes, written_as
 from scrapwatch.errors import UsageError
 from scrapwatch.public.quality import tool as public_tool
@@ -21,9 +23,11 @@ from stream.mapping.guess.times import utc_times
 from stream.mapping.mapping import several
 from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import column, columns
+from stream.names import column, columns, listed
 
 MAX_TOOLS = 30
+TIME_UNITS = {"s": "s(ec(ond)?s?)?", "min": "min(ute)?s?", "h": "h((ou)?rs?)?"}
+SMOOTH_AGE = 20  # forecasts are whole numbers, so a life must count at least so many of its unit
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     table = read_table(args.files, mapping_with(saved_mapping(args), written_as(args) | {"time": args.time}))
     target = _numbers(table, args.target, "--target")
     age = _numbers(table, args.age, "--age") if args.age else None
-    tool = column(table.frame, args.tool, "--tool") if args.tool else tool_feature(table.frame)
+    tool = named(table.frame, args.tool, "--tool") if args.tool else tool_feature(table.frame)
     if len({target, age or 0, tool or 1}) < 3:
         raise UsageError("--target, --tool and --age must be different columns")
     try:
@@ -56,21 +60,26 @@ def run(args: argparse.Namespace) -> None:
     notes = [] if tool else ["no column names the tool (--tool), so a new one shows only by its wear or its age"]
     notes += [] if age else ["each row counts as one part; if the file holds only the measured ones, give --age"]
     frame = _in_order(table, tool, age, notes)
-    show_notes([table.summary(), *table.notes, *notes], for_machines=args.json)
+    unit = _unit(table, age) if age else None
+    if age and unit == "h" and frame[age].max() < SMOOTH_AGE:
+        frame, unit = frame.assign(**{age: 60 * frame[age]}), "min"
     wear = Wear.of(frame.drop(columns=target), frame[target].to_numpy(), measure, np.full(len(frame), np.nan))
+    if not tool and (changes := [table.where(frame.index[own.rows[0]]) for own in wear.tools[1:]]):
+        notes.append(f"a new tool is taken to start at {listed(changes)}; if there were others, give --tool")
+    show_notes([table.summary(), *table.notes, *notes], for_machines=args.json)
     if not (newest := list({own.name: own for own in wear.tools}.values())[-MAX_TOOLS:]):
         raise AnalysisError("no row says which tool made it")
     with threadpool_limits(1):
         found = [wear.parts_left(own) for own in newest]
     if args.json:
-        print(msgspec.json.encode({"tools": [public_tool(own, target) for own in found]}).decode())
+        print(msgspec.json.encode({"tools": [public_tool(own, plain(target), unit=unit) for own in found]}).decode())
     else:
-        print(*(paragraph(parts_left(own, target), "", "    ") for own in found), sep="\n")
+        print(*(paragraph(parts_left(own, plain(target), unit), "", "    ") for own in found), sep="\n")
         print("", paragraph(basis(found[-1]), ""), sep="\n")
 
 
 def _numbers(table: Table, wanted: str, option: str) -> str:
-    name = column(table.frame, wanted, option)
+    name = named(table.frame, wanted, option)
     if (cells := table.frame[name].dropna()).empty:
         raise InputError(f"{option}: {name} is empty")
     if cells.dtype != np.float64:
@@ -79,9 +88,21 @@ def _numbers(table: Table, wanted: str, option: str) -> str:
     return name
 
 
+def _unit(table: Table, age: str) -> str | None:
+    """None where the age counts parts."""
+    words = re.findall(r"[^\W\d_]+", f"{age} {table.units.get(age, '')}".casefold())
+    for unit, spellings in TIME_UNITS.items():
+        if re.fullmatch(spellings, "".join(words[-1:])):
+            return unit
+    if {"time", "length", "distance"} & {*words} or (table.frame[age].dropna() % 1).any():
+        return table.units.get(age) or f"units of {plain(age)}"
+    return None
+
+
 def _in_order(table: Table, tool: str | None, age: str | None, notes: list[str]) -> pd.DataFrame:
     frame = table.frame
-    if times := [column(frame, name, "--time") for name in several(table.mapping.time or table.roles.get("time"))]:
+    times = [column(frame, name, "--time") for name in several(table.mapping.time or table.roles.get("time"))]
+    if times := times or ["time"] * ("time" in frame and frame["time"].dtype.kind == "M"):
         return frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index].drop(columns=times)
     if age and np.sign(frame.groupby(tool or np.zeros(len(frame)))[age].diff()).mean() < 0:
         notes.append(f"{age} falls from row to row, so the newest part is taken to be first")

@@ -48,7 +48,7 @@ def prediction(row: StoredPrediction, line: Line, measure: Measure) -> Predictio
     return Prediction(stopped_fitting=stopped, line=line.name, chance_out_of_tolerance=chance, **row._asdict())
 
 
-def tool(own: PartsLeft, measure: str, line: str | None = None) -> Tool:
+def tool(own: PartsLeft, measure: str, line: str | None = None, unit: str | None = None) -> Tool:
     return Tool(
         line=line,
         measure=measure,
@@ -60,5 +60,5 @@ def tool(own: PartsLeft, measure: str, line: str | None = None) -> Tool:
         due=own.due,
         limit=own.limit,
         settings=own.settings,
-        sentence=parts_left(own, measure),
+        sentence=parts_left(own, measure, unit),
     )

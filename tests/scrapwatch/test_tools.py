@@ -1,7 +1,9 @@
 """`scrapwatch tools`."""
 
 import json
+import re
 
+import pandas as pd
 import pytest
 
 from scrapwatch.cli import main
@@ -51,3 +53,26 @@ def test_a_mistake_is_named(tools, capsys, table, options, reason):
     with pytest.raises(SystemExit):
         tools(table, *options)
     assert reason in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("column", "scale", "unit"),
+    [("time [min]", 1, "min"), ("minutes", 1, "min"), ("hours", 1 / 60, "min"), ("time", 1, "units of time")],
+)
+def test_an_age_that_counts_no_parts_is_told_in_its_own_unit(tools, column, scale, unit):
+    table = MEASURED.assign(age=MEASURED["age"] * scale).rename(columns={"age": column})
+    last = json.loads(tools(table, "--upper", "0.3", "--json", "--age", column))["tools"][-1]
+    assert last["parts_left"] == pytest.approx(40, abs=6)
+    assert f"about {last['parts_left']} {unit} left" in last["sentence"]
+    assert f"It has cut for 60 {unit}." in last["sentence"]
+
+
+def test_records_are_named_plainly_and_ordered_by_their_own_time(tools):
+    times = pd.date_range("2026-03-02", periods=len(TABLE), freq="min")
+    table = pd.DataFrame({"time": times, "values.edge": TABLE["tool"], "measured.VB": TABLE["VB"]})
+    text = tools(table.sample(frac=1, random_state=0), "--upper", "0.3", "--tool", "edge")
+    assert re.search(r"Tool 2 has about (3[4-9]|4[0-6]) parts left .* until VB reaches 0.3. It has made 60.", text)
+
+
+def test_the_changes_that_were_read_from_the_wear_are_listed(tools):
+    assert "start at wear.csv line 107 and wear.csv line 212" in tools(TABLE[["age", "VB"]], "--upper", "0.3")

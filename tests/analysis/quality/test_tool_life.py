@@ -42,6 +42,16 @@ def test_a_tool_comes_due_before_its_end_and_a_change_resets_it():
     assert (new.tool, new.age, new.left, new.due) == ("4", 1, pytest.approx(99, abs=8), False)
 
 
+@pytest.mark.parametrize("last", [0.5, 1.5, 5])
+def test_a_tool_that_was_run_far_past_its_limit_is_worn_out(last):
+    table = cuts(105, 105, 105, 75)
+    own = table["tool"] == 3
+    table.loc[own, "VB"] += last * (table.loc[own, "age"] / 75) ** 2
+    assert forecast(table).high == 0
+    sensed = table["VB"].interpolate().where(own).to_numpy()
+    assert forecast(table.assign(VB=table["VB"].mask(own)), sensed, error=0.02).high == 0
+
+
 def test_a_broken_edge_has_nothing_left():
     table = cuts(105, 105, 105, 50)
     table.loc[len(table) - 1, "VB"] = 0.6
