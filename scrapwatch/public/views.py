@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from analysis.causes.wording import bad_values
-from analysis.findings import Cause, Condition, Defect, Driver, Rate
-from analysis.incident import Exposure, FixCheck, Incident, standing
+from analysis.findings import Cause, Condition, Defect, Driver, Observation, Rate, Status
+from analysis.incident import CodeWatch, Exposure, FixCheck, Incident, standing
 from analysis.watch import words
 from scrapwatch.engine.rows import marks_from, rate_from
 from scrapwatch.public import types
@@ -37,6 +37,19 @@ def defect(line: str, own: Defect, causes: list[types.Cause], ranked_at: datetim
         ],
         cluster=own.cluster,
     )
+
+
+def watched_defect(line: str, watch: CodeWatch, incidents: Sequence[Incident]) -> types.Defect:
+    """The status follows a mark at once. What was rejected still differs in its rates, and so is an observation."""
+    own, causes = watch.defect, [open_cause(one) for one in incidents if one.closed is None]
+    rejected = [one.cause for one in incidents if one.state == "rejected"]
+    observations = (
+        *(Observation(one.features, one.sentence, "it was rejected") for one in rejected),
+        *own.observations,
+    )
+    status: Status = "nothing found" if own.status == "causes found" else own.status
+    status = "causes found" if causes else "nothing proven" if observations else status
+    return defect(line, replace(own, status=status, observations=observations), causes, watch.ranked_at)
 
 
 def cause(own: Cause) -> types.Cause:

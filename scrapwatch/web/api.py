@@ -117,9 +117,9 @@ async def causes(request: web.Request) -> web.Response:
 
 def _defects(line: Line) -> list[types.Defect]:
     """As `scrapwatch causes` prints them, with the open incidents as causes."""
-    incidents = line.open_incidents()
+    incidents = line.incidents()
     return [
-        views.defect(line.name, own.defect, [views.open_cause(i) for i in incidents if i.code == code], own.ranked_at)
+        views.watched_defect(line.name, own, [one for one in incidents if one.code == code])
         for code, own in sorted(line.report.codes.items())
     ]
 
