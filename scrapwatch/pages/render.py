@@ -1,6 +1,6 @@
 """Fills the templates. Everything is escaped, so users' names stay text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from datetime import UTC, datetime, tzinfo
 from importlib.metadata import version
@@ -12,7 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec.structs import replace
 
 from analysis.causes import wording
+from analysis.findings import Cause
 from analysis.incident import Incident
+from analysis.parts.when import CLOCK_FEATURES
 from analysis.watch.words import STATES, hold_span
 from analysis.zones import Zone, moment, times_in, zone_of
 from scrapwatch.pages import feature_charts, numbers, yield_charts
@@ -57,12 +59,21 @@ def in_zone(zone: Zone, caller: Callable[[], str]) -> str:
         return caller()
 
 
-def link(path: str, **query: str) -> str:
-    return f"{path}?{urlencode(query)}"
+def link(path: str, **query: str | list[str]) -> str:
+    return f"{path}?{urlencode(query, doseq=True)}"
 
 
 def finding_link(line: str, incident: Incident) -> str:
     return link("/finding", line=line, incident=incident.id)
+
+
+def largest_first(incidents: Iterable[Incident]) -> list[Incident]:
+    """Strong ones first, by how many more of their parts failed than would have otherwise."""
+
+    def excess(cause: Cause) -> float:
+        return cause.exposed.failed - cause.exposed.parts * cause.others.share
+
+    return sorted(incidents, key=lambda own: (own.cause.evidence != "strong", -excess(own.cause)))
 
 
 _environment = Environment(
@@ -82,11 +93,14 @@ _environment.filters |= {
 _environment.globals |= {
     "advised_settings": advised_settings,
     "bad_values": wording.bad_values,
+    "chain": wording.chain,
+    "clock_features": CLOCK_FEATURES,
     "feature_charts": feature_charts,
     "finding_link": finding_link,
     "here": here,
     "hold_span": hold_span,
     "in_zone": in_zone,
+    "largest_first": largest_first,
     "link": link,
     "live_figure": live_figure,
     "predictor": predictors,

@@ -54,10 +54,23 @@ async def contrast_json(request: web.Request) -> web.Response:
 async def compared(request: web.Request, ledger: Ledger, asked: Question) -> dict[str, Any]:
     """For a template: what was `found`, or else the `refusal`."""
     context = {"labels": asked.labels(ledger.options.timezone), "told": words, "found": None, "refusal": ""}
+    context["same_parts"] = _same_parts(ledger, asked)
     try:
         return context | {"found": await in_thread(request, "contrast", contrast_on, ledger, asked)}
     except AnalysisError as error:
         return context | {"refusal": str(error).removesuffix(".")}
+
+
+def _same_parts(ledger: Ledger, asked: Question) -> dict[str, str | list[str]]:
+    """The query with which a feature's page shows both sides."""
+    groups = (asked.these, asked.others)
+    query: dict[str, str | list[str]] = {"last": "all", "where": [str(test) for test in asked.where]}
+    for name, outermost in (("since", min), ("until", max)):
+        if all(times := [getattr(own, name) for own in groups]):
+            query[name] = outermost(times).isoformat()
+    if tested := [name for own in groups for test in own.tests for name in test.names(ledger.names)]:
+        query["split"] = tested[0]
+    return query
 
 
 def as_json(line: Line, context: dict[str, Any]) -> public.Contrast:

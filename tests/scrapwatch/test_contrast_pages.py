@@ -75,6 +75,8 @@ def test_two_machines_a_dragged_stretch_and_two_spans(monitor, parts):
         with page.expect_download() as download:
             page.locator("#values").get_by_text("Download CSV").click()
         assert pd.read_csv(download.value.path())["Those"].tolist() == [pytest.approx(means["M1"])]
+        page.locator("#differences a").click()
+        assert page.get_by_label("Compare by").input_value() == "machine"
 
         page.goto(f"{monitor.url}/contrast?line=press")
         box = page.locator(".nsewdrag").bounding_box()
@@ -98,6 +100,8 @@ def test_two_machines_a_dragged_stretch_and_two_spans(monitor, parts):
         press(page, "Compare")
         assert sorted(row[0] for row in rows(page, "differences")) == ["Ra", "heat"]
         assert re.search(f"{failures(parts[2000:3000])}.*against {failures(parts[:1000])}", page.inner_text("#scrap"))
+        page.get_by_role("link", name="heat").click()
+        assert re.search("from 2024-03-04 09:00 KST to 2024-03-05 10:00 KST", page.inner_text("#chosen"))
 
 
 @pytest.mark.slow
