@@ -43,7 +43,8 @@ def report(line: Line, incident: Incident, shown: types.Incident, listed: Listed
     """`notes` are the line's from the incident's time."""
     blamed = {incident.code, *(own.code for own in line.incidents() if own.names & incident.names)}
     codes = {code: own.defect for code, own in line.report.codes.items()}
-    searched = [code for code, own in codes.items() if own.status in ("causes found", "nothing found")]
+    blamed |= {code for code, own in codes.items() for one in own.observations if incident.names & set(one.features)}
+    searched = [code for code, own in codes.items() if own.status not in ("too few failures", "no data")]
     station = codes[incident.code].station if incident.code in codes else None
     problem = words.problem(line.name, incident, station, [code for code in searched if code not in blamed])
 

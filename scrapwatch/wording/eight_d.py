@@ -35,7 +35,7 @@ def problem(line: str, incident: Incident, checked_at: str | None, other_codes: 
         Answer("Where", f"{', '.join(places)}.", "–"),
         Answer(
             "Which parts",
-            f"Those with {bad_values(cause.conditions)}: {_failed(cause.exposed.failed, cause.exposed.parts)}.",
+            f"{bad_values(cause.conditions)}: {_failed(cause.exposed.failed, cause.exposed.parts)}.",
             f"The others{named}: {_failed(cause.others.failed, cause.others.parts)}.",
         ),
         Answer("When", " ".join(_spans(incident)), _before(incident)),

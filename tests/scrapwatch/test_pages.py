@@ -1,6 +1,7 @@
 """An engineer's night, in a real browser, with names that would break a careless page, query, label or sheet."""
 
 import json
+import re
 from urllib.parse import urlencode
 
 import pandas as pd
@@ -71,6 +72,13 @@ def test_from_an_alert_to_a_verified_fix_and_the_cause_returning(monitor):
         expected = [[part["part"], part["result"].replace("=", "'=")] for part in exposed]
         assert held[["part", "result"]].values.tolist() == [*expected, ["'=waiting", "pending"]]
 
+        with page.expect_download() as download:
+            page.locator("#holds").get_by_text("Download CSV").click()
+        assert pd.read_csv(download.value.path())["Held"].sum() == len(held)
+        page.get_by_role("link", name=f"Look at {FEATURE}").click()
+        assert page.inner_text("h1") == FEATURE
+        page.go_back()
+
         press(page, "Acknowledge")
         eventually(lambda: gauge(monitor, "acknowledged") == [1])
         page.get_by_label("Comment").fill(COMMENT)
@@ -109,6 +117,11 @@ def test_a_dismissed_cause_stays_quiet_until_that_is_undone(monitor):
         page.get_by_role("link", name=CODE, exact=True).click()
         assert f"The last one was {FEATURE} K: rejected" in page.inner_text("main")
         assert "Nothing found" not in page.inner_text("main")
+        since, until = map(pd.Timestamp, re.search("those from (.*) up to (.* UTC)", page.inner_text("main")).groups())
+        assert since <= START < START + 2290 * CYCLE < until
+        [defect] = monitor.get("/api/causes")["defects"]
+        assert (defect["status"], defect["causes"]) == ("nothing proven", [])
+        assert [own["reason"] for own in defect["observations"] if FEATURE in own["features"]] == ["it was rejected"]
         assert FEATURE not in " ".join(page.locator(".ranking").all_inner_texts())
         page.go_back()
         press(page, "Undo: Rejected")
@@ -162,6 +175,7 @@ def test_wrong_links_and_forms_get_a_reason(monitor):
     assert "No parts yet" in monitor.request("/")[1]
     monitor.post([message("P")])
     assert "1 record has arrived. The search for causes starts by itself" in monitor.request("/")[1]
+    assert "<h1>The search for causes is not done yet</h1>" in monitor.request("/")[1]
     monitor.get("/api/plant")
     assert "has no final verdict, so there is no yield" in monitor.request("/line?line=a&last=all")[1]
     for path in ("/finding", "/finding?line=a&code=B", "/finding?line=a&incident=x", "/quality?line=a&measure=Ra"):
