@@ -14,6 +14,10 @@ from analysis.quality.inputs import Category, Input, Number
 from analysis.summary_versions import is_bookkeeping
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|serial([\W_]?(no|nr|number))?))$|[a-z]I[Dd]$")
+# How a plan of trials numbers its runs and their repeats. A bare `run` may be a tool's age.
+PLAN_NAME = re.compile(
+    r"(?i)number|no\.?|nr\.?|#|replica(te|tion)?|repetition|trial|(run|trial|test|exp(t|eriment)?|std)\W*_?(number|no|nr|order)\.?"
+)
 READ_WITH = "measured together with the target"
 MIN_VALUES = 5
 MIN_LEVEL_PARTS = 3
@@ -55,6 +59,8 @@ def _suspicion(name: str, column: pd.Series, readings: set[str], repeated: np.nd
     present = column.dropna()
     if ID_NAME.search(name) or is_serial(name, column):
         return "an id"
+    if PLAN_NAME.fullmatch(name):
+        return "a counter"
     if name in readings:
         return READ_WITH
     if column.dtype == np.float64:
