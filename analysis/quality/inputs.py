@@ -15,6 +15,7 @@ RANGE_MARGIN = 0.25  # of the training range: new parts often lie a little outsi
 LEVEL_HEIGHT = 2.0  # puts two categories as far apart as the two levels of a standardised setting
 FARTHEST = 1e6  # standard deviations; keeps absurd readings finite in float32
 ZERO_SHIFT = 0.2  # of the median
+MOST_PARTS = 1.645  # standard deviations, within which nine parts in ten lie
 AXES = 8
 THINNEST_VARIANCE = 0.01
 DISTANCE_MARGIN = 1.5
@@ -36,6 +37,14 @@ class Number(Struct, frozen=True, kw_only=True, tag="number"):
     @property
     def usual(self) -> float:
         return self.median
+
+    @property
+    def extremes(self) -> tuple[float, ...]:
+        reach = MOST_PARTS * self.spread
+        return max(self.lowest, self.median - reach), min(self.highest, self.median + reach)
+
+    def is_unknown(self, value: Value) -> bool:
+        return not math.isfinite(_as_number(value))
 
     @property
     def log_shift(self) -> float | None:
@@ -73,12 +82,19 @@ class Category(Struct, frozen=True, kw_only=True, tag="category"):
         return self.levels[0]
 
     @property
+    def extremes(self) -> tuple[str, ...]:
+        return self.levels
+
+    def is_unknown(self, value: Value) -> bool:
+        return _as_label(value) not in self.levels and _as_label(value) not in self.rare
+
+    @property
     def bends(self) -> Vector:
         return (0.0,) * self.width
 
     def encode(self, values: Sequence[Value]) -> tuple[np.ndarray, np.ndarray]:
         """The columns, and for each part whether its level is missing or new."""
-        labels = [value if isinstance(value, str | None) else f"{value:.15g}" for value in values]
+        labels = [_as_label(value) for value in values]
         known = {*self.levels, *self.rare}
         columns = np.array(labels, dtype=object)[:, None] == np.array(self.levels, dtype=object)
         return LEVEL_HEIGHT * columns, np.array([label not in known for label in labels], dtype=bool)
@@ -142,6 +158,10 @@ def _distance(centred: np.ndarray, axes: np.ndarray, variances: np.ndarray, rest
     along = centred @ axes.T
     across = centred - along @ axes
     return np.sqrt((along**2 / variances).sum(axis=1) + (across**2).sum(axis=1) / rest_variance)
+
+
+def _as_label(value: Value) -> str | None:
+    return value if isinstance(value, str | None) else f"{value:.15g}"
 
 
 def _as_number(value: Value) -> float:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
-from analysis.quality.inputs import Envelope, Input, Row, encoded
+from analysis.quality.inputs import Envelope, Input, Row, encoded, owners
 from analysis.quality.models import Model
 from analysis.quality.spread import Spread
 from analysis.quality.trials import Trials
@@ -91,11 +91,12 @@ class Predictor(Struct, frozen=True, kw_only=True):
         """The prediction for each row of encoded columns, in the measure's unit."""
         return self._in_unit(self.model.predict(x).clip(*self.bounds))
 
-    def intervals(self, x: np.ndarray) -> np.ndarray:
-        """The columns `value`, `low` and `high`."""
+    def intervals(self, x: np.ndarray, unknown: np.ndarray | float = 0) -> np.ndarray:
+        """The columns `value`, `low` and `high`. `unknown` is how far lacking features could move each value."""
         values = self.model.predict(x).clip(*self.bounds)
         halves = self.margin * (self.spread.widening(x, values) if self.spread else np.ones(len(x)))
         halves = halves.clip(max=max(WIDEST_MARGINS * self.margin, (self.bounds[1] - self.bounds[0]) / 3))
+        halves = np.hypot(halves, unknown)
         return self._in_unit(np.column_stack([values, values - halves, values + halves]))
 
     def _in_unit(self, values: np.ndarray) -> np.ndarray:
@@ -103,17 +104,32 @@ class Predictor(Struct, frozen=True, kw_only=True):
 
     def _predict(self, rows: Sequence[Row]) -> list[Prediction]:
         x, unusual = encoded(self.inputs, rows)
+        unknown = self._unknown(rows) if self.inputs and unusual.any() else 0
         if self.envelope:
             unusual |= self.envelope.outside(x)
         for item in self.watched:
             settings = [row.get(item.feature) for row in rows]
             given = [value is not None and value == value for value in settings]  # NaN differs from itself
             unusual |= item.encode(settings)[1] & given
-        values = self.intervals(x)
+        values = self.intervals(x, unknown)
         return [
             Prediction(value, low, high, flag)
             for (value, low, high), flag in zip(values.tolist(), unusual.tolist(), strict=True)
         ]
+
+    def _unknown(self, rows: Sequence[Row]) -> np.ndarray:
+        """A missing feed counts as the usual one, but may have been any. So it adds what the feed does to a part."""
+        lacking = np.array([[item.is_unknown(row.get(item.feature)) for item in self.inputs] for row in rows])
+        usual, owner = encoded(self.inputs, [{own.feature: own.usual for own in self.inputs}])[0], owners(self.inputs)
+        varied, places = [usual], []
+        for at in np.flatnonzero(lacking.any(axis=0)):
+            columns = self.inputs[at].encode(self.inputs[at].extremes)[0]
+            varied.append(usual.repeat(len(columns), axis=0))
+            varied[-1][:, owner == at] = columns
+            places += [at] * len(columns)
+        values, moves = self.model.predict(np.vstack(varied)).clip(*self.bounds), np.zeros(len(self.inputs))
+        np.maximum.at(moves, np.array(places, dtype=int), np.abs(values[1:] - values[0]))
+        return np.sqrt(lacking @ moves**2)
 
 
 def _beyond(room: float, half_interval: float) -> float:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.quality.explain import reasons, usual_prediction
-from analysis.quality.inputs import Row, Value
-from analysis.quality.predictor import Prediction
+from analysis.quality.inputs import Category, Row, Value
+from analysis.quality.predictor import Prediction, Predictor
 from analysis.quality.saved import Target
 from scrapwatch.column_names import plain
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
-from scrapwatch.wording.predictors import digits, limits_text, predicted, verdict
+from scrapwatch.wording.predictors import digits, predicted, verdict
 
 MOST_EXPLAINED = 5000  # rows; each takes two predictions for every kept feature
 REASONS_SHOWN = 2
@@ -65,7 +65,11 @@ def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Itera
     numbers = len(head) - 1
     head += ["", "Why" * target.predictor.informed]
     columns.append(["unusual" * one.unusual for one in result.predictions])
-    columns.append([_why(row, adds, scale) for row, adds in zip(result.rows, result.reasons, strict=True)])
+    whys = (
+        [*(_oddities(target.predictor, row) if one.unusual and adds else ()), *_why(row, adds, scale)]
+        for row, one, adds in zip(result.rows, result.predictions, result.reasons, strict=True)
+    )
+    columns.append(list(map("; ".join, whys)))
     yield TableBlock(head, [list(row) for row in zip(*columns, strict=True)], numbers)
     if target.predictor.informed:
         usual = digits(usual_prediction(target.predictor), scale)
@@ -73,15 +77,34 @@ def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Itera
         if len(result.rows) > MOST_EXPLAINED:
             yield Text(f"Only the first {MOST_EXPLAINED:,} rows have reasons.", "faint")
         if target.measure.has_limits:
-            yield Text(f"Out of tolerance is the chance that {name} is not {limits_text(target.measure)}.", "faint")
+            yield Text(f"Out of tolerance is the chance that {name} is {_outside(target)}.", "faint")
+
+
+def _outside(target: Target) -> str:
+    ends = {"under": target.lower, "over": target.upper}
+    return " or ".join(f"{word} {limit:.10g}" for word, limit in ends.items() if limit is not None)
 
 
 def _chance(chance: float) -> str:
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _why(row: Row, adds: dict[str, float] | None, width: float) -> str:
-    return "; ".join(
+def _oddities(predictor: Predictor, row: Row) -> list[str]:
+    found = []
+    for item in (*predictor.inputs, *predictor.watched):
+        name, value = plain(item.feature), row.get(item.feature)
+        if value is None or value != value:
+            found += [f"{name} is missing"] * (item in predictor.inputs)
+        elif item.encode([value])[1][0]:
+            if isinstance(item, Category):
+                found.append(f"{name} {_value(value)} is new")
+            else:
+                found.append(f"{name} was only tried from {item.lowest:g} to {item.highest:g}")
+    return found[:REASONS_SHOWN] or ["no part in training had these values together"]
+
+
+def _why(row: Row, adds: dict[str, float] | None, width: float) -> Iterator[str]:
+    return (
         f"{plain(name)} {_value(row.get(name))} {'adds' if amount > 0 else 'takes off'} {digits(abs(amount), width)}"
         for name, amount in list((adds or {}).items())[:REASONS_SHOWN]
         if abs(amount) > LEAST_REASON * width

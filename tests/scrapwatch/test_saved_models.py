@@ -117,9 +117,19 @@ def test_a_model_of_records_predicts_recordings_and_refuses_summaries_of_another
 def test_a_model_of_the_first_format_still_gives_its_answers():
     answers = json.loads((FROZEN / "answers.json").read_text(encoding="utf-8"))
     (result,) = json.loads(run("predict", FROZEN / "model.json", FROZEN / "parts.csv", "--json"))["targets"]
-    for key in ("predictions", "intervals", "chances"):
-        assert np.array(result[key]) == pytest.approx(np.array(answers[key]), rel=1e-6)
+    assert result["predictions"] == pytest.approx(answers["predictions"], rel=1e-6)
+    for key in ("intervals", "chances"):  # the last part lacks a setting, which widens its interval
+        assert np.array(result[key][:-1]) == pytest.approx(np.array(answers[key][:-1]), rel=1e-6)
     assert (result["unusual"], result["mae"]) == (answers["unusual"], answers["mae"])
+
+
+def test_a_part_without_its_feed_may_have_had_any_and_is_told_why_it_is_unusual(tmp_path):
+    (parts := tmp_path / "parts.csv").write_text("vc,f,ap\n200,0.08,1\n200,0.22,1\n200,,1\n200,0.6,1\n")
+    (result,) = json.loads(run("predict", FROZEN / "model.json", parts, "--json"))["targets"]
+    low, high = result["intervals"][2]
+    assert low < result["predictions"][0] < result["predictions"][1] < high
+    text = run("predict", FROZEN / "model.json", parts)
+    assert re.search(r"(?s)unusual +f is missing.*unusual +f was only tried from 0.05 to 0.25.*Ra is over 1.2", text)
 
 
 def test_recommend_gives_sentences_and_json():

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 from scipy.stats import t
 
-from analysis.quality.inputs import Number
-from analysis.quality.models import ConstantModel
+from analysis.quality.inputs import Category, Number
+from analysis.quality.models import ConstantModel, Polynomial
 from analysis.quality.predictor import Prediction, Predictor
 
 FEED = Number(feature="feed", median=0, spread=1, lowest=-1, highest=1)
@@ -29,3 +29,11 @@ def test_nothing_is_claimed_without_limits_or_without_skill():
     part = Prediction(10, 9, 11, False)
     assert PLAIN.chance_outside(part, None, None) is None
     assert replace(PLAIN, inputs=()).chance_outside(part, None, 20) is None
+
+
+def test_what_is_missing_or_new_widens_the_interval_by_its_effect():
+    inputs = (FEED, Category(feature="insert", levels=("A", "B")))
+    predictor = replace(PLAIN, inputs=inputs, model=Polynomial(offset=0, slopes=(3, 0, 2), products=()))
+    rows = [{"feed": 0, "insert": "A"}, {"insert": "A"}, {"feed": 0, "insert": "C"}, {}]
+    halves = [own.high - own.value for own in predictor.predict(rows)]
+    assert halves == pytest.approx([1, 10**0.5, 17**0.5, 26**0.5])
