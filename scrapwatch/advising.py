@@ -44,13 +44,16 @@ def question_of(asked: Asked, predictors: Mapping[str, Predictor], usual_limits:
                 f"{option} {name}: no such setting was varied in training. These were: {choice}"
             ) from error
 
-    limits = limits_of(asked.limits, predictors) or {
-        name: own for name, own in usual_limits.items() if own.has_limits and name in predictors
-    }
+    typed = limits_of(asked.limits, [*predictors, *(name for name in settings if name not in predictors)])
+    usual = {name: own for name, own in usual_limits.items() if own.has_limits and name in predictors}
+    limits = {name: own for name, own in typed.items() if name in predictors} or usual
+    ranges = {name: own for name, own in typed.items() if name not in predictors}
     if not limits:
         raise UsageError(f"give the limits of a measure, as in {plain(next(iter(predictors)))}=..0.8")
     if not (vary := tuple(dict.fromkeys(setting(name, "vary") for name in asked.vary))):
         raise UsageError("name the settings that may vary")
+    if fixed := [name for name in ranges if name not in vary or isinstance(settings[name], Category)]:
+        raise UsageError(f"limits {plain(fixed[0])}: only a measure, or a number that varies, can have limits")
     given: dict[str, Setting] = {}
     for pair in asked.set:
         name, equals, value = (piece.strip() for piece in pair.partition("="))
@@ -65,7 +68,10 @@ def question_of(asked: Asked, predictors: Mapping[str, Predictor], usual_limits:
     if text := asked.maximise or asked.minimise:
         option = "maximise" if asked.maximise else "minimise"
         objective = Objective.parse(text, lambda own: setting(own, option, predictors), maximise=bool(asked.maximise))
-    return Question(vary=vary, limits=limits, objective=objective, given=given)
+        if {*vary, *predictors}.isdisjoint(objective.names):
+            raise UsageError(f"{option} {text}: nothing in it varies, so every setting is as good as another")
+    waived = tuple(name for name in usual if name not in limits)
+    return Question(vary=vary, limits=limits, objective=objective, given=given, ranges=ranges, waived=waived)
 
 
 def limits_of(texts: Iterable[str], measures: Iterable[str]) -> dict[str, Measure]:

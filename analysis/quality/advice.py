@@ -85,6 +85,8 @@ def advise(predictors: Mapping[str, Predictor], question: Question) -> Advice:
         leaders += region.around(leaders, ROUND_POINTS, SHRINKING ** (number + 1))
     judged = _judge(region, points + leaders, held, models, question)
     if not np.isfinite(judged.merit).any():
+        if np.isinf(judged.excess).all():
+            raise AnalysisError(f"the limits of {' and '.join(question.ranges)} leave nothing of the tested region")
         raise AnalysisError("the objective has no value anywhere in the tested region")
     top = int(judged.ranking()[0])
     return Advice(
@@ -145,9 +147,11 @@ def _judge(
     if question.objective:
         objective = question.objective.of(settings | {name: own[:, 0] for name, own in intervals.items()})
         merit = objective if question.objective.maximise else -objective
-    return _Judged(
-        settings, intervals, objective, room, np.max(excesses, axis=0), np.column_stack(doubts).clip(min=1e-3), merit
-    )
+    excess = np.max(excesses, axis=0)
+    for name, own in question.ranges.items():
+        barred = np.vectorize(own.out_of_tolerance)(settings[name])
+        merit, excess = np.where(barred, np.nan, merit), np.where(barred, np.inf, excess)
+    return _Judged(settings, intervals, objective, room, excess, np.column_stack(doubts).clip(min=1e-3), merit)
 
 
 def _distance(predictor: Predictor, intervals: np.ndarray, limits: Measure) -> tuple[np.ndarray, np.ndarray]:

@@ -26,6 +26,8 @@ class Question:
     limits: dict[str, Measure]
     objective: Objective | None = None
     given: dict[str, Setting] = field(default_factory=dict)  # settings to hold at these values
+    ranges: dict[str, Measure] = field(default_factory=dict)  # varied settings stay within these
+    waived: tuple[str, ...] = ()  # measures that have a tolerance, but no limits here
 
     def measures(self, predictors: Mapping[str, Predictor]) -> list[str]:
         return [name for name in predictors if name in (*self.limits, *self.in_objective)]

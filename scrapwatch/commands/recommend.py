@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
 
     several("--vary", "COL", "the settings that may change", required=True)
-    several("--limits", "COL=LOW..HIGH", "of a measure; either may be left out (default: those saved in the model)")
+    several("--limits", "COL=LOW..HIGH", "of a measure or a varied setting (default: those saved in the model)")
     several("--set", "COL=VALUE", "hold another setting at this value (default: its usual one)")
     aim = parser.add_mutually_exclusive_group().add_argument
     aim("--maximise", "--maximize", metavar="SUM", help="arithmetic on column names, such as 'vc*f*ap'")

@@ -33,14 +33,15 @@ def advice_sentence(advice: Advice, question: Question) -> str:
             f"there is no advice. On held-out parts, {settings} told no more about {measures} than a constant did."
             " Vary other settings, leave that limit out, or measure more runs."
         )
-    limits = listed(f"{plain(name)} {limits_text(own)}" for name, own in question.limits.items())
+    limits = listed(f"{plain(name)} {limits_text(own)}" for name, own in (question.limits | question.ranges).items())
     if advice.best is None:
         return f"no setting in the tested region can be trusted to keep {limits}."
     settings = _settings({name: advice.best.settings[name] for name in question.vary})
+    waived = f" It ignores the tolerance of {listed(map(plain, question.waived))}." if question.waived else ""
     if not (objective := question.objective):
-        return f"run {settings}. That keeps {limits} with the most room."
+        return f"run {settings}. That keeps {limits} with the most room.{waived}"
     most = "most" if objective.maximise else "least"
-    return f"run {settings}. That gives the {most} {objective.text} that keeps {limits}."
+    return f"run {settings}. That gives the {most} {objective.text} that keeps {limits}.{waived}"
 
 
 def advice_json(advice: Advice, question: Question, unproven: list[str]) -> dict[str, Any]:
@@ -77,13 +78,13 @@ def _details(advice: Advice, question: Question, units: Mapping[str, str], unpro
     for name in next(iter(shown.values())).predictions:
         values, ranges = zip(*(predicted(own.predictions[name]) for own in shown.values()), strict=True)
         rows += [[label(name), *values], ["  90% range", *ranges]]
-    if question.objective:
+    if question.objective and not any(row[0] == question.objective.text for row in rows):
         worth = ("-" if own.objective is None else f"{own.objective:,.6g}" for own in shown.values())
         rows.append([question.objective.text, *worth])
     yield TableBlock(["", *shown], rows, len(shown))
     yield Text("The next trial is where one more measured run would teach most. Its part may be scrap.")
     if advice.held:
-        yield Text(f"This holds for {_settings(advice.held)}.")
+        yield Text(f"All this is for {_settings(advice.held)}. If you run others, set them and ask again.")
     if advice.moving:
         moving = listed(map(plain, advice.moving))
         yield Text(f"Not held fixed, but left to move with the settings as in the trials: {moving}.")

@@ -14,6 +14,8 @@ import pytest
 
 from analysis.summary import summarise
 from scrapwatch.cli import main
+from scrapwatch.column_names import named
+from stream.errors import InputError
 
 FROZEN = Path(__file__).parents[1] / "released" / "model-1"
 
@@ -144,6 +146,29 @@ def test_recommend_gives_sentences_and_json():
     )
 
 
+def test_a_name_needs_no_unit_unless_two_columns_share_it():
+    names = ["Ra (µm)", "f [mm]", "f [in]", "ap", "ap [mm]"]
+    assert [named(names, own, "vary") for own in ("ra", "ap", "f [in]")] == ["Ra (µm)", "ap", "f [in]"]
+    with pytest.raises(InputError):
+        named(names, "f", "vary")
+
+
+def test_advice_stays_within_what_the_machine_can_do():
+    words = ["recommend", FROZEN / "model.json", "--vary", "vc", "f", "--maximise", "vc*f", "--json", "--limits"]
+    advice = json.loads(run(*words, "vc=..170"))
+    assert 165 <= advice["settings"]["vc"] <= 170 >= advice["next_trial"]["settings"]["vc"]
+    assert advice["intervals"]["Ra"][1] <= 1.2
+    assert json.loads(run(*words, "vc=..170", "Ra=..0.1"))["closest"]["settings"]["vc"] <= 170
+
+
+def test_advice_names_a_saved_tolerance_that_it_ignores(tmp_path):
+    model = json.loads((FROZEN / "model.json").read_text(encoding="utf-8"))
+    model["targets"].append((ra := model["targets"][0]) | {"report": ra["report"] | {"measure": "Rz"}})
+    (saved := tmp_path / "model.json").write_text(json.dumps(model))
+    assert "It ignores the tolerance of Ra." in run("recommend", saved, "--vary", "f", "--limits", "Rz=..4")
+    assert "ignores" not in run("recommend", saved, "--vary", "f")
+
+
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
@@ -151,6 +176,9 @@ def test_recommend_gives_sentences_and_json():
         ("--vary f --maximise f*rpm", "maximise rpm: no such setting"),
         ("--vary f --limits Rz=..4", "limits Rz: no such column"),
         ("--vary f --limits Ra=0.8", "write COL=LOW..HIGH"),
+        ("--vary f --maximise ap", "nothing in it varies"),
+        ("--vary f --limits vc=..200", "only a measure, or a number that varies"),
+        ("--vary f --limits f=0.5..", "the limits of f leave nothing of the tested region"),
         ("--vary f --set f=0.1", "f is given twice"),
         ("--vary f --set ap=deep", "that is no number"),
     ],
