@@ -9,6 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logsumexp, softmax
 
+from analysis.causes.rates import run_size
+
 CELLS = 256  # the chain moves between cells, half of which are dealt out by parts and half by failures
 STATES = 24
 RANGE = (1 / 30, 20)  # of most states, as multiples of the mean rate
@@ -16,6 +18,7 @@ JAMS = 4  # states from there up to a rate of 1
 MOVES = (1, 6, 24, 80)  # in all the data; each pace is as likely as the others
 STEP = 0.5  # of a drift, in the logarithm of the rate; every other move is a jump to anywhere
 MOST_FAILURES = 400  # more are weighed down to this, or the distance between two states would count as evidence
+SHOT = 4  # parts; failures that come this close together, like a shot's cavities, are too quick for the chain
 ADDED, MULTIPLIED = (0.4, 0.7, 1.1), (2.5, 6.0)  # the effects that are tried; the former as shares of the plain one
 
 
@@ -26,7 +29,7 @@ class Drift:
         self._risk, mean = probability * counted / probability[counted].mean(), failed[counted].mean()
         mass = failed / failed.sum() + 1 / len(failed)
         self._firsts = np.flatnonzero(np.diff(((np.cumsum(mass) - mass / 2) * CELLS / 2).astype(int), prepend=-1))
-        self._weight = min(MOST_FAILURES / failed.sum(), 1)
+        self._weight = min(MOST_FAILURES / failed.sum(), 1 / run_size(failed, SHOT))
         self._all = self._counts(np.ones(len(failed), dtype=bool))
         top = min(RANGE[1] * mean, 0.3)
         usual = np.geomspace(RANGE[0] * mean, top, STATES - JAMS, endpoint=False)

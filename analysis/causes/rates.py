@@ -19,14 +19,14 @@ def rate_of(failed: np.ndarray) -> Rate:
     return rate(int(failed.sum()), len(failed))
 
 
-def run_size(failed: np.ndarray) -> float:
+def run_size(failed: np.ndarray, run: int = RUN) -> float:
     """How many failures make one cluster: 1 where they are independent, about 10 where they come ten at a time.
 
     It counts each failure's close neighbours, less as many as lie a little further off, so drift adds nothing.
     """
     at = np.flatnonzero(failed)
     near, far = (
-        np.sum(np.searchsorted(at, at + reach, side="right") - np.arange(1, len(at) + 1)) for reach in (RUN, 2 * RUN)
+        np.sum(np.searchsorted(at, at + reach, side="right") - np.arange(1, len(at) + 1)) for reach in (run, 2 * run)
     )
     excess = 2 * near - far
     return 1 + 2 * float(excess) / len(at) if excess > 2 * np.sqrt(far) else 1.0
