@@ -15,7 +15,7 @@ from analysis.causes.differences import differences_of
 from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
-from analysis.causes.limits import contrast_of, sharpened
+from analysis.causes.limits import contrast_of, sharpened, with_other_tail
 from analysis.causes.rates import difference_of, run_size
 from analysis.causes.search import DECISIVE, MOST_CAUSES, CauseSearch, Model
 from analysis.causes.set_points import deviations_of
@@ -146,6 +146,8 @@ def _finding(search: CauseSearch, model: Model, group: tuple[str, ...]) -> Findi
     if len(shapes) == 1:
         choices[0] += [t.shapes[0] for t in model.terms if t.features == (name,) and isinstance(t.shapes[0], Condition)]
     conditions = list(max(product(*choices), key=lambda c: contrast_of(exposed(features, c), failed, probability)))
+    if len(shapes) == 1:
+        conditions = [with_other_tail(conditions[0], features[name], failed, probability)]
     for at, condition in enumerate(conditions):
         rest = exposed(features, conditions[:at] + conditions[at + 1 :])
         conditions[at] = sharpened(condition, features[condition.feature][rest], failed[rest], probability[rest])

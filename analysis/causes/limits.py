@@ -6,12 +6,14 @@ from msgspec.structs import replace
 from scipy.special import xlogy
 
 from analysis.causes.exposure import holds, is_band
+from analysis.causes.rates import run_size
 from analysis.findings import Condition
 from analysis.parts.assembly import as_labels
 
 AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
 SECOND_SIDE = 3.5  # the log-likelihood that a second limit must gain
+OTHER_TAIL = 12.0  # the same, for one that the search has not pointed to
 LEVEL_ALPHA = 0.02  # the probability of naming a sound level beside a bad one
 
 
@@ -49,6 +51,22 @@ def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, proba
         if getattr(condition, side) is not None:
             condition = _with_best_limit(condition, side, column, failed, probability)
     return _with_proven_sides(condition, column, failed, probability)
+
+
+def with_other_tail(condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray) -> Condition:
+    """The search tries two limits only at equal shares of the parts, so it can miss a rarer or wider second one."""
+    if (condition.above is None) == (condition.below is None):
+        return condition
+    side, rest = "above" if condition.above is None else "below", ~holds(column, condition)
+    column, failed, probability = column[rest], failed[rest], probability[rest]
+    if not failed.any() or column.isna().all():
+        return condition
+    limits = column.quantile([0.9, 0.99] if side == "above" else [0.1, 0.01])
+    starts = (replace(Condition(feature=condition.feature), **{side: float(limit)}) for limit in limits)
+    tails = [_with_best_limit(start, side, column, failed, probability) for start in starts]
+    gains = [contrast_of(holds(column, tail), failed, probability) for tail in tails]
+    both = replace(condition, **{side: getattr(tails[np.argmax(gains)], side)})
+    return both if max(gains) > OTHER_TAIL * run_size(failed) and not is_band(both) else condition
 
 
 def _with_proven_sides(

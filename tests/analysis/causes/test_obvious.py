@@ -93,6 +93,13 @@ def test_each_level_has_its_own_rate_and_evidence_and_none_fails_less_than_the_r
     assert (told[("wax",)], told[("grit",)][0]) == (("time-linked", 0.6), "strong")
 
 
+def test_a_rare_low_tail_and_a_wide_high_one_each_have_their_rate():
+    shop = cases.Shop(1, 10_000, sensors=3)
+    shop.columns["depth"] = depth = shop.rng.standard_normal(shop.parts).round(2)
+    causes = defect_of(shop.table(shop.draw(0.003 + 0.6 * (depth < -2.4) + 0.06 * (depth > 1)))).causes
+    assert sorted(cause.exposed.share for cause in causes) == pytest.approx([0.06, 0.6], rel=0.25)
+
+
 def test_the_search_goes_on_past_parts_that_are_scrapped_by_rule():
     shop = cases.Shop(1, 10_000, sensors=3)
     trial = shop.draw(0.05)
