@@ -23,8 +23,9 @@ NEAR_MEDIAN = (0.48, 0.52)
 
 def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
     """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
-    sample = pd.DataFrame(matrix(features, some(np.arange(len(features)), ROWS)), columns=features.columns)
-    distinct, named = sample.nunique(), features.dtypes == "category"
+    values = matrix(features, some(np.arange(len(features)), ROWS))
+    sample, named = pd.DataFrame(values, columns=features.columns), features.dtypes == "category"
+    distinct = pd.Series((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1, features.columns)
     few = distinct.between(2, MOST_VARIANTS) & (named | ((distinct < FEWEST_VALUES) & ~(sample % 1 > 0).any()))
     few &= (sample.diff().abs() > 0).sum() >= RETURNS * distinct
     # Names first: a variant's whole-numbered settings go with it, and say less to an engineer.
@@ -32,7 +33,7 @@ def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
     ranks = sample.loc[:, ~named & (distinct >= FEWEST_VALUES)].rank()
     if not groupings or ranks.empty:
         return {}
-    between = pd.DataFrame({by: _between(ranks, sample[by]) for by in groupings}).fillna(0)
+    between = _between(ranks, sample[groupings])
     best = between.max(axis=1)
     found = {}
     for name in best[best > BETWEEN].nlargest(MOST_DEVIATIONS).index:
@@ -41,11 +42,17 @@ def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
     return found
 
 
-def _between(ranks: pd.DataFrame, variant: pd.Series) -> pd.Series:
-    groups = ranks.groupby(variant)
-    freedom = (groups.count() - 1).clip(lower=0)
-    within = (groups.var() * freedom).sum() / freedom.sum()
-    return (1 - within / ranks.var()).where(within > 0)
+def _between(ranks: pd.DataFrame, variants: pd.DataFrame) -> pd.DataFrame:
+    """For each measurement and grouping, the share of the variance that lies between the variants."""
+    known, values = ranks.notna().to_numpy(dtype=float), ranks.to_numpy(na_value=0)
+    squared, total, shares = values**2, ranks.var().to_numpy(), {}
+    for by, variant in variants.items():
+        members = (variant.to_numpy() == variant.dropna().unique()[:, None]).astype(float)
+        counts = members @ known
+        scatter = (members @ squared - (members @ values) ** 2 / np.maximum(counts, 1)).sum(axis=0)
+        within = scatter / np.maximum((counts - 1).clip(min=0).sum(axis=0), 1)
+        shares[by] = np.where(within > 1e-6, 1 - within / total, 0)
+    return pd.DataFrame(shares, ranks.columns)
 
 
 def _medians(values: pd.Series, variant: pd.Series) -> tuple[tuple[str, float], ...]:

@@ -45,13 +45,15 @@ def shuffled(time: np.ndarray, *, timed: bool) -> np.ndarray:
 
 
 def _is_sorted(column: pd.Series) -> bool:
-    def monotonic(values: pd.Series | pd.Index) -> bool:
-        return values.is_monotonic_increasing or values.is_monotonic_decreasing
-
+    """A few values in a mostly empty column may well be in order by chance."""
+    values = column.array.codes if is_category(column) else column.to_numpy()
+    values = values[values >= 0 if is_category(column) else ~np.isnan(values)]
+    if 2 * len(values) < len(column):
+        return False
     if not is_category(column):
-        return monotonic(column.iloc[:FURTHER].dropna()) and monotonic(column.dropna()) and column.nunique() > 1
-    codes = column.array.codes[column.array.codes >= 0]
-    labels = list(column.cat.categories[codes[np.diff(codes, prepend=-1) != 0]][: len(column.cat.categories) + 1])
+        steps = np.diff(values)
+        return bool(steps.any() and not steps.min() < 0 < steps.max())
+    labels = list(column.cat.categories[values[np.diff(values, prepend=-1) != 0][: len(column.cat.categories) + 1]])
     orders = (sorted(set(labels)), sorted(set(labels), key=natural))
     return len(labels) > 1 and any(labels in (order, order[::-1]) for order in orders)
 

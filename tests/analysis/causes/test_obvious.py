@@ -74,6 +74,13 @@ def test_rows_sorted_by_verdict_within_each_day_are_no_burst():
     assert named(defect_of(table)) == [("spindle", ("rear",))]
 
 
+def test_two_values_in_an_empty_column_are_no_sorting():
+    shop = cases.Shop(1, 1000, sensors=3, drift=0)
+    shop.columns = {"sample": np.where(np.isin(shop.row, (10, 500)), shop.row / 7, np.nan)}
+    reasons = [own.reason for own in defect_of(shop.table(shop.draw(0.05)), timed=False).left_out]
+    assert not [reason for reason in reasons if "sorted" in reason]
+
+
 def test_products_run_one_after_the_other_keep_their_order():
     shop = cases.Shop(1, 6000, sensors=10, drift=2)
     shop.columns = {"product": np.where(shop.row < 3000, "A", "B")}
