@@ -44,4 +44,8 @@ def is_verdict_word(text: str) -> bool:
 
 def words(name: str) -> set[str]:
     """`PassOrFail_2` holds pass, or and fail."""
-    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+    return set(words_in_order(name))
+
+
+def words_in_order(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

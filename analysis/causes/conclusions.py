@@ -12,7 +12,7 @@ from scipy.special import bdtr
 from analysis.causes.case_control import sample_of
 from analysis.causes.course import WALD_BOUND
 from analysis.causes.differences import differences_of
-from analysis.causes.exposure import column_of, exposed, holds
+from analysis.causes.exposure import column_of, exposed, holds, spell_numbers
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
@@ -96,7 +96,7 @@ def _fails_more(data: Dataset, finding: Finding) -> bool:
     """
     inside, failed = exposed(data.features, finding.conditions), data.failed
     if finding.features[0] in CLOCK_FEATURES:
-        spell = np.cumsum(np.diff(inside, prepend=False) & inside) * inside
+        spell = spell_numbers(inside)
         kept = spell != np.bincount(spell, failed * inside).argmax()
         return difference_of(inside[kept], failed[kept]) / run_size(failed[kept]) > WALD_BOUND
     seen = within(finding.seen, np.arange(len(failed)))

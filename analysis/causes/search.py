@@ -160,8 +160,8 @@ class CauseSearch:
         rivals = [rival for rival in self.rivals if rival.feature not in model.features]
         terms = [Term((rival,), whole) for rival in rivals]
         terms += [Term((v.shape(0),), whole) for v in self.views_for([own.feature for own in rivals]) if v.ordered]
-        nearest = self.suspects[:PARTNERS] if name in CLOCK_FEATURES else []
-        if nearest := list(self.differences[name].features) if name in self.differences else nearest:
+        if name in self.differences or name in CLOCK_FEATURES:
+            nearest = list(self.differences[name].features) if name in self.differences else self.suspects[:PARTNERS]
             screen = self.screen(rest, Term(partners, entry.term.span) if partners else None)
             terms += [screen.best(view, 0).term for view in self.views_for(nearest)]
         rest = self.model((*rest.terms, *terms), rest)

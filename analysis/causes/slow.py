@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from analysis.causes.drift import Drift
-from analysis.causes.exposure import holds, same_parts
+from analysis.causes.exposure import holds, same_parts, spell_numbers
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
 from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
@@ -113,7 +113,7 @@ def _spells(inside: np.ndarray) -> np.ndarray:
     Only the longest spell, if it is most of them: a limit cannot part an excursion from the peaks of the usual range.
     """
     mostly = uniform_filter1d(inside.astype(np.float32), len(inside) // STRETCHES | 1) > 0.5
-    spell = np.cumsum(np.diff(mostly, prepend=False) & mostly) * mostly
+    spell = spell_numbers(mostly)
     longest = mostly & (spell == np.bincount(spell, mostly).argmax())
     return longest if 2 * longest.sum() > mostly.sum() else mostly
 

@@ -77,7 +77,7 @@ def _series(column: pd.Series, sides: tuple[np.ndarray, np.ndarray], blocks: Blo
             continue
         deviation = float(np.sqrt((known[0].var() + known[1].var()) / 2))
         if (plain := float(known[0].mean() - known[1].mean())) or deviation:
-            error = float(np.sqrt(sum(np.mean(np.diff(own) ** 2) / 2 / len(own) for own in known)))
+            error = steady_error(*known)
             degrees = min(map(len, known)) - 1
             yield _Series(str(column.name), aspect, level, share, blocks.sums(values), plain, deviation, error, degrees)
 
@@ -146,3 +146,8 @@ def _unlike(estimate: float, reference: float) -> bool:
 def _grouped(found: dict[str, Difference], features: pd.DataFrame) -> list[Difference]:
     groups = (sorted(group, key=lambda name: -abs(found[name].size)) for group in twin_groups(features[list(found)]))
     return sorted((replace(found[own[0]], features=tuple(own)) for own in groups), key=lambda own: -abs(own.size))
+
+
+def steady_error(*sides: np.ndarray) -> float:
+    """The standard error of the difference in their means, by the noise between neighbouring parts alone."""
+    return float(np.sqrt(sum(np.mean(np.diff(side) ** 2) / 2 / len(side) for side in sides)))

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from analysis.contrast.blocks import Blocks
-from analysis.contrast.features import FEWEST_VALUES
+from analysis.contrast.features import FEWEST_VALUES, steady_error
 from analysis.contrast.results import MeanChange
 
 ALPHA = 0.05
@@ -21,7 +21,7 @@ def mean_change(column: pd.Series, these: np.ndarray, seconds: np.ndarray) -> Me
     if min(len(own), len(other)) < FEWEST_VALUES:
         return None
     change, blocks = float(own.mean() - other.mean()), Blocks(these, seconds[known])
-    noise = np.sqrt(sum(np.mean(np.diff(side) ** 2) / 2 / len(side) for side in (own, other)))
+    noise = steady_error(own, other)
     half = float(stdtrit(min(len(own), len(other)) - 1, 1 - ALPHA / 2) * noise)  # for a small, noisy side
     return MeanChange(
         feature=str(column.name),

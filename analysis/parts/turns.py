@@ -1,12 +1,10 @@
 """Tells the cavities, nests and carriers that take turns from values that stay a while or come at random."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from analysis.columns import numbers
-from analysis.vocabulary import PLANT_WORDS
+from analysis.vocabulary import PLANT_WORDS, words_in_order
 
 NUMBERING = {"id", "no", "nr", "num", "number", "code", "type"}
 GLANCE = 4096
@@ -18,8 +16,7 @@ def names_places(name: str, column: pd.Series) -> bool:
     values = column.to_numpy()[:GLANCE]
     if (values % 1 > 0).any():
         return False
-    said = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-    if next((word for word in reversed(said) if word not in NUMBERING), None) in PLANT_WORDS:
+    if next((word for word in reversed(words_in_order(name)) if word not in NUMBERING), None) in PLANT_WORDS:
         return True
     counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
     return in_turn(column) and 2 * counts.min() >= counts.max()

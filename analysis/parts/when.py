@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category, moments
+from analysis.columns import moments, numbers
 from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.history import WHOLE_PART
@@ -32,8 +32,8 @@ def with_clock(parts: Parts, options: Options) -> Parts:
         columns[SINCE_STOP] = _parts_since(_stops(moments(parts.time)))
         if options.shifts:
             levels, names = pd.factorize(pd.Index([shift.name for shift in options.shifts], dtype="str"))
-            numbers = shift_numbers(wall, options.shifts, options.days_off)
-            columns[SHIFT] = pd.Categorical.from_codes(np.append(levels, -1)[numbers], names)
+            places = shift_numbers(wall, options.shifts, options.days_off)
+            columns[SHIFT] = pd.Categorical.from_codes(np.append(levels, -1)[places], names)
     new = {name: own for name, own in columns.items() if name not in {*parts.features, *options.ignore}}
     features = pd.concat([parts.features, pd.DataFrame(new, parts.features.index)], axis=1)
     return replace(parts, features=features, stations={**parts.stations, **dict.fromkeys(new, WHOLE_PART)})
@@ -51,8 +51,7 @@ def _changeovers(features: pd.DataFrame) -> np.ndarray:
     firsts = np.zeros(len(features), dtype=bool)
     for name, kind in features.dtypes.items():
         if isinstance(kind, pd.CategoricalDtype) or words(str(name)) & PLANT_WORDS:
-            column = features[name]
-            values = np.where(column.isna(), np.nan, column.array.codes) if is_category(column) else column.to_numpy()
+            values = numbers(features[name], np.arange(len(features)))
             rows = np.flatnonzero(~np.isnan(values))
             changes = rows[1:][np.diff(values[rows]) != 0]
             if len(changes) * BATCH <= len(rows):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.quality.inputs import Category, Row, encoded, owners
+from analysis.quality.inputs import Category, Row, encoded, owners, usual_row
 from analysis.quality.predictor import BATCH_ROWS, Predictor
 from analysis.quality.training_report import Effect
 
@@ -13,7 +13,7 @@ CURVE_POINTS = 13
 
 def usual_prediction(predictor: Predictor) -> float:
     """For a part with the median of every number and the commonest level of every category."""
-    return float(predictor.values(_usual(predictor))[0])
+    return float(predictor.values(usual_row(predictor.inputs))[0])
 
 
 def reasons(predictor: Predictor, rows: Sequence[Row]) -> list[dict[str, float]]:
@@ -25,7 +25,7 @@ def reasons(predictor: Predictor, rows: Sequence[Row]) -> list[dict[str, float]]
     count, owner = len(predictor.inputs), owners(predictor.inputs)
     taken = owner < np.arange(count + 1)[:, None]
     steps = np.vstack([taken, ~taken])
-    found, at_once, usual = [], max(1, BATCH_ROWS // len(steps)), _usual(predictor)
+    found, at_once, usual = [], max(1, BATCH_ROWS // len(steps)), usual_row(predictor.inputs)
     for start in range(0, len(rows), at_once):
         x = encoded(predictor.inputs, rows[start : start + at_once])[0]
         mixed = np.where(steps, x[:, None, :], usual).reshape(len(x) * len(steps), len(owner))
@@ -46,7 +46,3 @@ def effect(predictor: Predictor, x: np.ndarray, feature: str) -> Effect:
         x[:, owners(predictor.inputs) == at] = columns
         predicted.append(float(predictor.values(x).mean()))
     return Effect(feature, tuple(values), tuple(predicted))
-
-
-def _usual(predictor: Predictor) -> np.ndarray:
-    return encoded(predictor.inputs, [{item.feature: item.usual for item in predictor.inputs}])[0]

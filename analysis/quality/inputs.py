@@ -169,3 +169,8 @@ def _as_number(value: Value) -> float:
         return math.nan if value is None else float(value)
     except ValueError:
         return math.nan
+
+
+def usual_row(inputs: tuple[Input, ...]) -> np.ndarray:
+    """A part that has each feature's usual value, encoded."""
+    return encoded(inputs, [{item.feature: item.usual for item in inputs}])[0]

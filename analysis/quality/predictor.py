@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
-from analysis.quality.inputs import Envelope, Input, Row, encoded, owners
+from analysis.quality.inputs import Envelope, Input, Row, encoded, owners, usual_row
 from analysis.quality.models import Model
 from analysis.quality.spread import Spread
 from analysis.quality.trials import Trials
@@ -120,7 +120,7 @@ class Predictor(Struct, frozen=True, kw_only=True):
     def _unknown(self, rows: Sequence[Row]) -> np.ndarray:
         """A missing feed counts as the usual one, but may have been any. So it adds what the feed does to a part."""
         lacking = np.array([[item.is_unknown(row.get(item.feature)) for item in self.inputs] for row in rows])
-        usual, owner = encoded(self.inputs, [{own.feature: own.usual for own in self.inputs}])[0], owners(self.inputs)
+        usual, owner = usual_row(self.inputs), owners(self.inputs)
         varied, places = [usual], []
         for at in np.flatnonzero(lacking.any(axis=0)):
             columns = self.inputs[at].encode(self.inputs[at].extremes)[0]

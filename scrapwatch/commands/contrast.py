@@ -17,7 +17,7 @@ from analysis.parts.verdicts import Verdicts
 from analysis.selection import Columns, passing, results
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines
-from scrapwatch.commands.choice_options import part_test, with_zone
+from scrapwatch.commands.choice_options import part_test
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.public import contrast as public
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     if args.print_mapping:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
-    settings = with_zone(with_options(load(args.config), args), args)
+    settings = with_options(load(args.config), args)
     check_html(args)
     tests = (*args.these, *args.those)
     reading = read_files(args, later=tests)

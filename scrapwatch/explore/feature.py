@@ -19,8 +19,8 @@ from analysis.quality.options import Measure
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.explore.choice import JUST_AFTER, Asked, chosen_parts, time_marks
-from scrapwatch.explore.line import public_rate
 from scrapwatch.public import exploring
+from scrapwatch.public.views import public_rate
 from storage.database import Database
 
 MOST_VARIANTS, LEVELS_IN_COURSE = 12, 24

@@ -6,11 +6,11 @@ from msgspec.structs import asdict
 from analysis.causes.rates import rate
 from analysis.explore.part_rows import FATES
 from analysis.explore.yields import Point, Tally, by_code, by_level, has_costs, over_time
-from analysis.findings import Rate
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.explore.choice import JUST_AFTER, Asked, chosen_parts, time_marks, troubles
-from scrapwatch.public import exploring, types
+from scrapwatch.public import exploring
+from scrapwatch.public.views import public_rate
 from storage.database import Database
 
 
@@ -45,10 +45,6 @@ def yield_period(point: Point) -> exploring.YieldPeriod:
         upper_limit=upper,
         out=point.out,
     )
-
-
-def public_rate(own: Rate) -> types.Rate:
-    return types.Rate(failed=own.failed, parts=own.parts, low=own.low, high=own.high)
 
 
 def _yield(own: Tally) -> exploring.Yield:

@@ -58,16 +58,17 @@ def cause(own: Cause) -> types.Cause:
         evidence=own.evidence,
         sentence=own.sentence,
         conditions=[_condition(condition) for condition in own.conditions],
-        exposed=_rate(own.exposed),
-        others=_rate(own.others),
+        exposed=public_rate(own.exposed),
+        others=public_rate(own.others),
         scrap_share=own.scrap_share,
         since=own.since,
         until=own.until,
         own_station=own.own_station,
         spells=own.spells,
-        profile=[types.Bin(label=one.label, rate=_rate(one.rate), exposed=one.exposed) for one in own.profile],
+        profile=[types.Bin(label=one.label, rate=public_rate(one.rate), exposed=one.exposed) for one in own.profile],
         timeline=[
-            types.Period(start=one.start, exposed=_rate(one.exposed), others=_rate(one.others)) for one in own.timeline
+            types.Period(start=one.start, exposed=public_rate(one.exposed), others=public_rate(one.others))
+            for one in own.timeline
         ],
         upstream=[_driver(one) for one in own.upstream],
         overlap=own.overlap,
@@ -80,8 +81,8 @@ def _driver(own: Driver) -> types.Driver:
         evidence=own.evidence,
         sentence=own.sentence,
         conditions=[_condition(condition) for condition in own.conditions],
-        exposed=_rate(own.exposed),
-        others=_rate(own.others),
+        exposed=public_rate(own.exposed),
+        others=public_rate(own.others),
         upstream=[_driver(one) for one in own.upstream],
     )
 
@@ -114,7 +115,7 @@ def incident(line: str, own: Incident, marks: Sequence[StoredMark], holds: Seque
 
 def window(row: Row) -> types.Window:
     def rate(counts: Row | None) -> types.Rate | None:
-        return _rate(rate_from(counts)) if counts else None
+        return public_rate(rate_from(counts)) if counts else None
 
     codes = [
         types.CodeCount(
@@ -128,7 +129,7 @@ def window(row: Row) -> types.Window:
     return types.Window(**counts, end=row["time"], first_pass=rate(row["first_pass"]), codes=codes)
 
 
-def _rate(own: Rate) -> types.Rate:
+def public_rate(own: Rate) -> types.Rate:
     return types.Rate(failed=own.failed, parts=own.parts, low=own.low, high=own.high)
 
 
@@ -151,8 +152,8 @@ def _fix(own: FixCheck) -> types.Fix:
         mark=own.mark,
         fixed_at=own.fixed_at,
         state=own.state,
-        before=_rate(own.before),
-        after=_rate(own.after),
+        before=public_rate(own.before),
+        after=public_rate(own.after),
         parts_needed=own.parts_needed,
         sentence=own.sentence,
     )
@@ -169,8 +170,8 @@ def _exposure(own: Exposure) -> types.Exposure:
         until=own.until,
         hold_from=own.held_from,
         hold_until=own.hold_until,
-        exposed=_rate(own.exposed),
-        others=_rate(own.others),
+        exposed=public_rate(own.exposed),
+        others=public_rate(own.others),
         sentence=own.sentence,
         fixes=[_fix(fix) for fix in own.fixes],
     )
