@@ -59,7 +59,7 @@ def play(script: Script, deliver: Deliver, monitor: Client | None, stop: Event) 
             last_event = event["id"]
             what = f"{event['event']} for {event['code']} on {event['line']}: {event['sentence']}"
             _say(plant.time, what, "monitor")
-        if monitor:
+        if monitor and milling.LINE in monitor.get("/api/status")["lines"]:  # through Kafka, it may be a while
             _tell_of_tools(monitor, plant.time, told)
             if (
                 last_event
