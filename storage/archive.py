@@ -20,7 +20,7 @@ from storage.database import ARCHIVE_FOLDER, Cursor, Database
 from storage.dating import EARLIEST
 from storage.errors import ArchiveError, StorageError
 from storage.names import line_names
-from storage.records import LATEST, with_names
+from storage.records import COMPONENTS, LATEST, with_names
 from storage.row import Row
 
 Source = Literal["records", "rankings", "predictions"]
@@ -145,8 +145,9 @@ def read_archive(
 
 
 def with_order(records: pa.Table) -> pa.Table:
-    """Files of the first release lack these columns."""
-    empty = {"send": pa.nulls(len(records), pa.string()), "own_turn": pa.nulls(len(records), pa.int64())}
+    """Older files lack these columns."""
+    kinds = {"send": pa.string(), "own_turn": pa.int64(), "components": COMPONENTS}
+    empty = {name: pa.nulls(len(records), kind) for name, kind in kinds.items()}
     for name, column in {"dated": records["time"], "turn": records["seq"], **empty}.items():
         if name not in records.column_names:
             records = records.append_column(name, column)

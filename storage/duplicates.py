@@ -10,6 +10,7 @@ import pyarrow as pa
 from storage.archive import archived_near
 from storage.database import Cursor, Database, arrow
 from storage.names import line_names
+from storage.record import Component, named_components
 from storage.records import COLUMNS, TIME, with_names
 from storage.row import Row
 
@@ -63,13 +64,18 @@ def _moment(row: Row) -> Moment:
 
 def _cells(row: Row) -> dict[tuple[str, str], Any]:
     numbers = zip(row.shape.number_names, struct.unpack(f"<{len(row.numbers) // 8}d", row.numbers), strict=True)
-    return _named([*numbers, *zip(row.shape.text_names, row.texts, strict=True)], row.measured.items(), row.codes)
+    values = [*numbers, *zip(row.shape.text_names, row.texts, strict=True)]
+    return _named(values, row.measured.items(), row.codes, row.components)
 
 
 def _named(
-    values: Iterable[tuple[str, Any]], measured: Iterable[tuple[str, float]], codes: Sequence[str]
+    values: Iterable[tuple[str, Any]],
+    measured: Iterable[tuple[str, float]],
+    codes: Sequence[str],
+    components: dict[str, Component],
 ) -> dict[tuple[str, str], Any]:
     cells = {("value", name): value for name, value in values} | {("measure", name): value for name, value in measured}
+    cells |= {("component", role): own for role, own in components.items()}
     return cells | ({("result", ""): tuple(codes)} if codes else {})
 
 
@@ -102,7 +108,8 @@ def _contested(
         own = _stored_at(cursor, [moment for moment in stored if moment[0] == line], COLUMNS)
         tables.append(with_names(own, line_names(cursor, line)))
     for record in (record for table in tables for record in table.to_pylist()):
-        cells = _named(record["numbers"] + record["texts"], record["measured"], record["result"])
+        components = named_components(record["components"])
+        cells = _named(record["numbers"] + record["texts"], record["measured"], record["result"], components)
         stored.get(tuple(record[key] for key in KEYS), []).append(_Word(record["turn"], cells, None))
     return stored
 

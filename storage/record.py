@@ -1,11 +1,19 @@
 """What a station says about a part, and where a message came from."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec import Struct
 
 OK = "OK"
 DEFAULT_LINE = "line"
+
+
+class Component(Struct, frozen=True, gc=False):
+    """A part that was built into another: the line that made it, and its serial there."""
+
+    line: str
+    part: str
 
 
 class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
@@ -18,6 +26,7 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     values: dict[str, float | str] = {}  # names lack the station's prefix
     result: str | tuple[str, ...] | None = None  # OK, an error code, several codes in order, or pending
     measured: dict[str, float] = {}
+    components: dict[str, Component] = {}  # by role, such as "stator"
 
     @property
     def codes(self) -> tuple[str, ...]:
@@ -27,6 +36,15 @@ class Record(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     def features(self) -> list[str]:
         """The full names of `values`."""
         return [f"{self.station}.{name}" for name in self.values] if self.station else list(self.values)
+
+
+def stored_components(components: Mapping[str, Component]) -> list[dict[str, str]] | None:
+    """As the database and the archives hold them."""
+    return [{"role": role, "line": own.line, "part": own.part} for role, own in components.items()] or None
+
+
+def named_components(stored: list[dict[str, str]] | None) -> dict[str, Component]:
+    return {own["role"]: Component(own["line"], own["part"]) for own in stored or ()}
 
 
 class Rejection(Struct, frozen=True):

@@ -13,6 +13,7 @@ from storage.names import Kind, line_names, names_of
 from storage.record import OK
 
 TIME = pa.timestamp("us", "UTC")
+COMPONENTS = pa.list_(pa.struct(dict.fromkeys(("role", "line", "part"), pa.string())))  # null where a record has none
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 CELLS_PER_WINDOW = 100_000_000  # parts times features: 800 MB in a worker
 COMMON_SHARE = 0.01  # of the parts; rarer names give way before a window gives up parts

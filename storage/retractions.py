@@ -17,7 +17,7 @@ from storage.names import free_unused_names
 from storage.predictions import forget_measurements
 from storage.recall import recall
 from storage.recomputing import ask_to_recompute, first_window_misled
-from storage.record import Record
+from storage.record import Record, named_components
 from storage.records import LATEST
 from storage.row import Row, row_of
 from storage.sends import list_sends, reorder_corrections, repeats
@@ -203,6 +203,7 @@ def _row(stored: dict[str, Any]) -> Row:
         values={name.removeprefix(prefix): value for name, value in stored["numbers"] + stored["texts"]},
         result=tuple(stored["result"]),
         measured=dict(stored["measured"]),
+        components=named_components(stored["components"]),
     )
     row = row_of(record)
     row.turn, row.dated, row.send = stored["own_turn"] or stored["seq"], stored["dated"], stored["send"]

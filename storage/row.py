@@ -10,7 +10,7 @@ import msgspec
 from xxhash import xxh3_128_digest
 
 from storage.name_cache import NameCache
-from storage.record import Record
+from storage.record import Component, Record
 
 _canonical = msgspec.msgpack.Encoder(order="sorted")
 
@@ -40,6 +40,7 @@ class Row(msgspec.Struct, gc=False):
     numbers: bytes
     texts: Sequence[str]
     measured: dict[str, float]
+    components: dict[str, Component]
     send: str | None = None
     # The writer sets these.
     seq: int = 0
@@ -65,10 +66,11 @@ def packed_row(record: Record, shape: Shape, numbers: bytes, texts: Sequence[str
     """The values are given in the shape's order, and the record's own are not looked at."""
     codes = record.codes
     content = (shape.digest, record.part, record.time, codes, numbers, texts, record.measured)
-    digest = xxh3_128_digest(_canonical.encode(content))
+    digest = xxh3_128_digest(_canonical.encode((*content, record.components) if record.components else content))
     return Row(
-        digest, shape, record.line, record.part, record.time, record.station, codes, numbers, texts, record.measured
-    )
+        digest, shape, record.line, record.part, record.time, record.station, codes, numbers, texts, record.measured,
+        record.components,
+    )  # fmt: skip
 
 
 _shapes: NameCache[Shape] = NameCache()  # by names and types; by names alone, the shape that they had last

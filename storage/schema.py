@@ -146,4 +146,8 @@ MIGRATIONS: tuple[Step, ...] = (
         exposed {RATE}, others {RATE}
     )[];
     """,
+    """
+    -- The parts that were built into this one. NULL where the record names none.
+    ALTER TABLE records ADD COLUMN components STRUCT(role VARCHAR, line VARCHAR, part VARCHAR)[];
+    """,
 )

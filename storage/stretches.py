@@ -13,7 +13,7 @@ from storage.errors import ArchiveError
 from storage.names import line_names
 from storage.records import MAPS, with_names
 
-COLUMNS = ["seq", "turn", "arrived", "line", "part", "time", "dated", "station", "result"]
+COLUMNS = ["seq", "turn", "arrived", "line", "part", "time", "dated", "station", "result", "components"]
 NEAREST = 6  # of a serial's records of one kind outside a stretch; further ones are other parts', as serials come round
 _STORED = f"SELECT {', '.join(COLUMNS)}, {', '.join(name for own in MAPS for name in own[1:3])} FROM records"
 _OWN = "line = $1 AND dated >= $2 AND dated < $3 AND seq <= $4"

@@ -13,8 +13,8 @@ from storage.dating import date_rows
 from storage.duplicates import take_turns, without_duplicates
 from storage.names import Names
 from storage.offsets import Position, save_positions
-from storage.record import Rejection
-from storage.records import TIME
+from storage.record import Rejection, stored_components
+from storage.records import COMPONENTS, TIME
 from storage.rejections import any_rejections, keep_rejections, settle_rejections
 from storage.row import Row
 from storage.sends import note_sends
@@ -101,6 +101,9 @@ class Writer:
                 "measures": pa.array([tuple(row.measured.values()) for row in rows], pa.list_(pa.float64())),
             }
         )
+        if any(row.components for row in rows):
+            named = pa.array([stored_components(row.components) for row in rows], COMPONENTS)
+            table = table.append_column("components", named)
         # A window reads one line, and skips the others faster where they lie in runs.
         insert(cursor, "records", table.sort_by("line") if len(set(lines.values())) > 1 else table)
         cursor.register("counted", table.select(["line", "seq"]))

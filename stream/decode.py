@@ -12,12 +12,17 @@ import msgspec
 
 from analysis.vocabulary import GOOD, PENDING, plain
 from storage.name_cache import NameCache
-from storage.record import DEFAULT_LINE, OK, Record
+from storage.record import DEFAULT_LINE, OK, Component, Record
 from stream.errors import InputError
-from stream.limits import MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
+from stream.limits import MAX_COMPONENTS_PER_RECORD, MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 CONFLUENT_JSON = re.compile(rb"(?s)\x00.{4}(?=\{\s*\")")
+
+
+class ComponentFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    line: str | int
+    part: str | int | None
 
 
 class RecordFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
@@ -30,6 +35,7 @@ class RecordFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     values: dict[str, float | str | bool | None] | None = None
     result: str | list[str] | None = None
     measured: dict[str, float | None] | None = None
+    components: dict[str, ComponentFields | None] | None = None
 
 
 _decoder = msgspec.json.Decoder(RecordFields)
@@ -99,7 +105,26 @@ def checked(message: RecordFields) -> Record:
         values=_values(message.values),
         result=_result(message.result),
         measured=_values(message.measured),
+        components=_components(message.components) if message.components else {},
     )
+
+
+def _components(given: dict[str, ComponentFields | None]) -> dict[str, Component]:
+    """One whose serial was not read is left out, since the rest of the record counts."""
+    if len(given) > MAX_COMPONENTS_PER_RECORD:
+        raise InputError(f"the record has {len(given):,} components; the limit is {MAX_COMPONENTS_PER_RECORD:,}")
+    components = {}
+    for name, own in given.items():
+        if own is None or not (part := _name(own.part, "a component's part")):
+            continue
+        if not (role := _name(name, "a component's name")):
+            raise InputError("a component has an empty name")
+        if not (line := _name(own.line, "a component's line")):
+            raise InputError(f"the component `{role}` has an empty `line`")
+        if role in components:
+            raise InputError("two components have names that differ only in spaces or in Unicode form")
+        components[role] = Component(line, part)
+    return components
 
 
 def _name(value: str | int | None, field: str) -> str:

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
-from storage.record import Record
-from storage.records import Span
+from storage.record import Record, stored_components
+from storage.records import COMPONENTS, Span
 from stream.junk import usable_names, with_real_stations
 
 ARCHIVE = pa.schema(
@@ -26,6 +26,7 @@ ARCHIVE = pa.schema(
         "numbers": pa.map_(pa.string(), pa.float64()),
         "texts": pa.map_(pa.string(), pa.string()),
         "measured": pa.map_(pa.string(), pa.float64()),
+        "components": COMPONENTS,
     }
 )
 FEW_WORDS = 3  # a sensor has a few words for "no reading"; a column with more holds names
@@ -33,7 +34,8 @@ FEWEST_READINGS = 20  # different ones, to show that a column that is mostly wor
 
 
 def is_archive(schema: pa.Schema) -> bool:
-    return set(ARCHIVE.names) - {"turn", "dated"} <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
+    needed = set(ARCHIVE.names) - {"turn", "dated", "components"}  # older files lack these
+    return needed <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
 
 
 def history_of(records: Iterable[Record]) -> dict[str, History]:
@@ -44,7 +46,8 @@ def history_of(records: Iterable[Record]) -> dict[str, History]:
         numbers = [value for value in values if not isinstance(value[1], str)]
         texts = [value for value in values if isinstance(value[1], str)]
         fields = (seq, seq, record.line, record.part, record.time, record.time, record.station, record.codes)
-        rows.append(dict(zip(ARCHIVE.names, (*fields, numbers, texts, record.measured), strict=True)))
+        cells = (numbers, texts, record.measured, stored_components(record.components))
+        rows.append(dict(zip(ARCHIVE.names, (*fields, *cells), strict=True)))
     return archive_histories(pa.Table.from_pylist(rows, ARCHIVE))
 
 

@@ -1,9 +1,10 @@
 """Bounds on input, far above real use. They keep one faulty sender from exhausting the monitor."""
 
 MAX_RECORD_BYTES = 4 * 2**20
-MAX_NESTING = 32  # of a plant's own JSON; a record has two levels
+MAX_NESTING = 32  # of a plant's own JSON; a record has three levels
 MAX_NAME_LENGTH = 256
 MAX_VALUES_PER_RECORD = 20_000
+MAX_COMPONENTS_PER_RECORD = 200
 MAX_NAMES_PER_LINE = 50_000
 MAX_CODES_PER_LINE = 1_000
 MAX_STATIONS_PER_LINE = 500
