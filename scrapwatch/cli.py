@@ -34,6 +34,7 @@ COMMANDS = {
     "summarise": "turn sensor signals into summaries",
     "dry-run": "show how a topic's next messages would be read",
     "rejected": "list the messages that a monitor could not read, or retry them",
+    "notify-test": "send a test message to everyone whom the monitor notifies",
     "export": "save a monitor's parts, findings or predictions to a file",
     "backup": "save all that a running monitor has stored",
     "restore": "make a data folder from a backup",

@@ -1,6 +1,7 @@
 """The settings file. Each table's type lives beside the code that it sets."""
 
 import re
+import socket
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from analysis.ranking.methods import METHODS
 from analysis.schedule import Duration, Schedule
 from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.errors import UsageError
+from scrapwatch.notify.notice import Audience
 from stream.mapping.mapping import FILES, FOR_FILES, RECORDINGS, Mapping
 from stream.sources.kafka.connection import Connection
 
@@ -35,6 +37,11 @@ class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if self.url is not None and not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-f:]+\])(:\d{1,5})?/?", self.url):
             raise ValueError("`url` must be like https://scrapwatch.example:9480, with no path")
 
+    def address(self, host: str, port: int) -> str:
+        """At which browsers reach a monitor that listens there."""
+        host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        return (self.url or f"http://{host}:{port}").rstrip("/")
+
     def owns(self, line: str) -> bool:
         return self.lines is None or line in self.lines
 
@@ -53,6 +60,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
     line: dict[str, Options] = {}  # a line's own [analysis] keys
     measures: dict[str, Measure] = {}
     mapping: dict[str, Mapping] = {}  # by topic, or "http", "files" or "recordings"
+    notify: dict[str, Audience] = {}  # by destination; its address is in the environment
 
     def __post_init__(self) -> None:
         if self.retention.archive_after < self.windows.reach:
@@ -94,7 +102,7 @@ def load(path: Path | str | None, every: str | None = None) -> Settings:
     shared = tables.get("analysis", {})
     _convert(shared, Options, path, "analysis")
     # msgspec leaves the key of a dictionary out of its errors, so each named table is tried alone first.
-    for section, kind in (("line", Options), ("measures", Measure), ("mapping", Mapping)):
+    for section, kind in (("line", Options), ("measures", Measure), ("mapping", Mapping), ("notify", Audience)):
         for name, table in tables[section].items() if isinstance(tables.get(section), dict) else ():
             _convert(table, kind, path, f'{section}."{name}"')
             if section == "line":

@@ -8,6 +8,7 @@ x-plant: &plant
     - SCRAPWATCH_KAFKA_CLIENT_SECRET
     - SCRAPWATCH_REGISTRY_USERNAME
     - SCRAPWATCH_REGISTRY_PASSWORD
+    - SCRAPWATCH_NOTIFY
   volumes:
     - ./stack/plant.toml:/etc/scrapwatch/settings.toml:ro
     - ./stack/certificates:/etc/scrapwatch/certificates:ro

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 from msgspec import Struct, structs
@@ -24,6 +25,7 @@ class ToolLives(Struct, frozen=True):
 
     tools: tuple[PartsLeft, ...] = ()  # the nearest to its end first
     waiting: str | None = None  # why a tool has no forecast
+    began: dict[str, datetime] = {}  # by tool, the first part of its present life
 
 
 def with_tools(measures: Mapping[str, Measure], features: Iterable[str]) -> dict[str, Measure]:
@@ -59,12 +61,13 @@ def _lives(parts: Parts, name: str, measure: Measure, trained: Trained | None) -
             predicted[rows] = [np.nan if one.unusual else one.value for one in own]
         wear = replace(Wear.of(features, measured, measure, predicted), error=_deviation(trained, wear.limit))
     found, waiting = [], None
+    began = {tool.name: parts.time[made].iloc[tool.rows[0]].to_pydatetime() for tool in wear.in_use()[-MAX_TOOLS:]}
     for tool in wear.in_use()[-MAX_TOOLS:]:
         try:
             found.append(wear.parts_left(tool))
         except AnalysisError as error:
             waiting = str(error)
-    return ToolLives(tuple(sorted(found, key=lambda one: one.low)), waiting)
+    return ToolLives(tuple(sorted(found, key=lambda one: one.low)), waiting, began)
 
 
 def _deviation(trained: Trained, limit: float) -> float:

@@ -64,7 +64,7 @@ def _with_own_monitor(script: Script, monitor_port: int, stop: Event) -> None:
 
     with TemporaryDirectory(prefix="scrapwatch-demo-") as data:
         measures = {"Ra": Measure(upper=milling.RA_LIMIT_UM)}
-        serve(Settings(service=Service(data=data, port=monitor_port), measures=measures), plant)
+        serve(Settings(service=Service(data=data, port=monitor_port), measures=measures), plant, notify=False)
 
 
 def _over_http(script: Script, monitor: Client, stop: Event) -> None:

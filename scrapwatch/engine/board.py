@@ -14,6 +14,7 @@ from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
 from scrapwatch.engine.line_report import LineReport, LiveQuality
 from scrapwatch.engine.rows import marks_from
+from scrapwatch.notify.notice import Delivery
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
 from storage.recomputing import Recompute, waiting_recomputes
@@ -85,6 +86,7 @@ class Board:
         self.duplicates = 0
         self.rejections: Counter[str] = Counter()  # since the start, by topic
         self.kept_rejections = count_rejections(database)
+        self.notifications: dict[str, Delivery] = {}  # by destination
         self.storage_healthy = True
         self.kafka_connected = False
         self.kafka_behind = False

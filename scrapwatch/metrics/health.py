@@ -44,6 +44,11 @@ def health_samples(board: Board, silent: Container[str], settings: Settings, url
     for (topic, kind), when in board.kafka_gaps.items():
         yield metric.KAFKA_GAP(when, topic, kind)
 
+    for name, delivery in board.notifications.items():
+        yield metric.NOTIFICATIONS_WAITING(delivery.waiting, name)
+        yield metric.NOTIFICATIONS_FAILING(delivery.failure is not None, name)
+        yield metric.NOTIFIED(delivery.delivered, name)
+
     owned = set(board.lines if settings.service.lines is None else settings.service.lines)
     for name in sorted(owned | board.foreign_lines):
         yield metric.LINE_OWNED(name in owned, name)

@@ -6,7 +6,7 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from aiohttp import web
 
 from scrapwatch.errors import UsageError
 from scrapwatch.metrics.exposition import Exposition
+from scrapwatch.notify.destinations import Destination, read_destinations
+from scrapwatch.notify.notifier import Notifier
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.settings import Settings
 from scrapwatch.web.access import access_token
@@ -28,13 +30,14 @@ log = logging.getLogger(__name__)
 Companion = Callable[[str], Coroutine[Any, Any, None]]
 
 
-def serve(settings: Settings, companion: Companion | None = None) -> None:
+def serve(settings: Settings, companion: Companion | None = None, *, notify: bool = True) -> None:
     """Returns after SIGTERM or Ctrl-C, or once `companion`, which is given the monitor's address, has ended."""
     if settings.kafka.brokers:
         settings.kafka.client_options()  # a missing secret should stop the start, not a thread
+    destinations = read_destinations(settings.notify) if notify else []
     with Database(Path(settings.service.data)) as database:
         try:
-            asyncio.run(_serve(database, settings, companion))
+            asyncio.run(_serve(database, settings, destinations, companion))
         except ExceptionGroup as group:
             error: BaseException = group
             while isinstance(error, BaseExceptionGroup):
@@ -43,7 +46,9 @@ def serve(settings: Settings, companion: Companion | None = None) -> None:
     log.info("Stopped")
 
 
-async def _serve(database: Database, settings: Settings, companion: Companion | None) -> None:
+async def _serve(
+    database: Database, settings: Settings, destinations: Sequence[Destination], companion: Companion | None
+) -> None:
     stop = asyncio.Event()
     loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -53,9 +58,7 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
     service = settings.service
     token = access_token(service)
     listener = _listen(service.host, service.port)
-    host, port = listener.getsockname()[:2]
-    host = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    url = (service.url or f"http://{host}:{port}").rstrip("/")
+    url = service.address(*listener.getsockname()[:2])
 
     # Ingest keeps a thread busy and makes many short-lived objects. With Python's defaults, requests would wait
     # for their turn, and for collections that go through every imported module.
@@ -64,6 +67,8 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
     gc.set_threshold(50_000)
 
     monitor = Monitor(database, settings)
+    notifier = Notifier(database, settings, monitor.board, monitor.silence, destinations)
+    await notifier.start()
     exposition = Exposition(monitor.board, monitor.silence, settings, url)
     runner = web.AppRunner(make_app(monitor, exposition, token), access_log=None, shutdown_timeout=5)
     await runner.setup()
@@ -72,6 +77,7 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
         log.info("Listening at %s, with data in %s", url, database.folder)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(monitor.run()), group.create_task(exposition.keep_fresh())]
+            tasks.append(group.create_task(notifier.run(url)))
             if companion:
                 tasks.append(group.create_task(companion(url)))
                 tasks[-1].add_done_callback(lambda _: stop.set())
@@ -80,6 +86,7 @@ async def _serve(database: Database, settings: Settings, companion: Companion | 
                 task.cancel()
     finally:
         await runner.cleanup()
+        await notifier.stop()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -91,6 +91,7 @@ async def status(request: web.Request) -> web.Response:
             "records": board.records,
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
+            "notifications": board.notifications,
             "measures": monitor.settings.measures,
             "lines": {
                 name: {

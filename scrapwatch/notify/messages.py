@@ -1,0 +1,105 @@
+"""Makes one message of the notices that wait, as things stand when it is sent."""
+
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from yarl import URL
+
+from analysis.watch import words
+from analysis.zones import moment
+from scrapwatch.engine.board import Board, Line
+from scrapwatch.notify.destinations import Link, Message
+from scrapwatch.notify.notice import Notice
+from scrapwatch.settings import Settings
+from scrapwatch.web.access import is_loopback
+from storage.database import Database
+from storage.errors import StorageError
+from storage.holds import count_holds
+
+LATE = timedelta(minutes=10)
+# These keep a message under the 28 kB that Teams takes. One that is too large would be refused for ever.
+MOST_BUNDLED, MOST_IN_FULL = 40, 8
+LONGEST_TITLE, LONGEST_TEXT = 160, 1200
+
+
+class Standing(NamedTuple):
+    """What has become of a notice's subject."""
+
+    text: str = ""
+    over: bool = False
+
+
+def cause_standing(notice: Notice, line: Line, database: Database) -> Standing:
+    """Blocks."""
+    incident = next((own for own in line.incidents() if own.id == notice.about), None)
+    if incident is None:
+        return Standing("The cause is no longer among the line's findings.", over=True)
+    text = ""
+    if incident.closed:
+        text = f"The cause is over by now ({words.STATES[incident.state]}). "
+    elif incident.state in ("acknowledged", "checking"):
+        text = f"Someone has taken it up ({words.STATES[incident.state]}). "
+    elif is_late(notice):
+        text = "The cause is still open. "
+    with suppress(StorageError):  # it is better sent without the count
+        groups = count_holds(database, line.name, [mark.id for mark in line.standing_marks()])
+        own = [group for group in groups if group.incident == incident.id]
+        text += f"{words.hold_list(incident, sum(one.held for one in own), sum(one.released for one in own))}."
+    return Standing(text, over=incident.closed is not None)
+
+
+def standing(notice: Notice, board: Board, database: Database, troubles: Sequence[Notice]) -> Standing:
+    """`troubles` are those that have been told and have not ended. Blocks for a cause."""
+    if notice.topic == "causes":
+        return cause_standing(notice, board.line(notice.line or ""), database)
+    if notice.topic == "tools":
+        tools = (own for lives in board.line(notice.line or "").tools.values() for own in lives.tools)
+        if is_late(notice) and not any(own.due and own.tool == notice.about for own in tools):
+            return Standing("By now the tool has been changed, or is no longer near its limit.", over=True)
+    elif notice.has_end and notice not in troubles:
+        return Standing("It is over by now.", over=True)
+    return Standing()
+
+
+def is_late(notice: Notice) -> bool:
+    return datetime.now(UTC) - notice.made > LATE
+
+
+def compose(notices: Sequence[Notice], standings: Sequence[Standing], settings: Settings, url: str) -> Message:
+    titles, paragraphs = [], list[str | Link]()
+    for place, (notice, now) in enumerate(zip(notices, standings, strict=True)):
+        late = is_late(notice)
+        remark = ", ".join(["late"] * late + ["over by now"] * now.over)
+        titles.append(f"[{remark}] " * bool(remark) + _plain(notice.title, LONGEST_TITLE))
+        if len(notices) > 1:
+            paragraphs.append(f"{place + 1}. {titles[-1]}")
+        if place < MOST_IN_FULL:
+            due = moment(notice.made, settings.options(notice.line or "").timezone)
+            apology = f"This comes late: it was due at {due}. " * late
+            paragraphs += filter(None, [_plain(notice.text, LONGEST_TEXT), (apology + now.text).strip()])
+        paragraphs.append(Link(url + notice.path))
+    pressing = {
+        notice.topic for notice, now in zip(notices, standings, strict=True) if not (now.over or notice.good_news)
+    }
+    return Message(
+        titles[0] + f" (and {len(notices) - 1} more)" * (len(notices) > 1),
+        [*paragraphs, signature(url)],
+        "failure" if "causes" in pressing else "warning" if pressing else "success",
+    )
+
+
+def is_local(url: str) -> bool:
+    return is_loopback(URL(url).host)
+
+
+def signature(url: str) -> str:
+    return f"Sent by Scrapwatch on {socket.gethostname()}." + " Its links open on that PC only." * is_local(url)
+
+
+def _plain(text: str, longest: int) -> str:
+    """On one line, so that a name can add no header to a mail and no paragraph to a message."""
+    text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
