@@ -1,9 +1,11 @@
 """Makes one message of the notices that wait, as things stand when it is sent."""
 
+import json
 import socket
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from typing import NamedTuple
 
 from yarl import URL
@@ -12,7 +14,7 @@ from analysis.watch import words
 from analysis.zones import moment
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.notify.destinations import Link, Message
-from scrapwatch.notify.notice import Notice
+from scrapwatch.notify.notice import TOPICS, Notice
 from scrapwatch.settings import Settings
 from scrapwatch.web.access import is_loopback
 from storage.database import Database
@@ -21,8 +23,8 @@ from storage.holds import count_holds
 
 LATE = timedelta(minutes=10)
 # These keep a message under the 28 kB that Teams takes. One that is too large would be refused for ever.
-MOST_BUNDLED, MOST_IN_FULL = 40, 8
-LONGEST_TITLE, LONGEST_TEXT = 160, 1200
+BUNDLE_BYTES, ADDED_BYTES = 20_000, 250  # the latter for each notice's standing and the start of its link
+LONGEST_TITLE, LONGEST_TEXT = 160, 2000
 
 
 class Standing(NamedTuple):
@@ -30,6 +32,13 @@ class Standing(NamedTuple):
 
     text: str = ""
     over: bool = False
+
+
+def bundled(waiting: Sequence[Notice]) -> list[Notice]:
+    """As many as fit in one message, the most pressing first."""
+    ordered = sorted(waiting, key=lambda notice: TOPICS.index(notice.topic))
+    sizes = accumulate(len(json.dumps([own.title, own.text, own.path])) + ADDED_BYTES for own in ordered)
+    return ordered[: max(sum(size <= BUNDLE_BYTES for size in sizes), 1)]
 
 
 def cause_standing(notice: Notice, line: Line, database: Database) -> Standing:
@@ -69,25 +78,22 @@ def is_late(notice: Notice) -> bool:
 
 
 def compose(notices: Sequence[Notice], standings: Sequence[Standing], settings: Settings, url: str) -> Message:
+    """What still needs someone comes first, and gives the subject."""
+    told = sorted(zip(notices, standings, strict=True), key=lambda pair: pair[0].good_news or pair[1].over)
     titles, paragraphs = [], list[str | Link]()
-    for place, (notice, now) in enumerate(zip(notices, standings, strict=True)):
+    for notice, now in told:
         late = is_late(notice)
         remark = ", ".join(["late"] * late + ["over by now"] * now.over)
         titles.append(f"[{remark}] " * bool(remark) + _plain(notice.title, LONGEST_TITLE))
-        if len(notices) > 1:
-            paragraphs.append(f"{place + 1}. {titles[-1]}")
-        if place < MOST_IN_FULL:
-            due = moment(notice.made, settings.options(notice.line or "").timezone)
-            apology = f"This comes late: it was due at {due}. " * late
-            paragraphs += filter(None, [_plain(notice.text, LONGEST_TEXT), (apology + now.text).strip()])
-        paragraphs.append(Link(url + notice.path))
-    pressing = {
-        notice.topic for notice, now in zip(notices, standings, strict=True) if not (now.over or notice.good_news)
-    }
+        heading = f"{len(titles)}. {titles[-1]}" * (len(told) > 1)
+        due = moment(notice.made, settings.options(notice.line or "").timezone)
+        since = (f"This comes late: it was due at {due}. " * late + now.text).strip()
+        paragraphs += [*filter(None, [heading, _plain(notice.text, LONGEST_TEXT), since]), Link(url + notice.path)]
+    first, now = told[0]
     return Message(
-        titles[0] + f" (and {len(notices) - 1} more)" * (len(notices) > 1),
+        titles[0] + f" (and {len(told) - 1} more)" * (len(told) > 1),
         [*paragraphs, signature(url)],
-        "failure" if "causes" in pressing else "warning" if pressing else "success",
+        "success" if first.good_news or now.over else "failure" if first.topic == "causes" else "warning",
     )
 
 

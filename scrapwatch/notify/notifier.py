@@ -1,6 +1,6 @@
 """Looks for news, keeps it in an outbox for each destination, and delivers it at least once.
 
-Looking, storing and each destination have a task of their own, and whatever blocks runs in a thread that nobody else
+Findings, troubles and each destination have a task of their own, and whatever blocks runs in a thread that nobody else
 waits for. So a hanging mail server stalls nothing, and a database that fails can still be told of.
 """
 
@@ -21,11 +21,12 @@ import msgspec
 
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.notify import messages
+from scrapwatch.notify.course import Course
 from scrapwatch.notify.destinations import Destination
 from scrapwatch.notify.failures import NO_ANSWER
 from scrapwatch.notify.findings import cause_notices, read_news, tool_notices
-from scrapwatch.notify.notice import TOPICS, Delivery, Memory, Notice
-from scrapwatch.notify.troubles import Course, Rejections, destination_key, line_troubles, monitor_troubles
+from scrapwatch.notify.notice import Delivery, Memory, Notice
+from scrapwatch.notify.troubles import Rejections, destination_key, line_troubles, monitor_troubles
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 from storage.database import Database
@@ -151,7 +152,7 @@ class Notifier:
         """`now` is on the monotonic clock."""
         board, told = self._board, self._memory.troubles
         found = [
-            *monitor_troubles(board, self._settings, self._disk_free),
+            *monitor_troubles(board, self._settings, self._disk_free, told),
             *self._rejections.troubles(board, told, now),
         ]
         for line in self._lines():
@@ -192,7 +193,7 @@ class Notifier:
     async def deliver(self, destination: Destination, url: str) -> None:
         """One message. Its notices leave the outbox only once the server has taken it."""
         name, outbox = destination.name, self._memory.outbox[destination.name]
-        bundle = sorted(outbox, key=lambda notice: TOPICS.index(notice.topic))[: messages.MOST_BUNDLED]
+        bundle = messages.bundled(outbox)
         lasting = [told.notice for told in self._memory.troubles.values()]
 
         def send() -> str | None:

@@ -1,21 +1,22 @@
-"""What keeps the monitor from watching. The limits are those of prometheus/rules/health.yml."""
+"""What keeps the monitor from watching. The limits are those of prometheus/rules/health.yml.
+
+A trouble that was `told` goes on while nothing is known of it, as after a restart, or its end would be a false one.
+"""
 
 import time
 from collections import Counter, deque
-from collections.abc import Container, Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Container, Iterator
+from datetime import datetime
 from typing import NamedTuple
 
 from analysis.causes.wording import percent
 from analysis.zones import moment
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.intake import HTTP_RECORDS
-from scrapwatch.notify.notice import Notice, ToldTrouble
 from scrapwatch.settings import Settings
 from stream.names import counted
 
 MINUTE = 60
-CALM_SECONDS = 5 * MINUTE  # without a trouble, before it counts as over: one that flickers is one trouble
 LOW_DISK_BYTES = 2e9
 FEWEST_REJECTIONS, REJECTIONS_SECONDS = 5, 60 * MINUTE
 GAP_SECONDS = 60 * MINUTE  # gaps within this time of each other are told as one
@@ -31,36 +32,44 @@ class Trouble(NamedTuple):
     text: str
     ending: str | None  # the title for its end; None for a thing that happens and has none
     line: str | None = None
+    path: str = "/"
 
 
 def destination_key(name: str) -> str:
     return f"destination {name}"
 
 
-def monitor_troubles(board: Board, settings: Settings, disk_free: float) -> Iterator[Trouble]:
+def monitor_troubles(board: Board, settings: Settings, disk_free: float, told: Container[str]) -> Iterator[Trouble]:
     if not board.storage_healthy:
         text = "No new parts are taken. Is the disk full, or the data folder out of reach?"
         yield Trouble("storage", 10, "The database cannot be written", text, "The database can be written again")
     if disk_free < LOW_DISK_BYTES:
         title = f"The monitor has {disk_free / 1e9:.1f} GB of disk left"
         yield Trouble("disk", 15, title, "It stops when the disk is full.", "The monitor's disk has room again")
-    if settings.kafka.brokers and not board.kafka_connected:
-        yield Trouble("kafka", 15, "Kafka is out of reach", "No new parts are coming in.", "Kafka can be read again")
-    for topic, fault in board.kafka_faults.copy().items():
-        if fault and board.kafka_connected:
-            subject = f"The Kafka topic {topic}"
-            yield Trouble(f"topic {topic}", 15, f"{subject} is failing", _sentence(fault), f"{subject} works again")
-    for (topic, kind), when in board.kafka_gaps.copy().items():
-        if time.time() - when < GAP_SECONDS:
-            text = f"The topic was found {kind} before all of it was read, so parts may be missing for good."
-            yield Trouble(f"gap {topic}", 0, f"The Kafka topic {topic} has lost messages", text, None)
-    if (board.signals_stalled_seconds or 0) > LONGEST_SIGNAL_WAIT_SECONDS:
-        text = "Their parts get no prediction. Is `scrapwatch summarise` running?"
-        yield Trouble("signals", 0, "No summariser takes the signals", text, "Signals are summarised again")
+    yield from _kafka_troubles(board, settings, told) if settings.kafka.brokers else ()
     for name, delivery in board.notifications.items():
         if delivery.failure:
             subject, text = f"Notifications to {name}", f"They are kept and tried again, but {delivery.failure}."
             yield Trouble(destination_key(name), 15, f"{subject} are failing", text, f"{subject} are delivered again")
+
+
+def _kafka_troubles(board: Board, settings: Settings, told: Container[str]) -> Iterator[Trouble]:
+    if not board.kafka_connected:
+        yield Trouble("kafka", 15, "Kafka is out of reach", "No new parts are coming in.", "Kafka can be read again")
+    for topic, fault in (dict.fromkeys(settings.kafka.parts_topics) | board.kafka_faults).items():
+        if fault if board.kafka_connected else f"topic {topic}" in told:
+            subject = f"The Kafka topic {topic}"
+            yield Trouble(
+                f"topic {topic}", 15, f"{subject} is failing", _sentence(fault or ""), f"{subject} works again"
+            )
+    for (topic, kind), when in board.kafka_gaps.copy().items():
+        if time.time() - when < GAP_SECONDS:
+            text = f"The topic was found {kind} before all of it was read, so parts may be missing for good."
+            yield Trouble(f"gap {topic}", 0, f"The Kafka topic {topic} has lost messages", text, None)
+    stalled = board.signals_stalled_seconds
+    if (stalled or 0) > LONGEST_SIGNAL_WAIT_SECONDS or (stalled is None and "signals" in told):
+        text = "Their parts get no prediction. Is `scrapwatch summarise` running?"
+        yield Trouble("signals", 0, "No summariser takes the signals", text, "Signals are summarised again")
 
 
 def line_troubles(
@@ -77,7 +86,7 @@ def line_troubles(
         text = f"{stale} {_sentence(line.failure or '')}"
         yield trouble("windows", 20, "the analysis keeps failing", text, "the analysis works again")
     elif line.due_since and not line.catching_up and time.monotonic() - line.due_since > LONGEST_WAIT_SECONDS:
-        yield trouble("waiting", 0, "new parts wait to be analysed", stale, "the analysis has caught up")
+        yield trouble("windows", 0, "new parts wait to be analysed", stale, "the analysis works again")
     if silent_since:
         text = (
             f"It should be running, and has sent nothing since {moment(silent_since, zone)}."
@@ -94,7 +103,7 @@ def line_troubles(
         if health.frozen:
             title = f"{station} sends the same numbers for every part"
             yield trouble(f"frozen {station}", 5, title, blind, f"the numbers of {station} change again")
-    if line.misdated > MOST_MISDATED:
+    if line.misdated > MOST_MISDATED or (not line.windows and f"clock on {name}" in told):
         text = f"That is so for {percent(line.misdated)} of the newest records. Set the station's clock."
         yield trouble("clock", 30, "records have a wrong time", text, "the records' times are right again")
     if line.report.retests > MOST_RETESTS:
@@ -128,48 +137,3 @@ class Rejections:
                 )
                 subject = f"Messages from {topic}"
                 yield Trouble(key, 5, f"{subject} are being rejected", text, f"{subject} are no longer rejected")
-
-
-class Course:
-    """Tells each trouble once it has lasted, and its end once that has lasted."""
-
-    def __init__(self, told: dict[str, ToldTrouble], settings: Settings, now: float) -> None:
-        self._told, self._settings, self._before = told, settings, now
-        self._seen = dict.fromkeys(told, now)  # last, on the monotonic clock
-        self._first: dict[str, float] = {}
-        self._lasted: dict[str, float] = {}
-        self._present: Container[str] = ()
-
-    def notices(self, troubles: Mapping[str, Trouble], now: float) -> Iterator[Notice]:
-        wall = datetime.now(UTC)
-        for key, trouble in troubles.items():
-            self._seen[key], first = now, self._first.setdefault(key, now)
-            self._lasted[key] = self._lasted.get(key, 0) + (now - self._before) * (key in self._present)
-            if key not in self._told and self._lasted[key] >= trouble.minutes * MINUTE:
-                since = wall - timedelta(seconds=now - first)
-                text = f"{trouble.text} The monitor noticed it at {self._moment(since, trouble.line)}."
-                notice = Notice(
-                    topic="troubles",
-                    line=trouble.line,
-                    about=key,
-                    title=trouble.title,
-                    text=text,
-                    made=wall,
-                    has_end=bool(trouble.ending),
-                )
-                self._told[key] = ToldTrouble(notice, since, trouble.ending)
-                yield notice
-        for key in [key for key, seen in self._seen.items() if now - seen >= CALM_SECONDS]:
-            until = wall - timedelta(seconds=now - self._seen.pop(key))
-            self._first.pop(key, None)
-            self._lasted.pop(key, None)
-            if (told := self._told.pop(key, None)) and told.ending:
-                line = told.notice.line
-                text = f"The trouble lasted from {self._moment(told.since, line)} until {self._moment(until, line)}."
-                yield Notice(
-                    topic="troubles", line=line, about=key, title=told.ending, text=text, made=wall, good_news=True
-                )
-        self._before, self._present = now, troubles
-
-    def _moment(self, when: datetime, line: str | None) -> str:
-        return moment(when, self._settings.options(line or "").timezone)

@@ -2,12 +2,13 @@
 
 import random
 import socket
-import tarfile
 import time
 from datetime import UTC, datetime
 
 import pytest
 
+from storage.backup import restore_backup
+from storage.database import Database
 from tests.scrapwatch.lines import CYCLE, production
 from tests.scrapwatch.monitor import Monitor, scrapwatch
 from tests.servers.process import eventually
@@ -64,9 +65,10 @@ def test_no_kill_loses_a_notification_and_no_secret_shows(tmp_path, mail, hook):
         assert monitor.metric("scrapwatch_notifications_failing", destination="hook")[0].value == 1
         assert "4 notifications have not reached “hook”" in monitor.request("/")[1]
         scrapwatch("backup", tmp_path / "backup.tar", "--url", monitor.url)
-        with tarfile.open(tmp_path / "backup.tar") as backup:
-            stored = b"".join(backup.extractfile(member).read() for member in backup)
-        assert SECRET.encode() not in stored
+        restore_backup(tmp_path / "backup.tar", tmp_path / "restored")
+        with Database(tmp_path / "restored") as copy:
+            stored = "".join(str(copy.rows(f"FROM {table}")) for (table,) in copy.rows("SHOW TABLES"))
+        assert ("line0: new cause" in stored, SECRET in stored) == (True, False)
         assert SECRET not in "".join(monitor.request(path)[1] for path in ("/", "/api/status", "/metrics"))
 
         eventually(lambda: not status("default")["waiting"], seconds=400)

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from scrapwatch.engine.intake import HTTP, HTTP_RECORDS, Message
-from scrapwatch.notify.messages import MOST_BUNDLED
 from scrapwatch.notify.notice import Audience
 from stream.sources.kafka.connection import Connection
 from tests.scrapwatch.lines import message
@@ -60,11 +59,36 @@ def test_a_trickle_of_rejections_is_one_trouble_and_an_upload_s_are_none(office)
 
 
 def test_a_flood_is_bundled_and_none_of_it_is_left_out(office):
-    names = [line.name for line in add_lines(office, *(f"line {number:02}" for number in range(MOST_BUNDLED + 5)))]
+    names = [line.name for line in add_lines(office, *(f"line {number:02}" for number in range(50)))]
     office.silence.lines = dict.fromkeys(names, datetime.now(UTC))
     [first], [second] = office.heard(minutes=5), office.heard()
-    assert first.subject.endswith(f": the line has stopped sending (and {MOST_BUNDLED - 1} more)")
+    assert len(first.text) < 20_000
+    assert first.subject.endswith(f": the line has stopped sending (and {first.text.count(URL) - 1} more)")
     assert [(first.text + second.text).count(f". {name}: the line has stopped") for name in names] == [1] * len(names)
+
+
+def test_what_still_lasts_gives_a_bundle_its_subject(office):
+    press, paint = add_lines(office, "press", "paint")
+    office.hook.status, press.failure = 503, "the window overran"
+    office.heard(minutes=20)
+    press.failure, paint.failure = None, "the window overran"
+    office.heard(minutes=20)
+    office.hook.status = 200
+    [told] = office.heard()
+    assert (told.subject, told.whole["type"]) == ("paint: the analysis keeps failing (and 2 more)", "warning")
+    assert "2. [over by now] press: the analysis keeps failing" in told.text
+    assert "3. press: the analysis works again" in told.text
+
+
+def test_a_topic_is_not_said_to_work_while_kafka_is_away(office):
+    settings = replace(SETTINGS, kafka=Connection(brokers=("127.0.0.1:1",), parts_topics=("parts",)))
+    office.restart(settings)
+    office.board.kafka_connected, office.board.kafka_faults = True, {"parts": "it may not be read"}
+    assert office.subjects(minutes=15) == ["The Kafka topic parts is failing"]
+    office.restart(settings)
+    assert office.subjects(minutes=14) == []
+    office.board.kafka_connected = True
+    assert office.subjects(minutes=5) == ["The Kafka topic parts works again"]
 
 
 def test_a_name_adds_no_header_and_no_paragraph(office, mail, monkeypatch):
