@@ -165,6 +165,16 @@ groups:
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchdisklow
 
+      # A restart forgets the failure until the next try, hence the range.
+      - alert: ScrapwatchNotificationsFailing
+        expr: max_over_time(scrapwatch_notifications_failing[5m]) == 1
+        for: 15m
+        labels: *warning
+        annotations:
+          summary: "Monitor {{ $labels.instance }} cannot deliver its notifications to {{ $labels.destination }}."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchnotificationsfailing
+
       - alert: ScrapwatchLineUnowned
         expr: topk by (line) (1, scrapwatch:held{metric="line_owned"}) == 0
         for: 15m # time to move a line from one monitor to another

@@ -244,6 +244,24 @@ tests:
               runbook: docs/alerts.md#scrapwatchrecordslost
       - {eval_time: 61m, alertname: ScrapwatchRecordsLost}
 
+  - name: a destination that keeps failing is noticed, but not one that fails for a few minutes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="scrapwatch", instance="m1"}', values: 1x30}
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x30}
+      - {series: 'scrapwatch_notifications_failing{instance="m1", destination="mail"}', values: 1x8 0 1x20}
+      - {series: 'scrapwatch_notifications_failing{instance="m1", destination="teams"}', values: 1x5 0x24}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: ScrapwatchNotificationsFailing}
+      - eval_time: 16m
+        alertname: ScrapwatchNotificationsFailing
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1, destination: mail}
+            exp_annotations:
+              summary: Monitor m1 cannot deliver its notifications to mail.
+              link: http://m1:9480/
+              runbook: docs/alerts.md#scrapwatchnotificationsfailing
+
   - name: a line with no owner or with two is noticed, but not one whose owner is down
     interval: 1m
     input_series:

@@ -32,7 +32,7 @@ def test_no_kill_loses_a_notification_and_no_secret_shows(tmp_path, mail, hook):
 
     def kill_in_mid_send(body):
         hook.answer = lambda body: hook.status
-        monitor.kill()
+        monitor.process.kill()
         return 500
 
     def told(server):
