@@ -18,6 +18,7 @@ from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.errors import UsageError
 from scrapwatch.notify.notice import Audience
 from stream.mapping.mapping import FILES, FOR_FILES, RECORDINGS, Mapping
+from stream.sources.folder.options import Folder
 from stream.sources.kafka.connection import Connection
 
 
@@ -59,6 +60,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
     analysis: Options = Options()
     line: dict[str, Options] = {}  # a line's own [analysis] keys
     measures: dict[str, Measure] = {}
+    folder: dict[str, Folder] = {}
     mapping: dict[str, Mapping] = {}  # by topic, or "http", "files" or "recordings"
     notify: dict[str, Audience] = {}  # by destination; its address is in the environment
 
@@ -102,7 +104,8 @@ def load(path: Path | str | None, every: str | None = None) -> Settings:
     shared = tables.get("analysis", {})
     _convert(shared, Options, path, "analysis")
     # msgspec leaves the key of a dictionary out of its errors, so each named table is tried alone first.
-    for section, kind in (("line", Options), ("measures", Measure), ("mapping", Mapping), ("notify", Audience)):
+    kinds = {"line": Options, "measures": Measure, "mapping": Mapping, "notify": Audience, "folder": Folder}
+    for section, kind in kinds.items():
         for name, table in tables[section].items() if isinstance(tables.get(section), dict) else ():
             _convert(table, kind, path, f'{section}."{name}"')
             if section == "line":

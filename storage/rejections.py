@@ -67,14 +67,17 @@ def count_rejections(database: Database) -> dict[str, int]:
     return dict(database.rows(query, TAKEN_BACK))
 
 
-def list_rejections(database: Database, limit: int, before: int | None = None) -> list[dict[str, Any]]:
+def list_rejections(
+    database: Database, limit: int, before: int | None = None, topic: str | None = None
+) -> list[dict[str, Any]]:
     """The newest first, each with the start of its message as text."""
     rows = database.table(
         """SELECT id, arrived, topic, partition, "offset", reason, octet_length(payload) AS bytes,
                   payload[:?] AS message
-           FROM rejections WHERE id < coalesce(?, id + 1) ORDER BY id DESC LIMIT ?""",
+           FROM rejections WHERE id < coalesce(?, id + 1) AND topic = coalesce(?, topic) ORDER BY id DESC LIMIT ?""",
         SHOWN_BYTES,
         before,
+        topic,
         limit,
     )
     return [row | {"message": row["message"].decode(errors="replace")} for row in rows.to_pylist()]

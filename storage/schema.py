@@ -150,4 +150,14 @@ MIGRATIONS: tuple[Step, ...] = (
     -- The parts that were built into this one. NULL where the record names none.
     ALTER TABLE records ADD COLUMN components STRUCT(role VARCHAR, line VARCHAR, part VARCHAR)[];
     """,
+    """
+    -- Each row that a followed folder has given. `subject` stands for its part and time, where it names both.
+    CREATE TABLE folder_rows (
+        folder VARCHAR NOT NULL, digest UBIGINT NOT NULL, lineage UBIGINT NOT NULL, subject UBIGINT
+    );
+    -- As JSON: how far each `file` has been read, and what was learned about each `form` of file.
+    CREATE TABLE folder_states (
+        folder VARCHAR NOT NULL, kind VARCHAR NOT NULL, name VARCHAR NOT NULL, body VARCHAR NOT NULL
+    );
+    """,
 )

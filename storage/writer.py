@@ -11,6 +11,7 @@ import pyarrow as pa
 from storage.database import Cursor, Database, insert
 from storage.dating import date_rows
 from storage.duplicates import take_turns, without_duplicates
+from storage.folders import Progress, save_progress
 from storage.names import Names
 from storage.offsets import Position, save_positions
 from storage.record import Rejection, stored_components
@@ -28,6 +29,7 @@ class WriteBatch:
     positions: Sequence[Position] = ()
     retried: Mapping[int, str | None] = field(default_factory=dict)  # kept rejections: today's reason, if any
     put_back: bool = False  # its records were taken back before, and their sends have counted them
+    followed: Progress | None = None
 
 
 class Appended(NamedTuple):
@@ -69,6 +71,8 @@ class Writer:
             note_sends(cursor, [] if batch.put_back else rows, duplicates, arrived)
             settle_rejections(cursor, batch.retried)
             save_positions(cursor, batch.positions)
+            if batch.followed:
+                save_progress(cursor, batch.followed)
         self.seq += len(batch.entries)
         return Appended(fresh, rejections, totals)
 

@@ -51,6 +51,25 @@ groups:
           link: *overview_link
           runbook: docs/alerts.md#scrapwatchtopicfailing
 
+      - alert: ScrapwatchFolderUnreachable
+        expr: scrapwatch:held{metric="folder_reachable"} == 0
+        for: 15m # longer than a file server's restart
+        labels: *critical
+        annotations:
+          summary: "Monitor {{ $labels.instance }} cannot read the folder {{ $labels.folder }}, so it sees no new parts from there."
+          link: &folders_link >-
+            {{ range printf "scrapwatch:url{instance=%q}" $labels.instance | query }}{{ .Labels.url }}/folders{{ end }}
+          runbook: docs/alerts.md#scrapwatchfolderunreachable
+
+      - alert: ScrapwatchFilesUnreadable
+        expr: scrapwatch:held{metric="folder_bad_files"} > 0
+        for: 30m # a file may be locked for a while
+        labels: *warning
+        annotations:
+          summary: "Monitor {{ $labels.instance }} cannot read {{ $value }} of the files in the folder {{ $labels.folder }}."
+          link: *folders_link
+          runbook: docs/alerts.md#scrapwatchfilesunreadable
+
       # The monitor knows each line's hours. The wait lets a gateway catch up after the monitor itself was down.
       - alert: ScrapwatchLineSilent
         expr: scrapwatch:held{metric="line_silent"} == 1

@@ -20,6 +20,32 @@ tests:
               link: http://m1:9480/
               runbook: docs/alerts.md#scrapwatchdown
 
+  - name: a folder's faults are raised once they last
+    interval: 1m
+    input_series:
+      - {series: 'scrapwatch_info{instance="m1", url="http://m1:9480"}', values: 1x90}
+      - {series: 'scrapwatch_folder_reachable{instance="m1", folder="cmm"}', values: 0x10 1x19 0x60}
+      - {series: 'scrapwatch_folder_bad_files{instance="m1", folder="cmm"}', values: 1x20 0x9 2x60}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ScrapwatchFolderUnreachable}
+      - {eval_time: 20m, alertname: ScrapwatchFilesUnreadable}
+      - eval_time: 70m
+        alertname: ScrapwatchFolderUnreachable
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: m1, folder: cmm}
+            exp_annotations:
+              summary: Monitor m1 cannot read the folder cmm, so it sees no new parts from there.
+              link: http://m1:9480/folders
+              runbook: docs/alerts.md#scrapwatchfolderunreachable
+      - eval_time: 70m
+        alertname: ScrapwatchFilesUnreadable
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: m1, folder: cmm}
+            exp_annotations:
+              summary: Monitor m1 cannot read 2 of the files in the folder cmm.
+              link: http://m1:9480/folders
+              runbook: docs/alerts.md#scrapwatchfilesunreadable
+
   - name: no monitor is configured
     interval: 1m
     input_series: [{series: 'up{job="other"}', values: 1x20}]

@@ -28,4 +28,11 @@ def run(args: argparse.Namespace) -> None:
                 f"{name} {kept[name]}" for name in ("topic", "partition", "offset") if kept[name] is not None
             )
             print(f"{kept['arrived']}  {place}\n  {kept['reason']}\n  {kept['message'][:200]!r}")
-        print(f"{client.get('/api/status')['rejected']:,} rejected messages are kept.")
+        status = client.get("/api/status")
+        print(f"{status['rejected']:,} rejected messages are kept.")
+        for name, folder in client.get("/api/folders")["folders"].items() if status.get("folders") else ():
+            if folder["fault"]:
+                print(f"Folder {name} is out of reach: {folder['fault']}")
+            for own in folder["reasons"][: args.limit]:
+                print(f"folder {name}, file {own['file']}\n  {own['reason']}")
+            print(f"{folder['bad_files']:,} of the files in folder {name} cannot be read.")

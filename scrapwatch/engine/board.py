@@ -12,6 +12,7 @@ from analysis.quality.live_tools import ToolLives
 from analysis.quality.trained import Trained
 from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
+from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.line_report import LineReport, LiveQuality
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.notify.notice import Delivery
@@ -88,6 +89,7 @@ class Board:
         self.kept_rejections = count_rejections(database)
         self.notifications: dict[str, Delivery] = {}  # by destination
         self.storage_healthy = True
+        self.folders: dict[str, FolderStatus] = {}
         self.kafka_connected = False
         self.kafka_behind = False
         self.kafka_lag: dict[str, int] = {}

@@ -17,6 +17,7 @@ from storage.archive import NO_LINE
 from storage.database import Database
 from storage.dating import EARLIEST
 from storage.errors import StorageError
+from storage.folders import Progress
 from storage.offsets import Position
 from storage.recall import recall
 from storage.record import Record, Rejection
@@ -95,6 +96,9 @@ class Intake:
             finally:
                 self._load()
 
+    def add_reader(self, topic: str, reader: Reader) -> None:
+        self._readers[topic] = reader
+
     def arrivals(self) -> int:
         """The place of the last message in the order of arrival."""
         with self._turn:
@@ -136,8 +140,10 @@ class Intake:
             self._quick.learn(reading.row)
         return reading
 
-    def store(self, readings: list[MessageOutcome], positions: Sequence[Position]) -> Receipt:
-        batch = WriteBatch(positions=positions)
+    def store(
+        self, readings: list[MessageOutcome], positions: Sequence[Position], followed: Progress | None = None
+    ) -> Receipt:
+        batch = WriteBatch(positions=positions, followed=followed)
         for reading in readings:
             if reading.row is not None:
                 batch.entries.append(reading.row)

@@ -114,6 +114,9 @@ KAFKA_GAP = _metric(
     "topic kind",
     "When unread messages were found `dropped`, `recreated` or `truncated`.",
 )
+FOLDER_REACHABLE = _metric("folder_reachable", "folder", "1 while a followed folder can be read.")
+FOLDER_WAITING = _metric("folder_waiting_files", "folder", "Files that are not yet read to their end.")
+FOLDER_BAD = _metric("folder_bad_files", "folder", "Files and subfolders that cannot be read.")
 SIGNALS_STALLED = _metric("signals_stalled_seconds", "", "How long the next signal has waited for a summariser.")
 STORAGE_HEALTHY = _metric("storage_healthy", "", "0 while writes to the database fail.")
 DATABASE_BYTES = _metric("database_bytes", "", "Size of the database and its log.")

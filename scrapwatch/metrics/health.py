@@ -9,6 +9,7 @@ from pathlib import Path
 
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.intake import HTTP, HTTP_SIGNALS
+from scrapwatch.folders.taking import topic_of
 from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
 from scrapwatch.settings import Settings
@@ -32,6 +33,11 @@ def health_samples(board: Board, silent: Container[str], settings: Settings, url
     if settings.kafka.brokers:
         topics |= {*settings.kafka.parts_topics, settings.kafka.summaries_topic}
         yield metric.KAFKA_CONNECTED(board.kafka_connected)
+    for name, status in board.folders.items():
+        topics.add(topic_of(name))
+        yield metric.FOLDER_REACHABLE(status.fault is None, name)
+        yield metric.FOLDER_WAITING(status.waiting, name)
+        yield metric.FOLDER_BAD(len(status.bad_files), name)
     for topic in sorted(topics):
         yield metric.REJECTED(board.rejections[topic], topic)
         yield metric.REJECTED_KEPT(board.kept_rejections.get(topic, 0), topic)

@@ -47,6 +47,14 @@ def monitor_troubles(board: Board, settings: Settings, disk_free: float, told: C
         title = f"The monitor has {disk_free / 1e9:.1f} GB of disk left"
         yield Trouble("disk", 15, title, "It stops when the disk is full.", "The monitor's disk has room again")
     yield from _kafka_troubles(board, settings, told) if settings.kafka.brokers else ()
+    for name, folder in board.folders.items():
+        if fault := folder.fault:
+            subject, text = f"The folder {name}", f"No new parts are coming from it: {fault}."
+            yield Trouble(f"folder {name}", 15, f"{subject} is out of reach", text, f"{subject} can be read again")
+        if bad := folder.bad_files:
+            title, file = f"{counted(len(bad), 'file')} in the folder {name} cannot be read", min(bad)
+            text = f"Their parts are not watched. The reason for {file}: {bad[file].rstrip('.')}."
+            yield Trouble(f"files in {name}", 30, title, text, f"All files in the folder {name} are read again")
     for name, delivery in board.notifications.items():
         if delivery.failure:
             subject, text = f"Notifications to {name}", f"They are kept and tried again, but {delivery.failure}."

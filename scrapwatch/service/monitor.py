@@ -3,10 +3,12 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from functools import partial
 
 from scrapwatch.engine.engine import Engine
 from scrapwatch.engine.scheduler import Scheduler
 from scrapwatch.engine.workers import start_workers
+from scrapwatch.folders.follower import Follower
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed, watch_signals
 from scrapwatch.service.ledgers import Ledgers
@@ -28,6 +30,7 @@ class Monitor(Engine):
         self.desk = Desk(self)
         self.silence = Silence(database, settings, self.board)
         self.ledgers = Ledgers(database, settings, self.board)
+        self._followers = [Follower(name, settings, database, self.intake, self.board) for name in settings.folder]
         self._stop = threading.Event()
         remove_unfinished_backups(database)
 
@@ -45,6 +48,8 @@ class Monitor(Engine):
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
                 tasks.create_task(self.desk.run())
+                for follower in self._followers:
+                    tasks.create_task(self._in_thread(partial(follower.run, self._stop)))
                 tasks.create_task(self.silence.keep_watching())
                 tasks.create_task(self.predictors.keep_predicting())
                 tasks.create_task(self.ledgers.keep_current())

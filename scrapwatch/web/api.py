@@ -92,6 +92,7 @@ async def status(request: web.Request) -> web.Response:
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
             "notifications": board.notifications,
+            "folders": {name: own.summary() for name, own in board.folders.items()},
             "measures": monitor.settings.measures,
             "lines": {
                 name: {

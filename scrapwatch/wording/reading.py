@@ -51,6 +51,14 @@ def plain_note(message: str) -> str:
     return re.sub(OPTION, lambda option: "the " + " ".join(re.findall("[a-z]+", option[0])), text)
 
 
+def in_keys(message: str) -> str:
+    """For whoever writes settings: with the mapping's key in place of each option."""
+    message = message.replace("--decimal point or --decimal comma", '`decimal`, as "." or ","')
+    message = message.replace("--day-first, --month-first or --year-first", '`date_order`, as "day", "month" or "year"')
+    message = re.sub(r"--ok (VALUE|'')", lambda ok: "`good`" if ok[1] == "VALUE" else '`good = [""]`', message)
+    return re.sub(OPTION, lambda option: f"`{ASKS[option[0]][0]}`" if option[0] in ASKS else option[0], message)
+
+
 def question(message: str) -> Question:
     asks = asked_in(message)
     advice = dict.fromkeys(text for key, text in ASKS.values() if key in asks and text and "good" not in asks)

@@ -108,7 +108,11 @@ def _source(path: Path, name: str, layout: Layout) -> Source:
         with path.open("rb") as file:
             if file.read(len(parquet.MAGIC) + 1) in parquet.STARTS:
                 return Source(name, "parquet", path)
-    data = read_bytes(path)
+    return source_of(read_bytes(path), name, layout)
+
+
+def source_of(data: bytes, name: str, layout: Layout) -> Source:
+    """`data` is unpacked. Raises InputError."""
     if data.startswith(parquet.STARTS):
         return Source(name, "parquet", data)
     if data.startswith((ZIP, OLD_EXCEL)):
@@ -117,6 +121,6 @@ def _source(path: Path, name: str, layout: Layout) -> Source:
     assumed = None if layout.encoding or text.isascii() or "utf" in encoding.lower() else encoding
     if text[:1000].lstrip().lower().startswith(("<?xml", "<html", "<!doctype", "<table")):
         raise InputError(f"{name} is XML or a web page: open it in a spreadsheet, and save it as xlsx or CSV")
-    if objects.is_json(text) or (text.strip() and JSON_SUFFIXES.intersection(path.suffixes)):
+    if objects.is_json(text) or (text.strip() and JSON_SUFFIXES.intersection(Path(name).suffixes)):
         return Source(name, "json", text, assumed)
     return Source(name, "aqdef" if aqdef.is_aqdef(text) else "delimited", text, assumed)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
+from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.intake import HTTP, HTTP_RECORDS, Message
 from scrapwatch.notify.notice import Audience
 from stream.sources.kafka.connection import Connection
@@ -33,6 +34,14 @@ def test_a_trouble_is_told_once_it_has_lasted_and_its_end_too_across_flickers_an
     office.board.kafka_connected = True
     [end] = office.heard(minutes=60)
     assert (end.subject, end.whole["type"], "lasted from" in end.text) == ("Kafka can be read again", "success", True)
+
+
+def test_a_folder_that_is_out_of_reach_and_its_bad_files(office):
+    status = office.board.folders["cmm"] = FolderStatus("cmm", unreachable="no route", bad_files={"a.dfq": "damaged"})
+    assert office.subjects(minutes=16) == ["The folder cmm is out of reach"]
+    assert office.subjects(minutes=15) == ["1 file in the folder cmm cannot be read"]
+    status.unreachable = None
+    assert office.subjects(minutes=10) == ["The folder cmm can be read again"]
 
 
 def test_a_database_that_fails_is_told_of_without_it(office):

@@ -1,0 +1,23 @@
+"""What one reading of a file gave."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from stream.mapping.rows import Cell
+from stream.sources.folder.contents import Contents
+from stream.sources.folder.listing import Entry
+
+
+@dataclass
+class Piece:
+    name: str
+    entry: Entry
+    contents: Contents
+    digests: list[int]
+    again: bool  # a file of this name has been read before
+
+    def sample(self, most: int) -> list[dict[str, Cell]]:
+        """Rows from all over it, the first and the last among them."""
+        rows = len(self.digests)
+        return list((self.contents if rows <= most else self.contents.only(np.linspace(0, rows - 1, most))).rows())

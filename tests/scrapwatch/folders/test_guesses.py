@@ -1,0 +1,117 @@
+"""How a gauge's files are read must not depend on which rows happen to come first."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+
+def one_by_one(plant, names, *lines, written=None):
+    """A file for each part, with a restart after each."""
+    for line in lines:
+        plant.write(f"{plant.now:.0f}.csv", f"{names}\n{line}\n", written=written)
+        plant.look()
+        assert not plant.rejected()
+        if not plant.status.bad_files:
+            plant.start()
+
+
+def days(plant):
+    return sorted(f"{time:%m-%d}" for time in plant.stored("time"))
+
+
+def test_an_open_order_of_day_and_month_waits_and_is_then_kept(plant):
+    one_by_one(plant, "Time,Bore", "03/03/2026 06:00,1.5", "03/04/2026 06:00,1.5")
+    assert days(plant) == ["03-03"]
+    assert "`date_order`" in str(plant.status.bad_files)
+    one_by_one(plant, "Time,Bore", "03/14/2026 06:00,1.5", "04/01/2026 06:00,1.5")
+    assert (days(plant), plant.status.bad_files) == (["03-03", "03-04", "03-14", "04-01"], {})
+
+
+@pytest.mark.parametrize("written", [(3, 4), (4, 3)])
+def test_the_day_on_which_a_file_was_written_settles_the_order(plant, written):
+    one_by_one(plant, "Time,Bore", "03/04/26 06:00,1.5", written=datetime(2026, *written, 6, tzinfo=UTC))
+    assert days(plant) == ["{:02}-{:02}".format(*written)]
+
+
+def test_a_decimal_comma_once_shown_holds_for_later_files(plant):
+    one_by_one(plant, "Nest;Bore;Result", "A;10;OK", "A;10,012;OK")
+    assert "`decimal`" in str(plant.status.bad_files)
+    one_by_one(plant, "Nest;Bore;Result", "A;10,5;OK", "A;9,998;OK")
+    assert sorted(plant.stored("Bore")) == [9.998, 10, 10.012, 10.5]
+
+
+@pytest.mark.parametrize(
+    ("names", "lines", "results"),
+    [
+        ("Result,Reason", ["OK,", "NOK,LEAK", "NOK,"], ["OK", "LEAK", "NOK"]),
+        ("Status,Error code", ["NG,17", "OK,0"], ["17", "OK"]),
+        ("Result,Nest", ["LEAK,A", "OK,A", "WELD,B"], ["LEAK", "OK", "WELD"]),
+        ("Failed,Nest", ["0,A", "1,A"], ["OK", "Failed"]),
+        ("Error code,Nest", ["0,A", "17,A"], ["OK", "17"]),
+        ("Status,Nest", [",A", "pass,A", "fail,A"], ["", "OK", "fail"]),
+    ],
+)
+def test_verdicts_whichever_comes_first(plant, names, lines, results):
+    one_by_one(plant, f"Bore,{names}", *(f"{at}.5,{line}" for at, line in enumerate(lines)))
+    assert ["".join(result) for _, result in sorted(plant.stored("Bore", "result"))] == results
+
+
+def test_one_flag_does_not_say_which_is_good(plant):
+    one_by_one(plant, "Bore,Result", "1.5,0")
+    assert plant.stored("result") == []
+    assert "`good`" in str(plant.status.bad_files)
+    plant.write("more.csv", "Bore,Result\n" + "1.6,1\n" * 40)
+    plant.look()
+    assert sorted(plant.stored("result")) == [["OK"]] * 40 + [["Result"]]
+
+
+def test_a_column_keeps_its_kind(plant):
+    names = "Serial,Force,Torque,Lot,Carrier,Gap,Checked"
+    lines = ["007,ERR,,0017,3,1.5 mm,", "8,51.5,2,1018,4,2.5 mm,06:00:00"]
+    one_by_one(plant, f"Time,{names}", *(f"2026-03-02 06:00,{line}" for line in lines))
+    assert plant.stored("part", *names.split(",")[1:])[1] == ("8", 51.5, 2, "1018", "4", 2.5, None)
+
+
+def test_the_number_of_a_drawing_does_not_make_all_parts_one(plant):
+    one_by_one(plant, "Part no,Bore", "A-4711,1.5", "A-4711,1.6", "A-4711,1.7")
+    one_by_one(plant, "Part,Length", "P1,1.5", "P2,1.6", "P3,1.7")
+    parts = plant.stored("part")
+    assert (len(set(parts)), parts[3:]) == (6, ["P1", "P2", "P3"])
+
+
+def test_a_bad_row_is_kept_and_stored_once_the_mapping_is_mended(plant):
+    keys = "part = 'sn'\nresult = 'state'\ntimezone = 'Europe/Berlin'\nline = { constant = 'coil' }\ngood = ['G']\n"
+    plant.start(mapping=keys + "bad = ['B']")
+    lines = ["A,02.03.2026 07:00,B", "B,31.02.2026 07:00,G", "C,02.03.2026 07:02,X", ",02.03.2026 07:03,G"]
+    plant.write("a.csv", "\n".join(["SN,Made,State", *lines, ""]))
+    plant.look()
+    assert [(time.hour, result) for time, result in plant.stored("time", "result", line="coil")] == [
+        (6, ["B"]),
+        (6, ["OK"]),
+    ]
+    assert [reason.split(": ")[0] for reason in plant.rejected()] == ["a.csv line 3", "a.csv line 4"]
+    plant.start(mapping=keys + "bad = ['B', 'X']")
+    assert plant.engine.intake.retry_rejected().stored == 1
+    assert (plant.look(), len(plant.rejected())) == (3, 1)
+
+
+def test_with_dates_alone_a_later_row_is_a_retest(plant):
+    plant.write("a.csv", "Serial,Date,Result\nA,2026-03-02,NOK\n")
+    plant.look()
+    plant.append("a.csv", "A,2026-03-02,OK\n")
+    plant.look()
+    first, second = plant.stored("time")
+    assert first < second
+    assert days(plant) == ["03-02"] * 2
+
+
+def test_changed_settings_leave_the_other_guesses_for_a_retry(plant):
+    plant.start(mapping="date_order = 'day'")
+    plant.write("a.csv", "Serial,Time,Bore,Nest\nA,03/03/2026 06:00,1.5,3\nB,03/14/2026 06:00,1.6,4\n")
+    plant.write("b.csv", "Serial,Time,Bore,Nest\nC,04/04/2026 06:00,1.5,3\n")
+    plant.look()
+    plant.start(mapping="date_order = 'month'\nignore = ['nest']")
+    plant.engine.intake.retry_rejected()
+    plant.look()
+    assert days(plant) == ["03-03", "03-14", "04-04"]
+    assert ("B", 1.6, None) in plant.stored("part", "Bore", "Nest")
