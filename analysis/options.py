@@ -1,12 +1,15 @@
 """What a user can say about the analysis of a line: the `[analysis]` table of the settings."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from msgspec import Meta, Struct
 
+from analysis.conditions.rules import Rules
 from analysis.quality.options import Measure
+from analysis.schedule import Duration
 from analysis.selection import PartTest
 from analysis.shifts import DaysOff, Shift
 
@@ -45,6 +48,18 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     scrap_cost: Cost | None = None  # of one part
     code_costs: dict[str, Cost] = {}  # where it differs by error code
     currency: str = ""
+    conditions_from: tuple[str, ...] = ()  # halls or other lines whose readings serve this line too
+    max_reading_age: dict[str, Duration] = {}  # by tag, in which `*` stands for any text
+    stays: dict[str, Duration] = {}  # by station: how long a part has been in it when its record is made
+
+    @property
+    def condition_rules(self) -> Rules:
+        max_ages, stays = (
+            {name: timedelta(seconds=own.total_seconds()) for name, own in table.items()}
+            for table in (self.max_reading_age, self.stays)
+        )
+        plain = (*self.ignore, *self.categories)
+        return Rules(sources=self.conditions_from, max_ages=max_ages, stays=stays, stations=self.stations, plain=plain)
 
     def __post_init__(self) -> None:
         try:

@@ -56,7 +56,7 @@ def fill(folder: Path, parts: int) -> None:
         number_ids = names.ids("line", "value", [f"v{n}" for n in range(NUMBERS)])
         text_ids = names.ids("line", "value", ["carrier", "lot"])
         names.save(cursor)
-        cursor.execute("INSERT INTO lines VALUES ('line', $1, $1)", [parts])
+        cursor.execute("INSERT INTO lines VALUES ('line', $1, $1, 0)", [parts])
         cursor.commit()
         for first in range(0, parts, BATCH):
             numbers = range(first, first + BATCH)

@@ -22,7 +22,8 @@ def check_outputs(args: Namespace, *targets: Path | None) -> None:
     from stream.sources.files import files_of  # Arrow would slow down commands that read no files
 
     given = [target for target in targets if target]
-    inputs = files_of([*args.files, *filter(None, map(vars(args).get, ("predict", "config")))]) if given else []
+    others = [*getattr(args, "conditions", ()), *filter(None, map(vars(args).get, ("predict", "config")))]
+    inputs = files_of([*args.files, *others]) if given else []
     for target in given:
         check_target(target)
         if sum(target.resolve() == other.resolve() for other in given) > 1:

@@ -17,7 +17,7 @@ from analysis.schedule import Duration, Schedule
 from scrapwatch.client import DEFAULT_PORT
 from scrapwatch.errors import UsageError
 from scrapwatch.notify.notice import Audience
-from stream.mapping.mapping import FILES, FOR_FILES, RECORDINGS, Mapping
+from stream.mapping.mapping import CONDITION_FILES, FILES, FOR_FILES, RECORDINGS, Mapping
 from stream.sources.folder.options import Folder
 from stream.sources.kafka.connection import Connection
 
@@ -75,9 +75,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
             "http",
             FILES,
             RECORDINGS,
+            CONDITION_FILES,
         }:
             raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among `kafka.parts_topics`')
-        for name, key in ((name, key) for name in self.mapping if name not in (FILES, RECORDINGS) for key in FOR_FILES):
+        topics = [name for name in self.mapping if name not in (FILES, RECORDINGS, CONDITION_FILES)]
+        for name, key in ((name, key) for name in topics for key in FOR_FILES):
             if getattr(self.mapping[name], key) not in (None, ()):
                 raise ValueError(f'`mapping."{name}".{key}` is for files only')
         for key, own in {"analysis": self.analysis, **{f'line."{n}"': own for n, own in self.line.items()}}.items():
@@ -107,6 +109,8 @@ def load(path: Path | str | None, every: str | None = None) -> Settings:
     kinds = {"line": Options, "measures": Measure, "mapping": Mapping, "notify": Audience, "folder": Folder}
     for section, kind in kinds.items():
         for name, table in tables[section].items() if isinstance(tables.get(section), dict) else ():
+            if (section, name) == ("mapping", CONDITION_FILES) and isinstance(table, dict):
+                table["conditions"] = True
             _convert(table, kind, path, f'{section}."{name}"')
             if section == "line":
                 tables[section][name] = shared | table

@@ -20,6 +20,7 @@ from storage.database import ARCHIVE_FOLDER, Cursor, Database
 from storage.dating import EARLIEST
 from storage.errors import ArchiveError, StorageError
 from storage.names import line_names
+from storage.record import NO_PART
 from storage.records import COMPONENTS, LATEST, with_names
 from storage.row import Row
 
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 def archive_line(database: Database, line: str, before: datetime, through_seq: int) -> None:
     """Archives the line's older rows. Records that arrived after `through_seq` stay."""
     # A station whose clock fell back sends old dates for young parts.
-    young = "FROM records WHERE line = $1 AND dated >= $2"
+    young = "FROM records WHERE line = $1 AND part != '' AND dated >= $2"
     needed = f"seq > (SELECT coalesce(min(seq), $3) {young}) AND part IN (SELECT part {young})"
     old = f"line = $1 AND dated < $2 AND seq <= $3 AND NOT ({needed})"
     _move(database, "records", line, old, [line, before, through_seq])
@@ -227,6 +228,7 @@ def whole_parts(
     for line in lines or [NO_LINE]:
         inside = whole_history(database, "records", [line], start, end, skip_missing=skip_missing)
         parts = pc.unique(pa.chunked_array([pc.unique(rows["part"]) for rows in inside]))
+        parts = parts.filter(pc.not_equal(parts, NO_PART))
         wider = widened(start, end, reach)
         yield from whole_history(database, "records", [line], *wider, parts=parts, skip_missing=skip_missing)
 

@@ -20,10 +20,11 @@ TICK = timedelta(microseconds=1)  # the least that stored times can differ by
 def date_rows(cursor: Cursor, rows: Sequence[Row], arrived: datetime) -> None:
     """Sets `dated` on each misdated row, to the time that its line had reached when it came."""
     latest = arrived + CLOCK_SKEW
-    doubtful = {row.line for row in rows if not row.dated and not EARLIEST <= row.time <= latest}
+    # A historian has a clock of its own, and says nothing about how far the parts' records have come.
+    doubtful = {(row.line, not row.part) for row in rows if not row.dated and not EARLIEST <= row.time <= latest}
     by_line = defaultdict(list)
     for row in rows if doubtful else ():
-        by_line[row.line].append(row)
+        by_line[row.line, not row.part].append(row)
     for line in doubtful:
         _date_line(cursor, by_line[line], arrived)
 
@@ -32,8 +33,8 @@ def _date_line(cursor: Cursor, rows: list[Row], arrived: datetime) -> None:
     query = """
         SELECT station, arg_max(epoch(time) - epoch(arrived), seq),
                min(epoch(arrived) - epoch(time)) FILTER (time = dated)
-        FROM records WHERE line = ? AND seq > ? GROUP BY station"""
-    recent = cursor.execute(query, [rows[0].line, rows[0].seq - RECENT_ARRIVALS]).fetchall()
+        FROM records WHERE line = ? AND (part = '') = ? AND seq > ? GROUP BY station"""
+    recent = cursor.execute(query, [rows[0].line, not rows[0].part, rows[0].seq - RECENT_ARRIVALS]).fetchall()
     leads = {station: lead for station, lead, _ in recent}
     leads |= {row.station: (row.time - arrived).total_seconds() for row in rows}
     on_time = {station for station, lead in leads.items() if abs(lead) <= CLOCK_SKEW.total_seconds()}

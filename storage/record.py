@@ -7,6 +7,8 @@ from msgspec import Struct
 
 OK = "OK"
 DEFAULT_LINE = "line"
+NO_PART = ""  # that of a record of conditions, whose `values` hold from its time on
+NOT_READ = ""  # among conditions: the reading before holds no more
 
 
 class Component(Struct, frozen=True, gc=False):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,7 +23,7 @@ MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("texts", "text_ids", "texts", "value"),
     ("measured", "measure_ids", "measures", "measure"),
 )
-_IN_SPAN = "FROM records WHERE line = $1 AND dated > $2 AND dated <= $3"
+_IN_SPAN = "FROM records WHERE line = $1 AND part != '' AND dated > $2 AND dated <= $3"
 # Serials that come round stand for many parts each, so each station's verdicts are counted too.
 _NEWEST_PARTS = f"""
     SELECT part, min(dated) AS first, max(dated) AS last {_IN_SPAN} {{0}} AND dated >= (
@@ -48,12 +48,22 @@ _EARLIER = """
     )"""
 
 
+class Readings(NamedTuple):
+    """The conditions around a line's parts, and how they are to be joined."""
+
+    line: str
+    tables: list[pa.Table]  # of the line, and of those that serve it
+    rules: Any  # analysis.conditions.rules.Rules
+    at_every_station: bool
+
+
 class Span(NamedTuple):
     """The parts on a line from `start` to `end`. Older parts with the same serials may be among the records."""
 
     records: pa.Table
     start: datetime
     end: datetime
+    readings: Readings | None = None
 
 
 def count_records(database: Database) -> int:
@@ -62,9 +72,9 @@ def count_records(database: Database) -> int:
 
 
 def list_lines(database: Database, first: int, proving_records: int, most: int) -> list[tuple[str, int, int]]:
-    """The `first` lines, and later ones with enough records. Each has its records' count and its last arrival."""
-    query = """SELECT line, records, last_seq FROM lines WHERE records > 0
-               QUALIFY row_number() OVER (ORDER BY rowid) <= ? OR records >= ?
+    """The `first` lines, and later ones with enough records. Each has its parts' records and its last arrival."""
+    query = """SELECT line, records - readings, last_seq FROM lines WHERE records > readings
+               QUALIFY row_number() OVER (ORDER BY rowid) <= ? OR records - readings >= ?
                ORDER BY line IN (SELECT line FROM states) DESC, rowid LIMIT ?"""
     return database.rows(query, first, proving_records, most)
 
@@ -86,7 +96,8 @@ def hours(
     """For each hour with records, in order: its newest record's time, and its number of parts."""
     query = """
         SELECT max(dated) AS newest, count(DISTINCT part) FROM records
-        WHERE line = ? AND dated > ? AND dated < ? AND seq > ? GROUP BY epoch_us(dated) // 3600000000 ORDER BY newest"""
+        WHERE line = ? AND part != '' AND dated > ? AND dated < ? AND seq > ?
+        GROUP BY epoch_us(dated) // 3600000000 ORDER BY newest"""
     return database.rows(query, line, after, before, arrived_after)
 
 
@@ -98,7 +109,7 @@ def misdated_share(database: Database, line: str, last_seq: int) -> float:
                 NOT measurement AND dated < max(dated) OVER (PARTITION BY part ORDER BY seq) - INTERVAL 1 DAY
             ) AS wrong FROM (
                 SELECT seq, part, time, dated, len(measures) > 0 AS measurement FROM records
-                WHERE line = ? AND seq > ? ORDER BY seq DESC LIMIT 1000
+                WHERE line = ? AND part != '' AND seq > ? ORDER BY seq DESC LIMIT 1000
             )
         )"""
     return database.rows(query, line, last_seq - 100_000)[0][0]
@@ -142,7 +153,7 @@ def first_arrival(database: Database, line: str, start: datetime) -> int:
 def read_arrivals(database: Database, line: str, after: int, through: int) -> Span:
     """The parts that got a record in this range of arrivals."""
     with database.reading() as cursor:
-        query = "SELECT part, dated AS first FROM records WHERE line = ? AND seq > ? AND seq <= ?"
+        query = "SELECT part, dated AS first FROM records WHERE line = ? AND part != '' AND seq > ? AND seq <= ?"
         return _whole(cursor, line, arrow(cursor, query, line, after, through), LATEST)
 
 
@@ -179,6 +190,6 @@ def station_delays(database: Database, line: str, start: datetime) -> dict[str, 
     query = """
         SELECT station, quantile_cont(delay, 0.99) FROM (
             SELECT station, epoch(least(max(dated) OVER (ORDER BY seq), arrived) - dated) AS delay
-            FROM records WHERE line = ? AND dated > ? AND dated <= arrived
+            FROM records WHERE line = ? AND part != '' AND dated > ? AND dated <= arrived
         ) GROUP BY station"""
     return dict(database.rows(query, line, start))

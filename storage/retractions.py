@@ -17,7 +17,7 @@ from storage.names import free_unused_names
 from storage.predictions import forget_measurements
 from storage.recall import recall
 from storage.recomputing import ask_to_recompute, first_window_misled
-from storage.record import Record, named_components
+from storage.record import NO_PART, Record, named_components
 from storage.records import LATEST
 from storage.row import Row, row_of
 from storage.sends import list_sends, reorder_corrections, repeats
@@ -26,6 +26,8 @@ BEGINNING = datetime(2, 1, 1, tzinfo=UTC)
 KEYS: dict[Source, list[str]] = {"records": ["seq"], "predictions": ["line", "part", "measure", "time"]}
 Sift = Callable[[pa.Table], tuple[pa.Table, pa.Table]]
 """Gives the rows that are meant, and those among them that go."""
+Served = Callable[[str], Sequence[str]]
+"""Gives the other lines that take their conditions from this line or hall."""
 
 
 class Choice(Struct, frozen=True, kw_only=True):
@@ -62,6 +64,8 @@ class Share(NamedTuple):
     last: datetime
     rewound: datetime  # the findings are worked out again from here on
     serials: pa.Array  # of those that go
+    readings: int  # how many of those that go are of conditions
+    served: dict[str, datetime]  # the other lines that these held for, each with its `rewound`
 
 
 def list_retractions(database: Database) -> list[Retraction]:
@@ -73,7 +77,7 @@ def standing_retractions(database: Database) -> list[Retraction]:
     return [own for own in list_retractions(database) if not own.undone]
 
 
-def survey(database: Database, choice: Choice, *, skip_missing: bool = False) -> list[Share]:
+def survey(database: Database, choice: Choice, served: Served, *, skip_missing: bool = False) -> list[Share]:
     """Changes nothing. Raises ArchiveError."""
     shares = []
     for line, start, end, sift in _spans(database, choice):
@@ -85,10 +89,12 @@ def survey(database: Database, choice: Choice, *, skip_missing: bool = False) ->
         if len(meant):
             times = pc.min(meant["dated"]), pc.max(meant["dated"]), pc.min(meant["arrived"])
             first, last, arrived = (time.as_py() for time in times)
+            readings = len(going.filter(pc.field("part") == NO_PART))
             with database.reading() as cursor:
                 rewound = first_window_misled(cursor, line, first, arrived)
-            serials = pc.unique(going["part"])
-            shares.append(Share(line, len(going), len(meant) - len(going), first, last, rewound, serials))
+                others = {own: first_window_misled(cursor, own, first, arrived) for own in served(line) if readings}
+            counts, serials = (len(going), len(meant) - len(going)), pc.unique(going["part"])
+            shares.append(Share(line, *counts, first, last, rewound, serials, readings, others))
     return shares
 
 
@@ -117,12 +123,14 @@ def take_back(database: Database, retraction: Retraction, shares: Sequence[Share
         for file in files:
             cursor.execute("INSERT INTO archives VALUES (?, ?, ?, ?, ?)", file)
         insert(cursor, "retractions", pa.Table.from_pylist([asdict(retraction)]))
-        for line, records, *_, rewound, serials in shares:
+        for line, records, *_, rewound, serials, readings, served in shares:
             if reorder_corrections(cursor, line) or records:
-                cursor.execute("UPDATE lines SET records = records - ? WHERE line = ?", [records, line])
+                for name, since in (served if _is_hall(cursor, line) else {line: rewound} | served).items():
+                    ask_to_recompute(cursor, name, since)
+                query = "UPDATE lines SET records = records - ?, readings = readings - ? WHERE line = ?"
+                cursor.execute(query, [records, readings, line])
                 forget_measurements(cursor, line, serials)
                 free_unused_names(cursor, line)
-                ask_to_recompute(cursor, line, rewound)
 
 
 def retracted_rows(database: Database, retraction: Retraction) -> Iterator[list[Row]]:
@@ -131,7 +139,7 @@ def retracted_rows(database: Database, retraction: Retraction) -> Iterator[list[
         yield sorted(map(_row, rows.to_pylist()), key=lambda row: row.turn)
 
 
-def finish_undoing(database: Database, retraction: Retraction) -> None:
+def finish_undoing(database: Database, retraction: Retraction, served: Served) -> None:
     """Once the records are back. Until this has committed, an undo can be run again."""
     folder = _folder(retraction.id)
     for line, start, end, _ in _spans(database, retraction):
@@ -144,12 +152,19 @@ def finish_undoing(database: Database, retraction: Retraction) -> None:
         spans = "SELECT line, min(first) FROM archives WHERE starts_with(path, ?) GROUP BY line"
         for line, first in cursor.execute(spans, [folder]).fetchall():
             reorder_corrections(cursor, line)
-            ask_to_recompute(cursor, line, first_window_misled(cursor, line, first, retraction.time))
+            for name in [*([] if _is_hall(cursor, line) else [line]), *served(line)]:
+                ask_to_recompute(cursor, name, first_window_misled(cursor, name, first, retraction.time))
         paths = cursor.execute("DELETE FROM archives WHERE starts_with(path, ?) RETURNING path", [folder]).fetchall()
     with suppress(OSError):
         for (path,) in paths:
             (database.folder / path).unlink()
         (database.folder / folder).rmdir()
+
+
+def _is_hall(cursor: Cursor, line: str) -> bool:
+    """It has readings and no parts, and so no findings."""
+    query = "FROM lines WHERE line = ? AND readings > 0 AND readings = records"
+    return bool(cursor.execute(query, [line]).fetchall())
 
 
 def _spans(database: Database, choice: Choice) -> Iterator[tuple[str, datetime, datetime, Sift]]:

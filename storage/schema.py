@@ -160,4 +160,8 @@ MIGRATIONS: tuple[Step, ...] = (
         folder VARCHAR NOT NULL, kind VARCHAR NOT NULL, name VARCHAR NOT NULL, body VARCHAR NOT NULL
     );
     """,
+    """
+    -- How many of a line's records are of conditions. Their `part` is empty.
+    ALTER TABLE lines ADD COLUMN readings BIGINT DEFAULT 0;
+    """,
 )

@@ -32,6 +32,7 @@ class Slice(Struct, frozen=True, kw_only=True):
     last_seen: datetime
     serials: tuple[str, str]  # the lowest and the highest
     cleared: dict[int, int]  # see analysis.parts.finished
+    conditions: tuple[str, ...] = ()  # the features that readings gave its parts
     faults: tuple[str, ...] = ()  # archives that could not be read
 
 

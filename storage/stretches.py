@@ -11,12 +11,13 @@ from storage.archive import read_archive, widened
 from storage.database import Cursor, Database, arrow
 from storage.errors import ArchiveError
 from storage.names import line_names
+from storage.record import NO_PART
 from storage.records import MAPS, with_names
 
 COLUMNS = ["seq", "turn", "arrived", "line", "part", "time", "dated", "station", "result", "components"]
 NEAREST = 6  # of a serial's records of one kind outside a stretch; further ones are other parts', as serials come round
 _STORED = f"SELECT {', '.join(COLUMNS)}, {', '.join(name for own in MAPS for name in own[1:3])} FROM records"
-_OWN = "line = $1 AND dated >= $2 AND dated < $3 AND seq <= $4"
+_OWN = "line = $1 AND part != '' AND dated >= $2 AND dated < $3 AND seq <= $4"
 Spans = dict[str, tuple[datetime, datetime]]
 
 
@@ -30,24 +31,30 @@ class Standing(NamedTuple):
     retracted: str  # changes with each retraction, and each undoing
     arrived_then: datetime | None  # of the record that was asked about
     news: pa.Table  # `part` and `dated` of those that came after it
+    new_readings: tuple[datetime, datetime] | None  # the first and the last time among those that came after it
 
 
-def standing(database: Database, line: str, after: int) -> Standing:
+def standing(database: Database, line: str, after: int, sources: Sequence[str] = ()) -> Standing:
+    """The readings of the `sources` count as the line's own."""
     query = """SELECT
-        coalesce((SELECT records FROM lines WHERE line = $1), 0) AS records,
-        coalesce((SELECT last_seq FROM lines WHERE line = $1), 0) AS through,
+        coalesce((SELECT records - readings FROM lines WHERE line = $1), 0) AS records,
+        coalesce((SELECT max(last_seq) FROM lines WHERE line IN $2), 0) AS through,
         least((SELECT min(dated) FROM records WHERE line = $1),
               (SELECT min(first) FROM archives WHERE line = $1 AND source = 'records')),
         (SELECT coalesce(string_agg(path ORDER BY path), '') FROM archives
-         WHERE line = $1 AND source = 'retracted records')"""
+         WHERE line IN $2 AND source = 'retracted records')"""
+    lines = [line, *sources]
     with database.reading() as cursor:
-        [(records, through, earliest, retracted)] = cursor.execute(query, [line]).fetchall()
+        [(records, through, earliest, retracted)] = cursor.execute(query, [line, lines]).fetchall()
         arrived, then = (
             cursor.execute("SELECT min(arrived) FROM records WHERE seq = ?", [seq]).fetchall()[0][0]
             for seq in (through, after)
         )
-        news = arrow(cursor, "SELECT part, dated FROM records WHERE line = ? AND seq > ?", line, after or through)
-    return Standing(records, through, arrived, earliest, retracted, then, news)
+        query = "SELECT part, dated FROM records WHERE line = ? AND part != '' AND seq > ?"
+        news = arrow(cursor, query, line, after or through)
+        query = "SELECT min(dated), max(dated) FROM records WHERE line IN ? AND part = '' AND seq > ?"
+        [(first, last)] = cursor.execute(query, [lines, after or through]).fetchall()
+    return Standing(records, through, arrived, earliest, retracted, then, news, first and (first, last))
 
 
 def spans_to_search(database: Database, serial: str) -> tuple[Spans, Spans]:
@@ -70,12 +77,13 @@ def similar_serials(database: Database, text: str, most: int) -> list[str]:
 def record_times(database: Database, line: str, start: datetime, end: datetime) -> tuple[pa.ChunkedArray, int]:
     """In no order; and how many stations they are from."""
     with database.reading() as cursor:
-        query = "SELECT dated, station FROM records WHERE line = ? AND dated >= ? AND dated < ?"
+        query = "SELECT dated, station FROM records WHERE line = ? AND part != '' AND dated >= ? AND dated < ?"
         own = arrow(cursor, query, line, start, end)
         times, stations = [own["dated"]], set(pc.unique(own["station"]).to_pylist())
         for path in _archives(cursor, line, start, end):
-            if rows := _readable(database, path, [], ["seq", "time", "dated", "station"]):
-                times.append(rows.filter(_between(start, end))["dated"].cast(own["dated"].type))
+            if rows := _readable(database, path, [], ["seq", "part", "time", "dated", "station"]):
+                rows = rows.filter(_between(start, end))
+                times.append(rows["dated"].cast(own["dated"].type))
                 stations |= set(pc.unique(rows["station"]).to_pylist())
     return pa.chunked_array([chunk for one in times for chunk in one.chunks], times[0].type), len(stations)
 
@@ -158,4 +166,5 @@ def _readable(
 
 
 def _between(start: datetime, end: datetime) -> pc.Expression:
-    return (pc.field("dated") >= start) & (pc.field("dated") < end)
+    """The records of parts in that span."""
+    return (pc.field("dated") >= start) & (pc.field("dated") < end) & (pc.field("part") != NO_PART)

@@ -35,7 +35,7 @@ class WriteBatch:
 class Appended(NamedTuple):
     rows: list[Row]  # those that were new
     rejections: list[Rejection]
-    totals: dict[str, int]  # the records that each of the new rows' lines now has
+    totals: dict[str, int]  # the records of parts that each of the new rows' lines now has
 
 
 class Writer:
@@ -110,12 +110,14 @@ class Writer:
             table = table.append_column("components", named)
         # A window reads one line, and skips the others faster where they lie in runs.
         insert(cursor, "records", table.sort_by("line") if len(set(lines.values())) > 1 else table)
-        cursor.register("counted", table.select(["line", "seq"]))
+        cursor.register("counted", table.select(["line", "seq", "part"]))
         cursor.execute("""
-            INSERT INTO lines SELECT line, count(*), max(seq) FROM counted GROUP BY line
-            ON CONFLICT DO UPDATE SET records = records + excluded.records, last_seq = excluded.last_seq
+            INSERT INTO lines SELECT line, count(*), max(seq), countif(part = '') FROM counted GROUP BY line
+            ON CONFLICT DO UPDATE SET records = records + excluded.records, last_seq = excluded.last_seq,
+                                      readings = readings + excluded.readings
         """)
-        return dict(cursor.execute("SELECT line, records FROM lines WHERE last_seq > ?", [self.seq]).fetchall())
+        totals = "SELECT line, records - readings FROM lines WHERE last_seq > ?"
+        return dict(cursor.execute(totals, [self.seq]).fetchall())
 
 
 def _number_lists(packed: list[bytes]) -> pa.Array:

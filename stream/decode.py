@@ -12,7 +12,7 @@ import msgspec
 
 from analysis.vocabulary import GOOD, PENDING, plain
 from storage.name_cache import NameCache
-from storage.record import DEFAULT_LINE, OK, Component, Record
+from storage.record import DEFAULT_LINE, NOT_READ, OK, Component, Record
 from stream.errors import InputError
 from stream.limits import MAX_COMPONENTS_PER_RECORD, MAX_NAME_LENGTH, MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 
@@ -28,14 +28,15 @@ class ComponentFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
 class RecordFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     """Unknown fields are refused: a misspelt `result` would leave every part pending in silence."""
 
-    part: str | int
     time: datetime
+    part: str | int | None = None
     line: str | int | None = None
     station: str | int | None = None
     values: dict[str, float | str | bool | None] | None = None
     result: str | list[str] | None = None
     measured: dict[str, float | None] | None = None
     components: dict[str, ComponentFields | None] | None = None
+    conditions: dict[str, float | str | bool | None] | None = None
 
 
 _decoder = msgspec.json.Decoder(RecordFields)
@@ -44,7 +45,10 @@ _clean: NameCache[tuple[str, ...]] = NameCache()
 
 
 def encode(record: Record) -> bytes:
-    return _encoder.encode(record)
+    if record.part:
+        return _encoder.encode(record)
+    station = {"station": record.station} if record.station else {}
+    return _encoder.encode({"line": record.line, "time": record.time, **station, "conditions": record.values})
 
 
 def decode(payload: bytes) -> Record:
@@ -89,7 +93,16 @@ def _with_unread_values(payload: bytes, error: Exception) -> Any:
 
 
 def checked(message: RecordFields) -> Record:
-    if not (part := _name(message.part, "part")):
+    part = _name(message.part, "part")
+    if message.conditions is not None:
+        if part or message.values or message.result or message.measured or message.components:
+            raise InputError(
+                "`conditions` hold for all parts, so their record has only `line`, `station` and `time` besides; "
+                "what was read for one part belongs in its `values`"
+            )
+    elif message.part is None:
+        raise InputError("not a record: it has neither `part` nor `conditions`")
+    elif not part:
         raise InputError("`part` is empty")
     if message.time.tzinfo is None:
         raise InputError("`time` has no zone: end it in Z or an offset, or give the topic's mapping a `timezone`")
@@ -102,11 +115,21 @@ def checked(message: RecordFields) -> Record:
         part=part,
         time=time,
         station=_name(message.station, "station"),
-        values=_values(message.values),
+        values=_values(message.values) if part else _conditions(message.conditions),
         result=_result(message.result),
         measured=_values(message.measured),
         components=_components(message.components) if message.components else {},
     )
+
+
+def _conditions(given: dict[str, Any] | None) -> dict[str, Any]:
+    """A tag that was not read stays, since that ends the reading before it."""
+    if not given:
+        raise InputError("`conditions` is empty")
+    values = _values(dict(given))
+    if len(values) == len(given):
+        return values
+    return {name: values.get(name, NOT_READ) for name in _clean_names(tuple(given)) or given}
 
 
 def _components(given: dict[str, ComponentFields | None]) -> dict[str, Component]:

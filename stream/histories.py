@@ -7,11 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.conditions.join import Tags, with_conditions
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
-from storage.record import Record, stored_components
-from storage.records import COMPONENTS, Span
+from storage.record import NO_PART, Record, stored_components
+from storage.records import COMPONENTS, Readings, Span
 from stream.junk import usable_names, with_real_stations
+from stream.readings import serving, tags_by_line
 
 ARCHIVE = pa.schema(
     {
@@ -40,6 +42,10 @@ def is_archive(schema: pa.Schema) -> bool:
 
 def history_of(records: Iterable[Record]) -> dict[str, History]:
     """By line. The records are in order of arrival."""
+    return archive_histories(as_archive(records))
+
+
+def as_archive(records: Iterable[Record]) -> pa.Table:
     rows = []
     for seq, record in enumerate(records):
         values = list(zip(record.features, record.values.values(), strict=True))
@@ -48,15 +54,30 @@ def history_of(records: Iterable[Record]) -> dict[str, History]:
         fields = (seq, seq, record.line, record.part, record.time, record.time, record.station, record.codes)
         cells = (numbers, texts, record.measured, stored_components(record.components))
         rows.append(dict(zip(ARCHIVE.names, (*fields, *cells), strict=True)))
-    return archive_histories(pa.Table.from_pylist(rows, ARCHIVE))
+    return pa.Table.from_pylist(rows, ARCHIVE)
 
 
 def archive_histories(table: pa.Table) -> dict[str, History]:
+    """Of the parts. Records of conditions are left to `archive_tags`."""
+    if pc.any(is_reading := pc.equal(table["part"], NO_PART)).as_py():
+        table = table.filter(pc.invert(is_reading))
     return {line: line_history(rows) for line, rows in _split(table, "line").items()}
 
 
+def archive_tags(table: pa.Table) -> dict[str, Tags]:
+    return tags_by_line([table.filter(pc.field("part") == NO_PART)])
+
+
 def parts_of(span: Span) -> Parts:
-    return assemble(line_history(span.records), (span.start, span.end))
+    history = line_history(span.records)
+    return with_stored_conditions(assemble(history, (span.start, span.end)), history, span.readings)
+
+
+def with_stored_conditions(parts: Parts, history: History, readings: Readings | None) -> Parts:
+    if readings is None:
+        return parts
+    tags = serving(tags_by_line(readings.tables), readings.line, readings.rules.sources)
+    return with_conditions(parts, history, tags, readings.rules, at_every_station=readings.at_every_station)
 
 
 def line_history(table: pa.Table) -> History:

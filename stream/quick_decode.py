@@ -59,7 +59,7 @@ class QuickDecoder:
     def learn(self, row: Row) -> None:
         """Takes a row that went the long way, and whose names may be stored."""
         key, shape = (row.line, row.station), row.shape
-        if (count := len(shape.names)) > MOST_VALUES:
+        if (count := len(shape.names)) > MOST_VALUES or not row.part:
             return
         last, run = self._runs.get(key, (shape, 0))
         _, run = self._runs.keep(key, (shape, run + 1 if last is shape else 1), count)
@@ -79,7 +79,7 @@ def _row(payload: bytes, layout: _Layout) -> Row | None:
         record = checked(message)
     except FAULTS:
         return None
-    if given is None or record.measured or record.line != line or record.station != station:
+    if given is None or record.measured or not record.part or record.line != line or record.station != station:
         return None
     values = astuple(given)
     texts = tuple(map(value_text, shape.texts(values)))

@@ -34,6 +34,7 @@ class Parts:
     stations: Mapping[str, str]  # the station of each feature; WHOLE_PART where its records name none
     timed: bool = True
     record_rows: Mapping[str, np.ndarray] = field(default_factory=dict)  # by station: each record's row, or -1
+    conditions: frozenset[str] = frozenset()  # the features that are readings by time, which no station sent
 
     def keys(self, rows: np.ndarray) -> pd.Series:
         """Names that tell these parts from others with their serials."""

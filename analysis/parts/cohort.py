@@ -90,7 +90,7 @@ def _visited(parts: Parts, stations: list[str]) -> np.ndarray:
 def _measured(parts: Parts, route: Route, stations: list[str]) -> np.ndarray:
     """The parts with any value from these stations."""
     own = [name for name, station in route.stations.items() if station in stations and station not in parts.visits]
-    return with_values(parts.features[own])
+    return with_values(parts.features[[name for name in own if name not in parts.conditions]])
 
 
 def _check_times(parts: Parts, verdicts: Verdicts, checks: list[str], later: list[str]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -94,7 +94,7 @@ class Datasets:
         self.scrapped = pooled.parts_with(~pooled.saying(OK))
         self.good_rows = np.flatnonzero(_finished(parts, pooled) & ~self.scrapped)
         failed = {code: pooled.row[pooled.saying(code)] for code in pooled.error_codes()}
-        self.gaps = find_gaps(parts.features, self.good_rows, failed)
+        self.gaps = _gaps_of_sent(parts, self.good_rows, failed)
         self.route = find_route(parts, pooled, self.gaps, options)
         self._pools: dict[str, tuple[Cohort, np.ndarray]] = {}
 
@@ -128,7 +128,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
 
     reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(options.ignore, "ignored as asked")
     columns = {name: column for name, column in parts.features.items() if name not in reasons}
-    waiting = _awaiting_values(columns, route, cohort)
+    waiting = _awaiting_values({n: own for n, own in columns.items() if n not in parts.conditions}, route, cohort)
     rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting & ~cohort.too_new), cohort.time)
     unordered = _sorted_by(parts, rows, cohort, columns)
     rows = rows[shuffled(cohort.time[rows], timed=parts.timed)] if unordered else rows
@@ -153,7 +153,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
             usable[name] = own
     features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
 
-    at_check = _at_check(parts, route, gaps, code) - set(options.upstream)
+    at_check = _at_check(parts, route, gaps, code) - {*options.upstream, *parts.conditions}
     if code in options.defining:
         defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
     else:
@@ -181,6 +181,16 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
         steps=route.steps,
         ordered=not unordered,
     )
+
+
+def _gaps_of_sent(parts: Parts, good: np.ndarray, failed: Mapping[str, np.ndarray]) -> dict[str, Gaps]:
+    """A condition is there however far a part got, and many parts share its value, so it shows nothing of the route."""
+    if not parts.conditions:
+        return find_gaps(parts.features, good, failed)
+    sent = ~parts.features.columns.isin(parts.conditions)
+    places = np.where(sent, np.cumsum(sent) - 1, -1)
+    found = find_gaps(parts.features.loc[:, sent], good, failed)
+    return {code: Gaps(*(np.append(own, False)[places] for own in astuple(gaps))) for code, gaps in found.items()}
 
 
 def _sorted_by(parts: Parts, rows: np.ndarray, cohort: Cohort, names: Collection[str]) -> str | None:

@@ -31,8 +31,9 @@ class Route:
 def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], options: Options) -> Route:
     """Settings count first, then the records' times, then what failed parts lack, then the stations' names."""
     named = {*options.stations, *options.checks.values(), *parts.visits.columns} - {WHOLE_PART}
-    stations = stations_of(parts.stations, named, options.station_pattern)
-    of_feature = np.array([stations[name] for name in parts.features], dtype=object)
+    sent = {name: station for name, station in parts.stations.items() if name not in parts.conditions}
+    stations = {**parts.stations, **stations_of(sent, named, options.station_pattern)}
+    of_feature = np.array([stations[name] if name in sent else None for name in parts.features], dtype=object)
     members = {name: of_feature == name for name in sorted({*named, *stations.values()} - {WHOLE_PART}, key=natural)}
 
     reached, missed = {}, {}

@@ -57,9 +57,10 @@ def choice_of(args: Namespace, *, excluding: bool = True, later: tuple[PartTest,
     """With the settings' `exclude`, unless told otherwise."""
     check_span(args.since, args.until)
     settings = with_zone(load(args.config), args)
-    default, *lines = (
-        own if excluding else replace(own, exclude=()) for own in (settings.analysis, *settings.line.values())
-    )
+    given: dict[str, tuple[str, ...]] = {} if excluding else {"exclude": ()}
+    if named := [name.strip() for names in getattr(args, "stations", ()) for name in names.split(",")]:
+        given["stations"] = tuple(named)  # their order says when a part was at one that sends only conditions
+    default, *lines = (replace(own, **given) for own in (settings.analysis, *settings.line.values()))
     return Choice(
         tuple(args.where), args.since, args.until, default, dict(zip(settings.line, lines, strict=True)), later
     )

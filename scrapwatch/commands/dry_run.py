@@ -72,16 +72,15 @@ def _show_topic(topic: str, messages: list[Any], mapping: Mapping | None) -> int
 
 def _described(record: Record | None) -> Iterator[tuple[str, str]]:
     if record is None:
-        yield "skipped", "a tombstone or a deleted row: nothing to store"
+        yield "skipped", "a tombstone, a deleted row or a tag that is left out: nothing to store"
         return
-    yield "part", record.part
+    yield "part", record.part or "none: these are conditions, which hold for all parts"
     yield "line", record.line
-    yield "station", record.station or "none: the record covers the whole part"
+    yield "station", record.station or f"none: the record covers the whole {'part' if record.part else 'line'}"
     yield "time", record.time.isoformat().replace("+00:00", "Z")
-    yield (
-        "result",
-        "good" if record.result == OK else f"failed: {', '.join(record.codes)}" if record.codes else "pending",
-    )
+    if record.part:
+        failed = f"failed: {', '.join(record.codes)}" if record.codes else "pending"
+        yield "result", "good" if record.result == OK else failed
     numbers = [f"{name} = {value:.15g}" for name, value in record.values.items() if not isinstance(value, str)]
     categories = [f"{name} = {_quoted(value)}" for name, value in record.values.items() if isinstance(value, str)]
     measured = [f"{name} = {value:.15g}" for name, value in record.measured.items()]
@@ -99,11 +98,13 @@ def _notes(mapping: Mapping, accepted: list[tuple[bytes, Record]]) -> Iterator[s
     for name, reason in reader.values.set_aside.items():
         yield f"{_quoted(name)} is set aside as {reason}"
     records = [record for _, record in accepted]
-    for key, name in unused_settings(mapping, paths):
+    for key, name in [] if mapping.tag else unused_settings(mapping, paths):
         yield f"`{key}` names {_quoted(name)}, which none of these messages has"
     for name in dict.fromkeys(name for record in records for name in record.values) if mapping.envelope else ():
         if all(UNPADDED_BASE64.fullmatch(str(record.values[name])) for record in records if name in record.values):
             yield f"{_quoted(name)} is read as a category; if it is a decimal, have the connector write doubles"
+    if not any(record.part for record in records):
+        return
     if not any(record.result or record.measured for record in records):
         yield "every part is pending; if these messages hold a verdict, name its field as `result`"
     elif not mapping.bad and all(record.result not in (OK, None) for record in records):

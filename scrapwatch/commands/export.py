@@ -9,8 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from analysis.conditions.join import Tags, with_conditions
+from analysis.conditions.rules import Rules
 from analysis.options import Options
-from analysis.parts.assembly import assemble
+from analysis.parts.assembly import Parts, assemble
+from analysis.parts.history import History
 from analysis.quality.options import Measure
 from analysis.selection import PartTest, columns_of, only
 from scrapwatch.client import Client, add_url_option
@@ -21,10 +24,12 @@ from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
 from scrapwatch.part_lists import part_table
 from scrapwatch.spreadsheet import csv_bytes
+from storage.dating import TICK
 from storage.records import LATEST
-from stream.histories import archive_histories
+from stream.histories import archive_histories, archive_tags
 from stream.mapping.choice import Choice, choose
 from stream.names import counted
+from stream.readings import serving
 
 KINDS = ("parts", "records", "findings", "rankings", "predictions")
 FINDING_COLUMNS = (
@@ -82,7 +87,7 @@ def _parts(client: Client, asked: dict[str, Any], where: list[PartTest]) -> pd.D
     measures = msgspec.convert(status["measures"], dict[str, Measure])
     lines = {}
     for line, history in archive_histories(_rows(client, "records", f"{urlencode(asked)}&parts=whole")).items():
-        parts = assemble(history)
+        parts = _with_conditions(client, status, asked, line, history)
         since, until = asked.get("since", parts.time.min()), asked.get("until", LATEST)
         lines[line] = only(parts, parts.time.between(since, until, inclusive="left").to_numpy())
     if where and any(lines.values()):
@@ -102,6 +107,18 @@ def _parts(client: Client, asked: dict[str, Any], where: list[PartTest]) -> pd.D
         return pd.DataFrame(columns=["line", "part", "first seen", "result"])
     joined = pd.concat(tables, ignore_index=True)
     return joined.astype({name: "str" for name, column in joined.items() if column.dtype == object})
+
+
+def _with_conditions(
+    client: Client, status: dict[str, Any], asked: dict[str, Any], line: str, history: History
+) -> Parts:
+    parts = assemble(history)
+    rules = msgspec.convert(status["lines"].get(line, {}).get("conditions", {}), Rules)
+    span = {"since": parts.time.min() - rules.lead - rules.reach, "until": parts.last_seen.max() + TICK}
+    tags: dict[str, Tags] = {}
+    for name in {line, *rules.sources}.intersection(status["conditions"]):
+        tags |= archive_tags(_rows(client, "records", urlencode(asked | span | {"line": name, "parts": "none"})))
+    return with_conditions(parts, history, serving(tags, line, rules.sources), rules)
 
 
 def _finding(incident: dict[str, Any]) -> dict[str, Any]:

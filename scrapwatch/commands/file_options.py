@@ -1,7 +1,7 @@
 """The options of every command that reads files, and the short account of how the files were understood."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,10 +14,12 @@ from analysis.selection import PartTest
 from scrapwatch.commands.choice_options import add_choice_options, choice_of
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
-from stream.mapping.mapping import FILES, ConstantValue, Mapping
+from stream.mapping.mapping import CONDITION_FILES, FILES, ConstantValue, Mapping, several
 
 if TYPE_CHECKING:
     from stream.mapping.files import FileContents
+    from stream.mapping.joining import Conditions
+    from stream.mapping.table import Table
 
 SAME_NAME: tuple[str, ...] = ("encoding", "sheet", "delimiter", "header_row", "date_order", "time_format", "timezone")
 SAME_NAME += ("join", "limits", "name_column", "value_column", "lower_column", "upper_column", "nominal_column")
@@ -79,8 +81,42 @@ def add_file_options(parser: ArgumentParser) -> None:
     group.add_argument("--lower-column", metavar="COL", help="in a long table, the value's lower limit")
     group.add_argument("--upper-column", metavar="COL", help="in a long table, the value's upper limit")
     group.add_argument("--nominal-column", metavar="COL", help="in a long table, what those limits count from")
+    add_conditions_option(group)
     add_choice_options(parser)
     add_layout_options(parser)
+
+
+def add_conditions_option(group: _ActionsContainer) -> None:
+    text = "readings by time, such as a historian's export of humidity, to join to the parts (repeatable)"
+    group.add_argument("--conditions", action="append", default=[], type=Path, metavar="FILE", help=text)
+
+
+def given_conditions(args: Namespace) -> "Conditions | None":
+    """The options about zones, dates, decimals and encoding count for them too, unless their own mapping says it."""
+    from stream.mapping.joining import Conditions
+
+    if not args.conditions:
+        return None
+    own, saved = load(args.config).mapping.get(CONDITION_FILES, Mapping(conditions=True)), saved_mapping(args)
+    given = {key: written_as(args)[key] for key in ("timezone", "date_order", "decimal", "encoding")}
+    given["timezone"] = given["timezone"] or saved.timezone
+    if not args.files:  # then all options are about them
+        given = written_as(args) | given | {"time": args.time, "station": args.station_column}
+        given |= {"tag": given.pop("name_column"), "value": given.pop("value_column"), "categories": args.categories}
+        given |= {"line": ConstantValue(args.line) if args.line else args.line_column}
+    given = {key: value for key, value in given.items() if not (args.files and getattr(own, key))}
+    return Conditions.read(
+        args.conditions, mapping_with(own, given | {"ignore": args.ignore if "outcome" in args else None})
+    )
+
+
+def add_conditions(args: Namespace, table: "Table") -> None:
+    """For the commands that take a table's rows as they stand."""
+    from stream.mapping.joining import add_to_table
+
+    if conditions := given_conditions(args):
+        clock = several(table.mapping.time or table.roles.get("time"))
+        add_to_table(table, clock, conditions, load(args.config).analysis.condition_rules)
 
 
 def saved_mapping(args: Namespace) -> Mapping:
@@ -120,21 +156,36 @@ def file_mapping(args: Namespace, saved: Mapping | None = None) -> Mapping:
 
 
 def read_files(
-    args: Namespace, *, for_machines: bool = False, excluding: bool = True, later: tuple[PartTest, ...] = ()
+    args: Namespace,
+    *,
+    for_machines: bool = False,
+    excluding: bool = True,
+    needs_parts: bool = True,
+    later: tuple[PartTest, ...] = (),
 ) -> "FileContents":
     """Reads, and says how: on standard error if the command's own output is JSON or otherwise for machines.
 
     The parts are the chosen ones. The reading's `columns` serve the `later` tests, on ignored columns too.
     """
-    from stream.mapping.files import read  # pandas would slow --help down
+    from stream.mapping.files import only_conditions, read  # pandas would slow --help down
+    from stream.mapping.joining import naming_tags
 
     saved = saved_mapping(args)
     optional = {name for key in (*ADDED_UP, "flags") for name in getattr(saved, key)}
     # Settings that describe the plant's exports are also given to `send` for their brokers, with a file of records.
     about_records = all(getattr(saved, key) in ((), key) for key in ("part", "time", "result"))
     for_records = None if about_records else partial(file_mapping, args, Mapping())
-    mapping, choice = file_mapping(args, saved), choice_of(args, excluding=excluding, later=later)
-    reading = read(args.files, mapping, optional=optional, for_records=for_records, choice=choice)
+    conditions = given_conditions(args)
+    if conditions and not args.files:
+        reading = only_conditions(conditions, Mapping(conditions=True))
+    else:
+        mapping, choice = file_mapping(args, saved), choice_of(args, excluding=excluding, later=later)
+        optional.update(naming_tags(mapping, conditions.names) if conditions else ())
+        reading = read(
+            args.files, mapping, optional=optional, for_records=for_records, choice=choice, conditions=conditions
+        )
+    if needs_parts and not reading.parts:
+        raise UsageError("these files hold conditions and no parts: name the parts' files too")
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))
     return reading
 

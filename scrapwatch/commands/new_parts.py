@@ -17,7 +17,7 @@ from analysis.summary_versions import CLASH, SUMMARY_NAME, clashes
 from scrapwatch.column_names import plain, spelled
 from scrapwatch.commands.choice_options import choice_of
 from scrapwatch.commands.cut_options import parse_rate, parse_setting
-from scrapwatch.commands.file_options import mapping_with, saved_mapping, written_as
+from scrapwatch.commands.file_options import add_conditions, mapping_with, saved_mapping, written_as
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
 from scrapwatch.wording.predictions import Predicted
@@ -89,6 +89,7 @@ def read_new_parts(args: Namespace, paths: Sequence[Path], features: Sequence[st
             if matching(list(table.frame), spelled(table.frame, name)):
                 raise UsageError(f"--set {name}: the files have that column already")
             table.frame[name] = value
+        add_conditions(args, table)
     frame, notes = table.frame, [table.summary(), *table.notes]
     if choosing:
         times = several(table.mapping.time or table.roles.get("time")) or ("time",) * ("time" in frame)

@@ -8,7 +8,7 @@ import msgspec
 from analysis.quality.saved import decode_model
 from scrapwatch.advising import limits_of
 from scrapwatch.commands.choice_options import add_choice_options
-from scrapwatch.commands.file_options import add_layout_options, show_notes
+from scrapwatch.commands.file_options import add_conditions_option, add_layout_options, show_notes
 from scrapwatch.commands.new_parts import add_recording_options, predict_parts, read_new_parts
 from scrapwatch.wording.predictions import predictions_section, targets_json
 from scrapwatch.wording.terminal import plain_text
@@ -25,8 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a measure's tolerance, in place of the one saved in the model (repeatable)",
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    parser.add_argument("--time", action="append", default=[], metavar="COL", help="for --since and --until")
+    parser.add_argument(
+        "--time", action="append", default=[], metavar="COL", help="for --since, --until and --conditions"
+    )
     add_recording_options(parser)
+    add_conditions_option(parser)
     add_choice_options(parser)
     add_layout_options(parser)
 

@@ -14,7 +14,7 @@ from analysis.summary_versions import versions_of
 from scrapwatch.advising import limits_of
 from scrapwatch.column_names import plain
 from scrapwatch.commands.choice_options import add_choice_options
-from scrapwatch.commands.file_options import add_layout_options, show_notes
+from scrapwatch.commands.file_options import add_conditions_option, add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.new_parts import plainly_named, predict_parts, read_new_parts
 from scrapwatch.commands.quality_files import Training, read_training
@@ -55,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--plots", type=Path, metavar="DIR", help="draw four pictures for each target into this folder")
     add_html_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_conditions_option(parser)
     add_choice_options(parser)
     add_layout_options(parser)
     # In `--group tool cuts.csv` the file comes last, and argparse would take it for a second column.

@@ -12,7 +12,7 @@ from analysis.quality.gauges import read_with
 from analysis.summary_versions import one_meaning
 from scrapwatch.column_names import PREFIXES, named, spelled
 from scrapwatch.commands.choice_options import choice_of
-from scrapwatch.commands.file_options import saved_mapping
+from scrapwatch.commands.file_options import add_conditions, saved_mapping
 from scrapwatch.commands.new_parts import check_numbers, table_mapping
 from scrapwatch.errors import UsageError
 from stream.mapping.choice import chosen_rows
@@ -43,6 +43,7 @@ class Training:
 def read_training(args: Namespace) -> Training:
     saved = saved_mapping(args)
     table = read_table(args.files, table_mapping(args))
+    add_conditions(args, table)
     frame = table.frame
 
     def also(*names: str) -> list[str]:

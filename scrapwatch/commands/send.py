@@ -24,19 +24,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", help="(default: the settings' first parts topic that has no mapping)")
     parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
     add_file_options(parser)
+    next(action for action in parser._actions if action.dest == "files").nargs = "*"  # --conditions alone will do
+    next(action for action in parser._actions if action.dest == "files").required = False
     parser.epilog = "Sending a file again with the same options is safe: the monitor stores each record once."
 
 
 def run(args: argparse.Namespace) -> None:
+    if not (args.files or args.conditions):
+        raise UsageError("name the files to send")
     settings = read_settings(args)
     kafka = settings.kafka
     if (args.url and args.kafka) or not (args.url or kafka.brokers):
         raise UsageError("give either --kafka HOST:PORT or --url URL")
     topic = None if args.url else _topic(args.topic, settings)
-    reading = read_files(args, excluding=False)  # the monitor stores the parts that it does not count
-    if not ((given := file_mapping(args)).result or given.limits or reading.given):
+    reading = read_files(
+        args, excluding=False, needs_parts=False
+    )  # the monitor stores the parts that it does not count
+    if reading.parts and not ((given := file_mapping(args)).result or given.limits or reading.given):
         _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
-    name = _new_id(args.files[0])
+    name = _new_id([*args.files, *args.conditions][0])
     print(f"To take this send back: scrapwatch retract --send {name}", flush=True)  # first, as it may be cut short
     with tqdm(
         records(reading), total=record_count(reading), unit=" records", delay=2, mininterval=1, leave=False

@@ -7,6 +7,9 @@ from scrapwatch.engine.board import Line
 from scrapwatch.settings import Retention
 from storage.archive import NO_LINE, archive_line, archive_rejections, delete_archives
 from storage.database import Database
+from storage.readings import halls
+
+EVERY_ARRIVAL = 2**62
 
 
 class Archiver:
@@ -30,8 +33,19 @@ class Archiver:
         with self.turn:
             archive_line(self._database, line.name, today - age, analysed_seq)
             archive_rejections(self._database, today - age)
+            self._tidy_halls(now)
             if self._retention.delete_after:
                 for name in (line.name, NO_LINE):
                     delete_archives(self._database, name, today - self._retention.delete_after)
             self._database.checkpoint()  # or a quiet plant's log, and the memory for it, would grow for months
         self._tidied[line.name] = end.date()
+
+    def _tidy_halls(self, now: datetime) -> None:
+        """They have no windows to do it after. A line that stands still finds its readings, in the archives."""
+        for name, newest in halls(self._database).items():
+            today = datetime.combine(min(newest or now, now).date(), time(), UTC)
+            if self._tidied.get(name) != today.date():
+                archive_line(self._database, name, today - self._retention.archive_after, EVERY_ARRIVAL)
+                if self._retention.delete_after:
+                    delete_archives(self._database, name, today - self._retention.delete_after)
+                self._tidied[name] = today.date()

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -18,6 +18,7 @@ from scrapwatch.engine.rows import marks_from
 from scrapwatch.notify.notice import Delivery
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
+from storage.readings import count_readings, last_readings
 from storage.recomputing import Recompute, waiting_recomputes
 from storage.record import Rejection
 from storage.records import count_records, list_lines
@@ -37,10 +38,13 @@ class Line:
 
     name: str
 
-    records: int = 0
-    seq: int = 0  # no record of this line arrived later
+    records: int = 0  # of parts
+    seq: int = 0  # no record that bears on its parts arrived later
     newest: datetime | None = None  # among the records since the last window, plausible or not
     last_arrival: float | None = None  # on the monotonic clock
+    reached: datetime | None = None  # the newest time among the parts' records since the start
+    late_readings: tuple[datetime, datetime] | None = None  # since the last window: the first and last of their times
+    last_late_reading: float | None = None  # on the monotonic clock
 
     report: LineReport = field(default_factory=LineReport)
     marks: tuple[StoredMark, ...] = ()
@@ -61,6 +65,14 @@ class Line:
         self.windows["overran" if overran else "failed"] += 1
         log.error("On line %s, %s", self.name, self.failure, exc_info=None if overran else error)
 
+    def read(self, times: Sequence[datetime], seq: int) -> None:
+        """Takes new readings. Only those that parts have already passed are news, so a line that stands stays put."""
+        reached = max(filter(None, (self.reached, self.report.watch.end)), default=None)
+        if late := [own for own in times if reached is None or own <= reached]:
+            late += self.late_readings or ()
+            self.late_readings, self.last_late_reading = (min(late), max(late)), time.monotonic()
+            self.seq = seq
+
     def standing_marks(self) -> list[Mark]:
         return standing(marks_from(self.marks))
 
@@ -80,7 +92,9 @@ class Line:
 
 
 class Board:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, sources: Callable[[str], Sequence[str]] = lambda _: ()) -> None:
+        """`sources` gives the halls and other lines whose readings serve a line."""
+        self._sources = sources
         self.started = time.time()
         self.revision = 0  # counts changes to findings
         self.foreign_lines: frozenset[str] = frozenset()
@@ -112,31 +126,42 @@ class Board:
     def recount(self, database: Database) -> None:
         """After records were taken back. Blocks, and nothing may be stored meanwhile."""
         listed = {name: counts for name, *counts in list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)}
-        waiting = waiting_recomputes(database)
+        waiting, arrivals = waiting_recomputes(database), last_readings(database)
         for line in map(self.line, {*self.lines, *listed, *waiting}):
             line.records, line.seq = listed.get(line.name, (0, line.seq))
+            line.seq = max([line.seq, *(arrivals.get(name, 0) for name in self._sources(line.name))])
             line.recompute = waiting.get(line.name)
         self.lines = {name: self.line(name) for name in (*listed, *waiting)}
-        self.records = count_records(database)
+        self.records, self.readings = count_records(database), Counter(count_readings(database))
         self.changed()
 
     def stored(self, rows: Sequence[Row], totals: Mapping[str, int], duplicates: int, seq: int) -> None:
-        """`totals` holds the records that each of the rows' lines now has."""
+        """`totals` holds the records of parts that each of the rows' lines now has."""
         self.storage_healthy = True
         self.duplicates += duplicates
         self.records += len(rows)
         times: dict[str, list[datetime]] = {}
+        readings: dict[str, list[datetime]] = {}
         for row in rows:
-            times.setdefault(row.line, []).append(row.dated or row.time)
+            (times if row.part else readings).setdefault(row.line, []).append(row.dated or row.time)
+        if readings:
+            self.readings = self.readings + Counter({name: len(own) for name, own in readings.items()})
+            for line in self.lines.values():
+                line.read([at for name in (line.name, *self._sources(line.name)) for at in readings.get(name, ())], seq)
         lines = self.lines.copy()  # others may be iterating
         for name, some in times.items():
             if name not in lines and len(lines) >= (MAX_LINES if totals[name] < PROVING_RECORDS else MOST_PROVEN_LINES):
                 continue
             line = lines[name] = self.line(name)
             line.newest = max(*some, line.newest or some[0])
+            line.reached = max(*some, line.reached or some[0])
             line.last_arrival = time.monotonic()
             line.records, line.seq = totals[name], seq
         self.lines = lines
+
+    def served_by(self, source: str) -> list[str]:
+        """The other lines that take their conditions from this line or hall."""
+        return [name for name in self.lines if name != source and source in self._sources(name)]
 
     def rejected(self, rejections: Sequence[Rejection], kept: dict[str, int]) -> None:
         self.rejections = self.rejections + Counter(rejection.topic for rejection in rejections)

@@ -1,7 +1,7 @@
 """From messages to findings on one database. `serve`, `replay` and `demo` differ only in when they call `attend`."""
 
 import asyncio
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from scrapwatch.engine.archiver import Archiver
 from scrapwatch.engine.board import Board, Line
@@ -19,11 +19,13 @@ from storage.recomputing import Recompute, ask_to_recompute, note_begun
 from storage.records import LATEST
 from storage.retractions import BEGINNING
 
+READINGS_TO_RELEARN = timedelta(days=1)  # late ones for so long are a history, which the predictors have not seen
+
 
 class Engine:
     def __init__(self, database: Database, settings: Settings, workers: Workers, clock: Clock | None = None) -> None:
         self.database, self.settings, self.workers = database, settings, workers
-        self.board = Board(database)
+        self.board = Board(database, lambda line: settings.options(line).conditions_from)
         self.intake = Intake(database, settings, self.board, clock)
         self.windows = Windows(database, settings, self.board, workers)
         self.predictors = Predictors(database, settings, self.board, workers)
@@ -33,6 +35,9 @@ class Engine:
 
     async def attend(self, line: Line, clock: datetime, seq: int) -> None:
         """Brings a line up to `clock`, and to arrival `seq`. One call at a time for each line. Raises StorageError."""
+        late, line.late_readings = line.late_readings, None
+        if line.trained and late and late[1] - late[0] >= READINGS_TO_RELEARN:
+            await self.predictors.forget(line, late[0])
         await self.windows.catch_up(line, clock, seq)
         if not line.catching_up:
             await self.tools.update(line)  # first, since training may take minutes

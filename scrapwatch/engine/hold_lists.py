@@ -9,11 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from analysis.incident import Incident
-from analysis.parts.assembly import Parts, assemble
+from analysis.parts.assembly import Parts
 from analysis.parts.when import with_clock
 from analysis.selection import PartTest, columns_of, excluded, only
 from analysis.watch.holds import holds_of
 from scrapwatch.engine.board import Line
+from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.rows import hold_rows
 from scrapwatch.part_lists import part_table
 from scrapwatch.settings import Settings
@@ -22,7 +23,8 @@ from storage.database import Database
 from storage.dating import TICK
 from storage.facts import new_entry
 from storage.holds import add_holds, list_holds
-from stream.histories import feature_names, line_history, with_only
+from storage.records import Span
+from stream.histories import feature_names, parts_of, with_only
 
 
 class Listed(NamedTuple):
@@ -51,7 +53,8 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     batches = whole_parts(database, [line.name], start, end + TICK, reach)
     options = settings.options(line.name)
     tables = (with_only(rows, [*features, *_tested(rows, options.exclude)]) for rows in batches)
-    parts = assemble(line_history(pa.concat_tables(tables)), (start, end))
+    span = Span(pa.concat_tables(tables), start, end)
+    parts = parts_of(with_readings(database, settings, line.name, span, at_every_station=True))
 
     counted = ~excluded(options.exclude, columns_of(parts) if options.exclude else {}, len(parts), options.timezone)
     due = holds_of(with_clock(only(parts, counted), options), [incident])

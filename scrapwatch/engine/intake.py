@@ -75,6 +75,7 @@ class Intake:
     def __init__(self, database: Database, settings: Settings, board: Board, clock: Clock | None = None) -> None:
         self._database, self._board = database, board
         self._owned = None if settings.service.lines is None else set(settings.service.lines)
+        self._sources = {name for own in self._owned or () for name in settings.options(own).conditions_from}
         self._readers: dict[str, Reader] = {HTTP_SIGNALS: one_by_one(summarise_message)}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
         self._unmapped = message_reader(None)
@@ -177,7 +178,7 @@ class Intake:
             batches = (WriteBatch([*rows], put_back=True) for rows in retracted_rows(self._database, retraction))
             stored = sum(self._append(batch, []).stored for batch in batches)
             with self.paused():
-                finish_undoing(self._database, retraction)
+                finish_undoing(self._database, retraction, self._board.served_by)
         return stored
 
     def _append(self, batch: WriteBatch, readings: list[MessageOutcome]) -> Receipt:
@@ -208,7 +209,7 @@ class Intake:
         for retraction in self._retractions if message.send or message.turn is not None else ():
             if retraction.covers(record.line, record.time, message.send, message.turn):
                 return MessageOutcome(message, reason=f"{TAKEN_BACK}, with retraction {retraction.id}")
-        if self._owned is None or record.line in self._owned:
+        if self._owned is None or record.line in self._owned or (not record.part and record.line in self._sources):
             row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send
             return MessageOutcome(message, row, reason or over_limit)

@@ -41,7 +41,7 @@ class WindowJob:
 def analyse_window(report: LineReport, window: WindowJob) -> Found:
     from analysis.watch.window import advance  # here, so that only workers load the learning libraries
 
-    made, (_, start, end) = parts_of(window.span), window.span
+    made, start, end = parts_of(window.span), window.span.start, window.span.end
     parts = counted_parts(made, window.options.exclude, window.options.timezone)
     step = partial(advance, start=start, end=end, every=window.every, marks=window.marks, again=bool(report.redone))
     step = partial(step, ranking_age=window.ranking_age)

@@ -11,11 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.conditions.rules import Rules
 from analysis.explore.part_rows import EXCLUDED, fates
 from analysis.parts.assembly import assemble
 from analysis.parts.finished import checks_cleared, tally
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import columns_of, excluded, results
+from scrapwatch.engine.conditions import readings_for
 from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.dating import EARLIEST
@@ -23,9 +25,9 @@ from storage.names import used_names
 from storage.records import LATEST
 from storage.slices import FATE, LAST_SEEN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
 from storage.stretches import Standing, read_stretch, record_times, standing
-from stream.histories import line_history
+from stream.histories import line_history, with_stored_conditions
 
-VERSION = 1  # of the files, and of what counts as a part
+VERSION = 2  # of the files, and of what counts as a part
 # In a slice. Smaller ones are quicker to renew after a record, and more to open for a page.
 SLICE_PARTS, FEWEST_PARTS, SLICE_CELLS, MOST_STATIONS = 10_000, 1000, 2_000_000, 10
 
@@ -36,11 +38,13 @@ def brought_up_to_date(
     """With `retry`, archives that could not be read are tried again. Blocks, and raises StorageError."""
     files, options, reach = SliceFiles(database.folder, line), settings.options(line), settings.retention.archive_after
     old = files.load_index()
-    now = standing(database, line, old.through)
-    basis = repr((VERSION, version("scrapwatch"), options.exclude, options.timezone, now.retracted))
+    rules = options.condition_rules
+    now = standing(database, line, old.through, rules.sources)
+    basis = repr((VERSION, version("scrapwatch"), options.exclude, options.timezone, rules, now.retracted))
     follows = (basis, now.records) == (old.basis, old.records + len(now.news))
     known = old.slices if follows and now.arrived_then in (None, old.arrived) else ()
     stale = _touched(files, known, now, reach) | {own.start for own in known if retry and own.faults}
+    stale |= _newly_read(known, now, rules)
     kept = {own.start: own for own in known if own.start not in stale}
     bounds = [*([own.start for own in known] or [EARLIEST]), LATEST]
     spans = [
@@ -84,6 +88,14 @@ def _touched(files: SliceFiles, slices: tuple[Slice, ...], now: Standing, reach:
     return stale | {slices[place - 1].start for place in np.unique(np.searchsorted(starts, times, "right"))}
 
 
+def _newly_read(slices: tuple[Slice, ...], now: Standing, rules: Rules) -> set[datetime]:
+    """The starts of the slices with a part that a new reading may hold for."""
+    if now.new_readings is None:
+        return set()
+    first, last = now.new_readings
+    return {own.start for own in slices if own.parts and first <= own.last_seen and own.first <= last + rules.reach}
+
+
 def _cut(database: Database, line: str, start: datetime, end: datetime) -> Iterator[tuple[datetime, datetime]]:
     """The last piece is never so short that its parts lack neighbours to be judged by."""
     times, stations = record_times(database, line, start, end)
@@ -104,7 +116,7 @@ def _assembled(
     options, (start, end) = settings.options(line), span
     records, faults = read_stretch(database, line, span, settings.retention.archive_after, through)
     history = line_history(records)
-    parts = assemble(history, span)
+    parts = with_stored_conditions(assemble(history, span), history, readings_for(database, settings, line, records))
     own = ((parts.time >= start) & (parts.time < end)).to_numpy()
     first, last, last_seen = (
         time.to_pydatetime() if own.any() else start
@@ -128,6 +140,7 @@ def _assembled(
         last_seen=last_seen,
         serials=(lowest or "", highest or ""),
         cleared=dict(tally(checks_cleared(Verdicts.of(parts))[0][own])),
+        conditions=tuple(sorted(parts.conditions)),
         faults=tuple(faults),
     )
 

@@ -14,6 +14,7 @@ from analysis.quality.trained import Retraining, Trained
 from analysis.selection import counted_parts
 from analysis.summary_versions import clashes
 from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.facts import save_events
 from scrapwatch.engine.jobs import retrain_predictors
 from scrapwatch.engine.line_report import LiveQuality
@@ -63,6 +64,7 @@ class Predictors:
         schedule = self._settings.windows
         earliest, seconds = end - schedule.longest_lookback, schedule.timeout.total_seconds()
         span = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
+        span = await asyncio.to_thread(with_readings, self._database, self._settings, line.name, span)
         options = self._settings.options(line.name)
         try:
             result = await self._workers.run(
@@ -113,7 +115,8 @@ class Predictors:
     def _predict(self, line: Line) -> None:
         after = self._predicted_through[line.name]
         through = min(line.seq, after + ARRIVALS_AT_ONCE)
-        parts = parts_of(records.read_arrivals(self._database, line.name, after, through))
+        span = records.read_arrivals(self._database, line.name, after, through)
+        parts = parts_of(with_readings(self._database, self._settings, line.name, span, at_every_station=True))
         options = self._settings.options(line.name)
         parts = counted_parts(parts, options.exclude, options.timezone)
         with self._database.writing() as cursor:

@@ -31,7 +31,7 @@ class Retracting:
             raise UsageError(
                 f"no send {choice.send!r} has reached this monitor; `retract --list` shows those that have"
             )
-        if not (shares := survey(self._database, choice, skip_missing=skip_missing)):
+        if not (shares := survey(self._database, choice, self._board.served_by, skip_missing=skip_missing)):
             where = f"send {choice.send}" if choice.send else f"line {choice.line!r} in that span"
             raise UsageError(f"no record of {where} is stored")
         return shares

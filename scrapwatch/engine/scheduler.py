@@ -37,15 +37,15 @@ def is_due(line: Line, last: Attempt, every: timedelta, now: float) -> bool:
     if last.clock is None or line.catching_up or waited >= every.total_seconds():
         return True
     advance = line.newest - last.clock if line.newest else timedelta()
+    covered = line.late_readings[1] - line.late_readings[0] if line.late_readings else timedelta()
     # The end of a backlog does not wait for a next window that may never come.
-    backlog = (
-        advance.total_seconds() > 2 * waited + 60 or line.records - last.records > LARGE_SHARE * line.report.records
-    )
+    backlog = max(advance, covered).total_seconds() > 2 * waited + 60
+    backlog |= line.records - last.records > LARGE_SHARE * line.report.records
     return advance >= every or (backlog and _is_quiet(line, now))
 
 
 def _is_quiet(line: Line, now: float) -> bool:
-    return line.last_arrival is None or now - line.last_arrival >= QUIET_SECONDS
+    return all(at is None or now - at >= QUIET_SECONDS for at in (line.last_arrival, line.last_late_reading))
 
 
 class Scheduler:

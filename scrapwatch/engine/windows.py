@@ -14,6 +14,7 @@ from analysis.ranking.methods import COSTLY
 from analysis.schedule import ENOUGH_FAILURES
 from scrapwatch.engine import facts
 from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.hold_lists import hold_list
 from scrapwatch.engine.jobs import WindowJob, analyse_window
 from scrapwatch.engine.line_report import Found, LineReport
@@ -214,7 +215,7 @@ def read_job(
     schedule = settings.windows
     earliest = end - schedule.reach
     start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
-    span = records.read_window(database, line, start, end, schedule.max_parts)
+    span = with_readings(database, settings, line, records.read_window(database, line, start, end, schedule.max_parts))
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
     return start, WindowJob(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)

@@ -89,6 +89,7 @@ async def status(request: web.Request) -> web.Response:
         {
             "version": version("scrapwatch"),
             "records": board.records,
+            "conditions": board.readings,
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
             "notifications": board.notifications,
@@ -98,6 +99,7 @@ async def status(request: web.Request) -> web.Response:
                 name: {
                     "records": line.records,
                     "timezone": monitor.settings.options(name).timezone,
+                    "conditions": monitor.settings.options(name).condition_rules,
                     "excluded": line.report.excluded,
                     "analysed": monitor.is_analysed(line),
                     "silent_since": monitor.silence.lines.get(name),

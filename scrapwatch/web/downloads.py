@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from textwrap import shorten
 from typing import Any, get_args
 
+import pyarrow as pa
 from aiohttp import web
 
 from scrapwatch.web.keys import MONITOR
@@ -14,6 +15,7 @@ from scrapwatch.web.pace import Pace, drop
 from scrapwatch.web.threads import Work, in_thread
 from storage.archive import Source, check_archives, whole_history, whole_parts, widened, write_parquet
 from storage.backup import write_backup
+from storage.record import NO_PART
 from storage.records import all_lines
 
 routes = web.RouteTableDef()
@@ -76,7 +78,8 @@ async def export(request: web.Request) -> web.StreamResponse:
         if whole:
             write_parquet(file, whole_parts(database, lines, *span, reach, skip_missing=skip))
         else:
-            write_parquet(file, whole_history(database, source, lines, *span, skip_missing=skip))
+            parts = pa.array([NO_PART]) if source == "records" and request.query.get("parts") == "none" else None
+            write_parquet(file, whole_history(database, source, lines, *span, parts=parts, skip_missing=skip))
 
     return await _download(request, "export", attachment(f"{source}.parquet", "application/vnd.apache.parquet"), write)
 

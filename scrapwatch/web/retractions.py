@@ -52,7 +52,11 @@ async def shares_of(request: web.Request, choice: Choice) -> list[types.Share]:
         return [
             types.Share(
                 **{name: getattr(own, name) for name in ("line", "records", "shared", "first", "last")},
-                findings=touched(own.line, own.first, own.last, own.rewound) if own.records else [],
+                findings=[
+                    sentence
+                    for line, rewound in ({own.line: own.rewound} | own.served).items()
+                    for sentence in (touched(line, own.first, own.last, rewound) if own.records else [])
+                ],
             )
             for own in shares
         ]

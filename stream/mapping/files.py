@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from msgspec import structs
 
+from analysis.conditions.join import Tags
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import OK, History, Sheet
 from analysis.selection import Columns, columns_of, only
@@ -19,6 +20,7 @@ from stream.mapping.choice import MADE, Choice, choose, part_columns
 from stream.mapping.guess.places import find_places
 from stream.mapping.guess.values import propose_values, repeats
 from stream.mapping.guess.verdicts import propose_limits, propose_outcome
+from stream.mapping.joining import Conditions, account, check_met, joined, naming_tags, without_ignored
 from stream.mapping.long_table import widen
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.record_files import adjusted_histories, holds_records, read_records
@@ -27,6 +29,7 @@ from stream.mapping.tables import table_of
 from stream.mapping.values import Values, unused_settings
 from stream.mapping.verdicts import VerdictReader
 from stream.names import column, columns, counted, listed, matching
+from stream.readings import reading_records
 from stream.sources.files import Paths, Source, sources
 
 MANY_ROWS = 100
@@ -43,6 +46,7 @@ class FileContents:
     notes: tuple[str, ...]  # the first says what was read
     given: tuple[Record, ...] = ()  # where the files held records, and no option changed them
     columns: dict[str, Columns] = field(default_factory=dict)  # by line, for the choice's `later` tests
+    conditions: dict[str, Tags] = field(default_factory=dict)  # by line or hall; `given` has them too
 
 
 def read(
@@ -52,9 +56,12 @@ def read(
     optional: Collection[str] = (),
     for_records: Callable[[], Mapping] | None = None,
     choice: Choice | None = None,
+    conditions: Conditions | None = None,
 ) -> FileContents:
     """A saved mapping serves many files: they may lack the `optional` columns, or hold records. Raises InputError."""
-    files, choice = sources(paths, mapping), choice or Choice()
+    if mapping.of_conditions:
+        return only_conditions(Conditions.read(paths, mapping), mapping)
+    files, choice = sources(paths, mapping), Choice() if choice is None else choice
     first = next(files)
     if (as_records := holds_records(first)) and for_records:
         mapping = for_records()
@@ -68,16 +75,19 @@ def read(
     judged_anew = first.kind == "json" and (mapping.good or mapping.limits or mapping.name_column)
     del first  # its text may be large
     if as_records and not judged_anew:
-        histories, given, summary = read_records(files, mapping)
+        histories, tags, given, summary = read_records(files, mapping)
         cells: Cells = {
             line: {station: sheet.values[choice.among(list(sheet.values))] for station, sheet in own.sheets.items()}
             for line, own in histories.items()
             if choice
         }
         if mapping.ignore or mapping.categories:
+            optional = {*optional, *(own for names in tags.values() for own in naming_tags(mapping, names))}
             histories, given = adjusted_histories(histories, mapping, optional), []
+            tags = without_ignored(tags, mapping)
         parts = {line: assemble(history) for line, history in histories.items()}
-        return _chosen(FileContents(histories, parts, mapping, (summary,), tuple(given)), choice, cells)
+        contents = FileContents(histories, parts, mapping, (summary,), tuple(given), conditions=tags)
+        return _chosen(_with_conditions(contents, conditions, choice), choice, cells)
     table = table_of(files, structs.replace(mapping, part=mapping.part or "part") if as_records else mapping)
     if as_records:
         table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
@@ -91,13 +101,32 @@ def read(
             raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
         if mapping.part and not mapping.name_column:
             _refuse_overwriting(histories[line], own, whole)
-    return _chosen(FileContents(histories, parts, whole, notes), choice, cells)
+    return _chosen(_with_conditions(FileContents(histories, parts, whole, notes), conditions, choice), choice, cells)
+
+
+def only_conditions(conditions: Conditions, mapping: Mapping) -> FileContents:
+    return FileContents({}, {}, mapping, conditions.notes, conditions=dict(conditions.lines))
+
+
+def _with_conditions(read: FileContents, more: Conditions | None, choice: Choice) -> FileContents:
+    """Those among the records, and `more`."""
+    tags, given, notes = dict(read.conditions), read.given, read.notes
+    for line, own in (more.placed(read.histories, choice) if read.histories else more.lines).items() if more else ():
+        tags[line] = {**tags.get(line, {}), **own}
+        given += tuple(reading_records(line, own)) if given else ()
+    if not tags:
+        return read
+    parts = joined(read.parts, read.histories, tags, choice)
+    if more:
+        check_met(parts, more)
+        notes += (f"conditions from {more.notes[0]}", *more.notes[1:])
+    return replace(read, parts=parts, given=given, conditions=tags, notes=(*notes, *account(parts, tags, choice)))
 
 
 def _chosen(read: FileContents, choice: Choice, cells: Cells) -> FileContents:
     """Whole parts are left out, with all their records. The notes end with an account of those that stay."""
     notes = list(read.notes)
-    if choice:
+    if choice and read.parts:
         lines = {line: _testable(read, line, cells[line]) for line in read.parts}
         kept = {line: own for line, own in choose(choice, lines, notes).items() if own.any()}
         parts = {line: only(read.parts[line], own) for line, own in kept.items()}
@@ -108,7 +137,7 @@ def _chosen(read: FileContents, choice: Choice, cells: Cells) -> FileContents:
             for line, own in kept.items()
             if choice.later
         }
-        read = FileContents(histories, parts, read.mapping, (), read.given if whole else (), columns)
+        read = FileContents(histories, parts, read.mapping, (), read.given if whole else (), columns, read.conditions)
     return replace(read, notes=(*notes, *_account(read.histories, read.parts)))
 
 

@@ -19,6 +19,7 @@ TimeUnit = Literal["d", "s", "ms", "us", "100ns", "ns"]
 DateOrder = Literal["day", "month", "year"]
 
 FILES, RECORDINGS = "files", "recordings"  # the mappings that commands take, in place of a topic's
+CONDITION_FILES = "condition_files"  # and that of `--conditions`
 FOR_FILES = (*Layout.__struct_fields__, "join", "keep", "name_column", "value_column")
 FOR_FILES += ("lower_column", "upper_column", "nominal_column")
 UNIX_EPOCH = date(1970, 1, 1)
@@ -74,6 +75,11 @@ class Mapping(Layout, frozen=True, kw_only=True):
     upper_column: Path | None = None
     nominal_column: Path | None = None
 
+    conditions: bool = False  # they hold readings by time, and no parts; `tag` says so too
+    tag: Paths = ()  # with `value`, where each holds one tag's reading
+    value: Path | None = None
+    quality: Path | None = None  # a reading counts where this is one of `good`
+
     values: tuple[Path, ...] | None = None  # everything that has no other use, unless set
     pairs: tuple[Pairs, ...] = ()
     rename: dict[str, Path] = field(default_factory=dict)
@@ -90,6 +96,15 @@ class Mapping(Layout, frozen=True, kw_only=True):
         self._check_registry()
         self._check_time()
         self._check_verdicts()
+        self._check_conditions()
+
+    @property
+    def of_conditions(self) -> bool:
+        return self.conditions or bool(self.tag)
+
+    @property
+    def value_field(self) -> str:
+        return self.value or "value"
 
     @property
     def bounds(self) -> list[str]:
@@ -126,6 +141,13 @@ class Mapping(Layout, frozen=True, kw_only=True):
                 "with `time_unit` and `timezone`, set `epoch_is_local`: true if the number counts the plant's "
                 "wall-clock time, as for a database column without a zone; false if it counts UTC"
             )
+
+    def _check_conditions(self) -> None:
+        if (self.value or self.quality) and not self.of_conditions:
+            raise ValueError("`value` and `quality` are for conditions: set `tag`, or `conditions = true`")
+        for key in ("part", "result", "measured", "limits", "name_column") if self.of_conditions else ():
+            if getattr(self, key):
+                raise ValueError(f"conditions hold for all parts, so their mapping has no `{key}`")
 
     def _check_verdicts(self) -> None:
         if self.code and not self.result:

@@ -18,6 +18,7 @@ from stream.formats.debezium import METADATA_PREFIX, changed_row
 from stream.formats.objects import flatten, parents, parsed
 from stream.limits import MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 from stream.mapping.batch import ColumnBatch, text_of
+from stream.mapping.conditions import holds_conditions, read_conditions
 from stream.mapping.mapping import Mapping, Pairs, several
 from stream.mapping.places import read_names
 from stream.mapping.times import read_time
@@ -58,7 +59,7 @@ class Fields:
     def __init__(self, mapping: Mapping) -> None:
         self._mapping = mapping
         self._whole = {*several(mapping.result), *several(mapping.code), *(pairs.path for pairs in mapping.pairs)}
-        places = (mapping.part, mapping.line, mapping.station, mapping.time)
+        places = (mapping.part, mapping.line, mapping.station, mapping.time, mapping.tag, mapping.value)
         self._entered = parents(
             [*self._whole, *(path for own in places for path in several(own)), *(mapping.values or ())]
         )
@@ -86,6 +87,7 @@ class MappedReader:
         self._decode = _avro_decoder(mapping.registry_url) if mapping.registry_url else _json
         mapping = self._mapping = with_defaults(mapping)
         self._fields, self._verdicts, self.values = Fields(mapping), VerdictReader(mapping), Values(mapping)
+        self._tags = Values(mapping, nested=not mapping.tag, of_conditions=True)
 
     def __call__(self, payloads: Sequence[bytes]) -> Iterator[Outcome]:
         start = size = 0
@@ -110,7 +112,8 @@ class MappedReader:
                 outcomes[at] = None, str(error)
         for paths, rows in alike.items():
             try:
-                own = list(self._records(dict(zip(paths, zip(*rows.values(), strict=True), strict=True)), len(rows)))
+                read = self._readings if holds_conditions(self._mapping, paths) else self._records
+                own = list(read(dict(zip(paths, zip(*rows.values(), strict=True), strict=True)), len(rows)))
             except InputError as error:
                 own = [(None, str(error))] * len(rows)
             for at, outcome in zip(rows, own, strict=True):
@@ -140,11 +143,31 @@ class MappedReader:
             except InputError as error:
                 yield None, str(error)
 
+    def _readings(self, columns: dict[str, Any], count: int) -> Iterator[Outcome]:
+        mapping, batch = self._mapping, ColumnBatch(columns, count)
+        line, station = (getattr(mapping, key) or (key if key in columns else None) for key in ("line", "station"))
+        named = {"time": mapping.time, "line": line, "station": station, "tag": mapping.tag}
+        named |= {"value": mapping.value_field} if mapping.tag else {}
+        taken = {_required(columns, path, key) for key, source in named.items() for path in several(source)}
+        lines, stations = (read_names(batch, source, mapping) for source in (line, station))
+        times = batch.each(partial(read_time, mapping), *several(mapping.time))
+        for row, conditions in enumerate(read_conditions(mapping, self._tags, batch, taken)):
+            fields = {"line": lines[row], "station": stations[row], "time": times[row], "conditions": conditions}
+            try:
+                if row in batch.faults:
+                    raise InputError(batch.faults[row][1])
+                if mapping.line and not lines[row]:
+                    raise InputError(f"`{mapping.line}` is empty, so the reading has no line")
+                yield record_of(fields) if conditions else None, None
+            except InputError as error:
+                yield None, str(error)
+
 
 def with_defaults(mapping: Mapping) -> Mapping:
     """A record's own names. A connector's log positions rise with time, and would pass for drifting measurements."""
     ignore = (*mapping.ignore, f"{METADATA_PREFIX}*") if mapping.envelope else mapping.ignore
-    return replace(mapping, ignore=ignore, **{key: getattr(mapping, key) or key for key in ("part", "time", "result")})
+    keys = ("time",) if mapping.of_conditions else ("part", "time", "result")
+    return replace(mapping, ignore=ignore, **{key: getattr(mapping, key) or key for key in keys})
 
 
 def _by_row(columns: dict[str, Any]) -> Iterator[dict[str, Any]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 from msgspec import structs
 
+from analysis.conditions.join import Tags
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import History, Sheet
 from storage.archive import with_order
@@ -15,7 +16,7 @@ from stream.decode import record_of
 from stream.errors import InputError
 from stream.formats.objects import objects
 from stream.formats.parquet import DAMAGE, open_parquet
-from stream.histories import ARCHIVE, archive_histories, history_of, is_archive
+from stream.histories import ARCHIVE, archive_histories, archive_tags, as_archive, is_archive
 from stream.mapping.mapping import ConstantValue, Mapping, several
 from stream.names import clean, columns, counted, key, listed, matching
 from stream.sources.files import Source
@@ -31,12 +32,18 @@ def holds_records(source: Source) -> bool:
         return False
     first = [fields for _, fields in islice(objects(str(source.content), source.name, dict), FIRST_OBJECTS)]
     nested = any(isinstance(fields.get(field), dict) for fields in first for field in ("values", "measured"))
+    if first and all("part" in own or isinstance(own.get("conditions"), dict) for own in first):
+        nested |= any("part" not in own for own in first)
     only_ours = all(set(fields) <= set(Record.__struct_fields__) for fields in first)
-    return bool(first) and {"part", "time"} <= first[0].keys() and (nested or only_ours)
+    return (
+        bool(first) and "time" in first[0] and bool({"part", "conditions"} & first[0].keys()) and (nested or only_ours)
+    )
 
 
-def read_records(files: Iterable[Source], mapping: Mapping) -> tuple[dict[str, History], list[Record], str]:
-    """Each line's history; the records themselves, unless they were archived; and what was read."""
+def read_records(
+    files: Iterable[Source], mapping: Mapping
+) -> tuple[dict[str, History], dict[str, Tags], list[Record], str]:
+    """Each line's history and conditions; the records themselves, unless they were archived; and what was read."""
     if mapping.measured or mapping.limits or mapping.good:
         raise InputError("records carry their own results and measures: leave out --ok, --limits and --measured")
     for option, own in (("--outcome", "result"), ("--time", "time")):
@@ -55,14 +62,18 @@ def read_records(files: Iterable[Source], mapping: Mapping) -> tuple[dict[str, H
         raise InputError("archives and JSON Lines have no order of arrival between them: read them apart")
     if not (count := len(given) + sum(map(len, archives))):
         raise InputError(f"{listed(names)}: no records")
-    histories = archive_histories(pa.concat_tables(archives)) if archives else history_of(given)
+    rows = pa.concat_tables(archives) if archives else as_archive(given)
+    histories, tags = archive_histories(rows), archive_tags(rows)
     if isinstance(mapping.line, ConstantValue) and (line := clean(mapping.line.constant)):
-        if line not in histories and list(histories) != [DEFAULT_LINE]:
-            raise InputError(f"--line {line}: the records are of {listed(histories, most=30)}")
-        source_line = line if line in histories else DEFAULT_LINE
-        histories = {line: histories[source_line]}
-        given = [structs.replace(record, line=line) for record in given if record.line == source_line]
-    return histories, given, f"{listed(names, most=3)}: {counted(count, 'record')}"
+        lines = list(histories or tags)
+        if line not in lines and lines != [DEFAULT_LINE]:
+            raise InputError(f"--line {line}: the records are of {listed(lines, most=30)}")
+        source_line = line if line in lines else DEFAULT_LINE
+        renamed = {name: name for name in tags if name not in lines} | {source_line: line}  # a hall may serve it
+        histories = {line: histories[source_line]} if histories else {}
+        tags = {renamed[name]: own for name, own in tags.items() if name in renamed}
+        given = [structs.replace(record, line=renamed[record.line]) for record in given if record.line in renamed]
+    return histories, tags, given, f"{listed(names, most=3)}: {counted(count, 'record')}"
 
 
 def _archive(content: Path | bytes, name: str) -> pa.Table:

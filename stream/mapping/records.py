@@ -12,6 +12,7 @@ import pandas as pd
 from analysis.parts.history import CODE_SEPARATOR, Sheet
 from storage.record import Record
 from stream.mapping.files import FileContents
+from stream.readings import count_reading_records, reading_records
 
 UNTIMED_START = datetime(2000, 1, 1, tzinfo=UTC)  # a monitor takes 1970 for a clock that was never set
 BATCH_CELLS = 200_000
@@ -29,12 +30,15 @@ def records(reading: FileContents) -> Iterator[Record]:
         for line, history in reading.histories.items()
         for station, sheet in history.sheets.items()
     ]
-    return merge(*sheets, key=attrgetter("time"))
+    readings = [reading_records(line, tags) for line, tags in reading.conditions.items()]
+    return merge(*readings, *sheets, key=attrgetter("time"))
 
 
 def record_count(reading: FileContents) -> int:
     sheets = (sheet for history in reading.histories.values() for sheet in history.sheets.values())
-    return len(reading.given) or sum(len(sheet.records) for sheet in sheets)
+    return len(reading.given) or sum(len(sheet.records) for sheet in sheets) + sum(
+        map(count_reading_records, reading.conditions.values())
+    )
 
 
 def _sheet_records(line: str, station: str, sheet: Sheet, *, timed: bool) -> Iterator[Record]:

@@ -18,7 +18,7 @@ from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.numbers import read_number
 from stream.names import shown
 
-OWN_VALUES, OWN_MEASURED = "values.", "measured."  # where a record has them
+OWN_VALUES, OWN_MEASURED, OWN_CONDITIONS = "values.", "measured.", "conditions."  # where a record has them
 ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:?\d\d)?")
 PADDED_BASE64 = re.compile(r"([A-Za-z0-9+/]{4}){0,5}[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=")
 READ_AS_THEY_ARE = frozenset({float, int, type(None)})
@@ -32,9 +32,9 @@ class Use(NamedTuple):
 
 
 class Values:
-    def __init__(self, mapping: Mapping, *, nested: bool = True) -> None:
+    def __init__(self, mapping: Mapping, *, nested: bool = True, of_conditions: bool = False) -> None:
         """Only in `nested` rows does a dot show an object. In a table, ignoring `gap` leaves `gap.max`."""
-        self._mapping, self._nested = mapping, nested
+        self._mapping, self._nested, self._of_conditions = mapping, nested, of_conditions
         self._ignored, self._measured = matcher(mapping.ignore), matcher(mapping.measured)
         self._category = matcher([*mapping.categories, *mapping.labels])
         self._number = matcher([*mapping.numbers, *(span(limits)[0] for limits in mapping.limits)])
@@ -52,7 +52,7 @@ class Values:
                 raise InputError(f"two values are named {shown(use.name)}: see `rename` and `ignore`")
             cells = batch.columns[path]
             into[use.name] = (
-                cells if _are_numbers(cells) and not use.category else batch.each(partial(self._value, use), path)
+                cells if _are_numbers(cells) and not use.category else batch.each(partial(self.value, use), path)
             )
         return values, measured
 
@@ -65,7 +65,8 @@ class Values:
             name: str | None = path.removeprefix(OWN_MEASURED)
         elif (name := _within(path, [pairs.path for pairs in mapping.pairs])) is None:
             if mapping.values is None:
-                name = path.removeprefix(OWN_VALUES) if self._nested else path
+                own = OWN_CONDITIONS if self._of_conditions and path.startswith(OWN_CONDITIONS) else OWN_VALUES
+                name = path.removeprefix(own) if self._nested else path
             elif path in mapping.values or (name := _within(path, mapping.values) or "").isdigit():
                 name = path  # a place in a list is no name
         if not name or any(map(self._ignored, [path, name, *parents([path] if self._nested else [])])):
@@ -74,7 +75,7 @@ class Values:
         measured = measured or self._measured(name)
         return Use(name, measured, not measured and self._category(name), measured or self._number(name))
 
-    def _value(self, use: Use, cell: Any) -> Any:
+    def value(self, use: Use, cell: Any) -> Any:
         if isinstance(cell, list):
             raise InputError(f"{shown(use.name)} is a long list or one of objects: name it in `pairs` or `ignore`")
         if isinstance(cell, dict | bytes) or (use.measured and isinstance(cell, bool)):

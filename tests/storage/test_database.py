@@ -13,7 +13,7 @@ ADD_COLUMN = "ALTER TABLE lines ADD COLUMN plant VARCHAR DEFAULT 'north'"
 
 def with_a_line(folder):
     with Database(folder) as database, database.writing() as cursor:
-        cursor.execute("INSERT INTO lines VALUES ('a', 3, 3)")
+        cursor.execute("INSERT INTO lines VALUES ('a', 3, 3, 0)")
 
 
 def test_a_new_step_runs_once_and_keeps_the_rows(tmp_path):
