@@ -108,12 +108,22 @@ def _with_best_limit(
     return replace(condition, **{side: sign * roundest(distinct[first], distinct[last + 1]) + 0.0})
 
 
+def rounded(condition: Condition, column: pd.Series) -> Condition:
+    """With the roundest limits that take in the same parts."""
+    for side, sign in (("above", 1), ("below", -1)):
+        if (limit := getattr(condition, side)) is not None:
+            values = sign * column
+            low, high = values[values <= sign * limit].max(), values[values > sign * limit].min()
+            condition = replace(condition, **{side: sign * roundest(low, high) + 0.0})
+    return condition
+
+
 def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, but without, `high`."""
     middle = float(low + high) / 2
     for digits in range(1, 16):
-        if low <= (rounded := float(f"{middle:.{digits}g}")) < high:
-            return rounded
+        if low <= (number := float(f"{middle:.{digits}g}")) < high:
+            return number
     return float(low)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.causes.limits import contrast, sharpened
+from analysis.causes.limits import contrast, rounded, sharpened
 from analysis.causes.views import View, views_of
 from analysis.columns import some
 from analysis.findings import Condition
@@ -57,6 +57,7 @@ class PlainTable:
     def condition(self, entry: Entry, *, sharp: bool) -> Condition:
         shape = entry.view.shape(entry.shape)
         assert isinstance(shape, Condition)
-        if not sharp or shape.levels:
+        if shape.levels:
             return shape
-        return sharpened(shape, self.features[shape.feature], self.failed, self.probability)
+        column = self.features[shape.feature]
+        return sharpened(shape, column, self.failed, self.probability) if sharp else rounded(shape, column)

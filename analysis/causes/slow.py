@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,21 @@ from analysis.causes.exposure import holds, same_parts, spell_numbers
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
 from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
-from analysis.causes.plain import Entry, PlainTable
+from analysis.causes.plain import PlainTable
+from analysis.causes.terms import within
 from analysis.causes.views import FEW_LEVELS, View
 from analysis.columns import is_category, numbers
 from analysis.findings import Condition
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 from analysis.parts.leaks import NEARLY_ALL
+from analysis.parts.when import CLOCK_FEATURES
 
 MOST_ROUNDS = 6
 TRIED = (24, 3)  # features in a round, and shapes of each
 STRETCHES = 96
 SLOW = 0.3  # the share of a shape's variance that must lie between stretches
-NAMES_WEIGHT = 4  # a lot or a product gets the alpha of so many measurements
-OVERLAP = 3  # neighbouring limits go wrong together, so paying for each in full would leave most of alpha unused
+NAMES_WEIGHT = 6  # a lot or a product gets the alpha of so many measurements
+OVERLAP = 2  # neighbouring limits go wrong together, so paying for each in full would leave most of alpha unused
 LEVELLING_BINS = 10
 
 
@@ -32,6 +35,13 @@ LEVELLING_BINS = 10
 class Link:
     condition: Condition
     twins: tuple[str, ...]  # its own feature first
+
+
+class _Cost(NamedTuple):
+    """The evidence that makes up for all the other features, and for the other shapes of this one."""
+
+    feature: float
+    shape: float
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ def time_links(
     return links
 
 
-def _shortlist(table: PlainTable, second_choice: Collection[str], alpha: float) -> dict[Condition, float]:
+def _shortlist(table: PlainTable, second_choice: Collection[str], alpha: float) -> dict[Condition, _Cost]:
     """The slow bad values that stand out in a plain table, each with the evidence that it needs."""
     slow = [(view, shapes) for view in table.views if (shapes := _slow_shapes(view, table.failed)).any()]
     weights = (table.features.dtypes == "category").map({True: NAMES_WEIGHT, False: 1})
@@ -91,20 +101,44 @@ def _shortlist(table: PlainTable, second_choice: Collection[str], alpha: float) 
         ]
         for view, shapes in slow
     ]
-    costs: dict[Condition, float] = {}
+    costs: dict[Condition, _Cost] = {}
     for entries in sorted(filter(None, shortlists), key=lambda own: own[0].cost - own[0].contrast)[: TRIED[0]]:
         for entry, sharp in [(entries[0], True), *((entry, False) for entry in entries)]:
             own = table.condition(entry, sharp=sharp)
-            costs[own] = cost[own.feature] + _cost(table, entry, own) + AS_LIKELY * (own.feature in second_choice)
+            costs[own] = _Cost(cost[own.feature] + AS_LIKELY * (own.feature in second_choice), entry.cost)
     return costs
 
 
-def _weighed(data: Dataset, drift: Drift, costs: dict[Condition, float]) -> list[_Candidate]:
-    """The best first."""
-    insides = [holds(data.features[condition.feature], condition) for condition in costs]
-    gains = drift.gains([*insides, *map(_spells, insides)]).reshape(2, -1).max(axis=0)
-    margins = evidence_of(gains) - np.array([*costs.values()])
-    return sorted(map(_Candidate, costs, insides, margins), key=lambda own: -own.margin)
+def _weighed(data: Dataset, drift: Drift, costs: dict[Condition, _Cost]) -> list[_Candidate]:
+    """The best first. Bad values get the best margin of the parts that have them, their spells and their excursion."""
+    insides = {own: holds(data.features[own.feature], own) for own in costs}
+    names = [name for name in dict.fromkeys(own.feature for own in costs) if not is_category(data.features[name])]
+    excursions = {name: _excursion(data.features[name]) for name in names}
+    trials = [(own, rows, sum(costs[own])) for own, inside in insides.items() for rows in (inside, _spells(inside))]
+    trials += [
+        (own, rows, costs[own].feature - np.log(size))
+        for own, inside in insides.items()
+        if own.feature in excursions
+        for rows, size in [excursions[own.feature]]
+        if size > 0 and same_parts(rows, inside)
+    ]
+    margins = dict.fromkeys(costs, -np.inf)
+    for (own, _, cost), gain in zip(trials, drift.gains([rows for _, rows, _ in trials]), strict=True):
+        margins[own] = max(margins[own], float(evidence_of(gain)) - cost)
+    return sorted((_Candidate(own, insides[own], margins[own]) for own in costs), key=lambda own: -own.margin)
+
+
+def _excursion(column: pd.Series) -> tuple[np.ndarray, float]:
+    """The parts between a reading's steepest rise and steepest fall, and the smaller step as a share of its range.
+
+    Verdicts play no part in it, so unlike a limit it is no free choice.
+    """
+    values, width = column.ffill().bfill().to_numpy(), max(len(column) // STRETCHES, 1)
+    low, high = np.quantile(values, [0.01, 0.99])
+    sums = np.r_[0, np.cumsum(np.clip(values, low, high) - low)] / width / max(high - low, 1e-300)
+    steps = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
+    first, stop = sorted((int(steps.argmax()) + width, int(steps.argmin()) + width))
+    return within((first, stop), np.arange(len(values))), float(min(steps.max(), -steps.min()))
 
 
 def _spells(inside: np.ndarray) -> np.ndarray:
@@ -130,17 +164,6 @@ def _slow_shapes(view: View, failed: np.ndarray) -> np.ndarray:
     return (total > 1e-9) & (means.var(axis=0) > (SLOW + (1 - SLOW) * stretches / len(bins)) * total)
 
 
-def _cost(table: PlainTable, entry: Entry, condition: Condition) -> float:
-    """A limit in a gap between two groups of values is less of a free choice than one in their midst."""
-    limits = [limit for limit in (condition.above, condition.below) if limit is not None]
-    if len(limits) != 1:
-        return entry.cost
-    values = table.features[condition.feature].dropna().to_numpy()
-    share = np.mean(values <= limits[0])
-    low, under, over, high = np.quantile(values, np.clip([0.01, share - 0.01, share + 0.01, 0.99], 0.01, 0.99))
-    return float(-np.log(np.exp(-entry.cost) + (over - under) / max(high - low, 1e-300) / 4))
-
-
 def _levelled(probability: np.ndarray, failed: np.ndarray, counted: np.ndarray, column: pd.Series | None) -> np.ndarray:
     """Scales the probabilities to the failures seen along a cause's measurement: its risk may fade beyond its limit."""
     if column is None or is_category(column):
@@ -154,20 +177,17 @@ def _levelled(probability: np.ndarray, failed: np.ndarray, counted: np.ndarray, 
 
 def _link(data: Dataset, candidates: list[_Candidate]) -> Link:
     """The best, with the features that mark much the same parts. A variant goes before its set points."""
-    best = candidates[0]
+    best, flat = candidates[0], np.ones(len(data.failed))
     alike = [own for own in candidates if own.margin > best.margin - AS_LIKELY and same_parts(best.inside, own.inside)]
-    names = [own.condition.feature for own in alike]
-    condition = best.condition
+    # Those that change together share their spells, and so their margins. Only their own parts tell them apart.
+    alike.sort(key=lambda own: (own is not best, -contrast_of(own.inside, data.failed, flat)))
+    condition, names = best.condition, list(dict.fromkeys(own.condition.feature for own in alike))
     if not (condition.levels and is_category(data.features[condition.feature])):
-        flat = np.ones(len(data.failed))
-        own = contrast_of(best.inside, data.failed, flat)
-        columns = [data.features[name] for name in dict.fromkeys(own.condition.feature for own in candidates)]
-        for column in sorted(columns, key=lambda column: (not is_category(column), column.nunique())):
-            if variant := _as_variant(column, best.inside):
-                inside = holds(column, variant)
-                if same_parts(inside, best.inside) and contrast_of(inside, data.failed, flat) > 0.6 * own:
-                    condition = variant
-                    break
+        columns = [data.features[name] for name in names if name not in CLOCK_FEATURES]
+        columns.sort(key=lambda column: (not is_category(column), column.nunique()))
+        variants = filter(None, (_as_variant(column, best.inside) for column in columns))
+        same = (own for own in variants if same_parts(holds(data.features[own.feature], own), best.inside))
+        condition = next(same, condition)
     return Link(condition, tuple(dict.fromkeys([condition.feature, *names])))
 
 
