@@ -1,6 +1,6 @@
 """The large differences that anyone would see in a table of rates, and why each is no proven cause."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,8 @@ from analysis.causes.exposure import exposed, same_parts
 from analysis.causes.plain import Entry, PlainTable
 from analysis.causes.rates import rate_of, run_size
 from analysis.causes.upstream import links
+from analysis.causes.values import distinct, tail_of
+from analysis.causes.views import View
 from analysis.columns import is_category
 from analysis.findings import Cause, Condition, Observation
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
@@ -36,13 +38,15 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
         return ()
     named = {name for cause in causes for name in (*cause.features, *(own.feature for own in cause.conditions))}
     named |= {name for cause in causes for link in links(cause.upstream) for name in link.features}
-    known = [(wording.bad_values(cause.conditions), exposed(data.features, cause.conditions)) for cause in causes]
+    known = {wording.bad_values(cause.conditions): exposed(data.features, cause.conditions) for cause in causes}
+    firsts = [cause.conditions[0] for cause in causes]
+    one_tail = {own.feature: own for own in firsts if tail_of(own) and own.columns == (own.feature,)}
+    one_tail = {name: own for name, own in one_tail.items() if sum(name == other.feature for other in firsts) == 1}
     groups: dict[str, list[_Seen]] = {}
     loose: list[list[_Seen]] = []
-    for seen in _large(data, {*named, *without, *CLOCK_FEATURES}):
-        left = {words: _left(seen.inside, data.failed, inside) for words, inside in known}
-        if left and min(left.values()) < MOSTLY:
-            groups.setdefault(min(left, key=left.__getitem__), []).append(seen)
+    for seen in _large(data, {*named, *without, *CLOCK_FEATURES} - set(one_tail), one_tail):
+        if words := _explanation(seen.inside, data.failed, known):
+            groups.setdefault(words, []).append(seen)
         elif group := next((own for own in loose if _goes_with(seen, own[0], data.failed)), None):
             group.append(seen)
         else:
@@ -53,10 +57,12 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
     return tuple(_observation(data, group, reason) for group, reason in told)
 
 
-def _large(data: Dataset, without: Collection[str]) -> Iterator[_Seen]:
+def _large(data: Dataset, without: Collection[str], one_tail: Mapping[str, Condition]) -> Iterator[_Seen]:
+    """Of a feature that has `one_tail` named as a cause, only the other tail is news."""
     table = PlainTable(data, np.ones(len(data.failed), dtype=bool), without=without)
     cost = np.log(max(table.features.shape[1], 1) / ALPHA)
-    entries = [own for view in table.views for own in table.entries(view, 1) if own.contrast > cost + own.cost]
+    entries = [own for view in table.views for own in _best(table, view, one_tail.get(view.feature))]
+    entries = [own for own in entries if own.contrast > cost + own.cost]
     entries.sort(key=lambda own: (_reads_amounts_as_names(table, own), own.cost - own.contrast))
     for name in list(dict.fromkeys(own.view.feature for own in entries))[:MOST_FEATURES]:
         entry = next(own for own in entries if own.view.feature == name)
@@ -64,6 +70,22 @@ def _large(data: Dataset, without: Collection[str]) -> Iterator[_Seen]:
         own, others = data.failed[inside].mean(), data.failed[~inside].mean()
         if own * (1 - others) >= LARGE * others * (1 - own):
             yield _Seen(condition, inside)
+
+
+def _best(table: PlainTable, view: View, named: Condition | None) -> list[Entry]:
+    if named is None:
+        return table.entries(view, 1)
+    entries = table.entries(view, len(view.priors))
+    return [own for own in entries if distinct((table.condition(own, sharp=False),), (named,))][:1]
+
+
+def _explanation(inside: np.ndarray, failed: np.ndarray, known: Mapping[str, np.ndarray]) -> str | None:
+    """The cause that accounts for most of a difference, or else all of them."""
+    left = {words: _left(inside, failed, own) for words, own in known.items()}
+    if left and min(left.values()) < MOSTLY:
+        return min(left, key=left.__getitem__)
+    together = len(known) > 1 and _left(inside, failed, np.any([*known.values()], axis=0)) < MOSTLY
+    return "the causes above together" if together else None
 
 
 def _reads_amounts_as_names(table: PlainTable, entry: Entry) -> bool:

@@ -39,13 +39,13 @@ def distinct(one: Values, other: Values) -> bool:
         return False
     if first.levels and second.levels:
         return first.levels != second.levels
-    return {_tail(first), _tail(second)} == {"below", "above"}
+    return {tail_of(first), tail_of(second)} == {"below", "above"}
 
 
 def names_of(values: Values) -> set[str]:
     return {name for condition in values for name in condition.features}
 
 
-def _tail(condition: Condition) -> str | None:
+def tail_of(condition: Condition) -> str | None:
     sides = [side for side in ("below", "above") if getattr(condition, side) is not None]
     return sides[0] if len(sides) == 1 else None

@@ -202,3 +202,15 @@ def test_a_column_named_like_the_clocks_stays_the_users():
     shop.columns["when.hour"] = shop.rng.choice(["early", "late"], shop.parts)
     table = shop.table(shop.draw(0.01 + 0.1 * (shop.columns["when.hour"] == "late")))
     assert named(defect_of(table)) == [("when.hour", ("late",))]
+
+
+def test_the_other_tail_of_a_cause_is_told_where_another_cause_explains_it():
+    shop = cases.Shop(1, 8000, sensors=3, drift=0)
+    stalled = shop.draw(0.01)
+    thickness = (50 + 3 * shop.rng.normal(size=shop.parts) + 15 * (stalled & shop.draw(0.5))).round(1)
+    shop.columns = {"stalled": np.where(stalled, "yes", "no"), "thickness": thickness}
+    defect = defect_of(shop.table(shop.draw(0.004 + 0.9 * stalled + 0.2 * (thickness < 44))))
+    assert {cause.features[0] for cause in defect.causes} == {"stalled", "thickness"}
+    (told,) = defect.observations
+    assert told.sentence.startswith("thickness above")
+    assert told.reason == "explained by stalled yes"
