@@ -12,6 +12,17 @@ def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
+def has_fractions(values: np.ndarray) -> np.ndarray:
+    """For each column, whether any value is no whole number. Gaps do not count."""
+    return (values > np.floor(values)).any(axis=0)
+
+
+def distinct_counts(values: np.ndarray) -> np.ndarray:
+    """For each column, how many different values it has, and at least 1. Gaps do not count."""
+    ordered = np.sort(values, axis=0)
+    return np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) + 1
+
+
 def numbers(column: pd.Series, rows: np.ndarray) -> np.ndarray:
     """Some of a column's values, with categories numbered from 0 and NaN where there is none."""
     if not is_category(column):

@@ -6,7 +6,7 @@ Twins hide each other from any ranking, since either can stand in for the other.
 import numpy as np
 import pandas as pd
 
-from analysis.columns import matrix, some
+from analysis.columns import distinct_counts, has_fractions, matrix, some
 
 SAMPLE = 2000
 ALIKE = 0.9
@@ -47,8 +47,8 @@ def _likeness(features: pd.DataFrame) -> Likeness:
         return {}
     values = matrix(features, some(np.arange(len(features)), SAMPLE))
     category = np.array([isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes])
-    levels = (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1
-    whole = ~(np.nan_to_num(values) % 1).any(axis=0)
+    levels = distinct_counts(values)
+    whole = ~has_fractions(values)
     likeness = _correlated(values, np.flatnonzero((levels > 1) & (~category | (levels == 2))))
     return likeness | _nested(values, levels, np.flatnonzero(whole & (levels > 1) & (levels <= MOST_LEVELS)))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec.structs import replace
 
-from analysis.causes.rates import difference, difference_of, rate_of, run_size
+from analysis.causes.rates import difference, difference_of, rate_among, run_size
 from analysis.findings import Absence, Effect
 
 ALPHA = 0.005  # the probability that one decision is wrong
@@ -59,15 +59,17 @@ class Trail:
         span, own = np.zeros(len(self), dtype=bool), self.inside & self.counted
         span[start:stop] = True
         others = compared(own, ~self.inside & self.read & self.counted, span)
-        share = int(self.inside[span].sum()) / max(int(self.read[span].sum()), 1)
-        return Effect(rate_of(self.failed[own & span]), rate_of(self.failed[others]), share, VANISHED * share)
+        share = int(np.count_nonzero(self.inside & span)) / max(int(np.count_nonzero(self.read & span)), 1)
+        return Effect(rate_among(own & span, self.failed), rate_among(others, self.failed), share, VANISHED * share)
 
     def hurting(self, effect: Effect, excess: float | None = None) -> np.ndarray:
         """For each part, the log-likelihood ratio of "exposed parts fail more" to "they fail like the others"."""
+        rows, ratios = np.flatnonzero(self.inside & self.counted), np.zeros(len(self))
+        base = self.base[rows]
         # When all scrap falls for reasons of its own, a cause that multiplies it is expected to fall too.
-        calmer = np.minimum(self.base / effect.others.share, 1) if effect.others.failed >= NEIGHBOURS else 1
-        ratio = _bernoulli(self.failed, self.base, (excess or effect.excess) * calmer)
-        return (self.inside & self.counted) * ratio / self.run
+        calmer = np.minimum(base / effect.others.share, 1) if effect.others.failed >= NEIGHBOURS else 1
+        ratios[rows] = _bernoulli(self.failed[rows], base, (excess or effect.excess) * calmer) / self.run
+        return ratios
 
     def coming(self, effect: Effect) -> np.ndarray:
         """The same for "the bad values come as they did" against "no more than usual".
@@ -114,11 +116,11 @@ def course_of(trail: Trail, *, was_absent: bool = False, whole: float = 0.0) -> 
 
     A course that leaves out more of the exposed parts than `whole` allows is widened to all of them.
     """
-    spans = [(0, len(trail)), *(_hull(trail.hurting(trail.effect(), excess)) for excess in TRIAL_EXCESSES)]
+    course = Course(0, len(trail), (0, len(trail)), trail.effect(), None)
+    spans = [(0, len(trail)), *(_hull(trail.hurting(course.effect, excess)) for excess in TRIAL_EXCESSES)]
     start, stop = max(spans, key=lambda span: _strength(trail, *span))
     if not _strength(trail, start, stop):
         return None
-    course = Course(0, len(trail), (0, len(trail)), trail.effect(), None)
     for _ in range(2):  # the second time with the rates of the span that the first time found
         effect = trail.effect(start, stop)
         before, after = end_of(trail[::-1], effect, proven=was_absent), end_of(trail, effect)
@@ -201,8 +203,16 @@ def _threshold(opportunities: float) -> float:
 
 def _hull(weights: np.ndarray) -> tuple[int, int]:
     """From the start of the first spell to the end of the last."""
-    stop = _last_spell_end(weights)
-    return stop - _last_spell_end(weights[:stop][::-1]), stop
+    sums, edges = _by_sign(weights)
+    stop = _last_spell_end(sums)
+    return int(edges[stop - _last_spell_end(sums[:stop][::-1])]), int(edges[stop])
+
+
+def _by_sign(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sums of the stretches that rise and of those between, with their edges. A CUSUM turns nowhere else."""
+    rising = weights > 0
+    firsts = np.flatnonzero(np.diff(rising, prepend=~rising[:1]))
+    return np.add.reduceat(weights, firsts), np.append(firsts, len(weights))
 
 
 def _last_spell_end(weights: np.ndarray) -> int:
@@ -214,15 +224,14 @@ def _last_spell_end(weights: np.ndarray) -> int:
 
 def _quiet_from(weights: np.ndarray, proven: bool) -> int | None:
     start, stop = _hull(weights)
-    own = weights[start:stop]
+    own, _ = _by_sign(weights[start:stop])
     needed = 0 if proven else max(_threshold(-own.clip(max=0).sum()), LONGER * cusum(-own).max())
     return stop if -weights[stop:].sum() > needed else None
 
 
 def _strength(trail: Trail, start: int, stop: int) -> float:
-    effect = trail.effect(start, stop)
-    others = trail.failed[~trail.inside & trail.counted]
-    return float(difference(effect.exposed.failed, effect.exposed.parts, others.sum(), len(others)))
+    own, others = trail.effect(start, stop).exposed, rate_among(~trail.inside & trail.counted, trail.failed)
+    return float(difference(own.failed, own.parts, others.failed, others.parts))
 
 
 def _bernoulli(failed: np.ndarray, base: np.ndarray | float, excess: np.ndarray | float) -> np.ndarray:
@@ -233,6 +242,7 @@ def _bernoulli(failed: np.ndarray, base: np.ndarray | float, excess: np.ndarray 
 
 def _base_rate(others: np.ndarray, failed: np.ndarray) -> np.ndarray:
     at = np.r_[0, np.cumsum(others)[failed & others], others.sum()]
-    passed = np.cumsum(failed & others)
+    passed = np.arange(len(at) - 1)
     low, high = np.maximum(passed - NEIGHBOURS, 0), np.minimum(passed + NEIGHBOURS + 1, len(at) - 1)
-    return np.clip((high - low - 0.5) / (at[high] - at[low] + 1), 1e-6, 0.99)
+    rates = np.clip((high - low - 0.5) / (at[high] - at[low] + 1), 1e-6, 0.99)
+    return rates[np.cumsum(failed & others)]

@@ -64,8 +64,13 @@ def evidence_of(gain: ArrayLike) -> np.ndarray:
 
 
 def block_means(columns: np.ndarray, weight: np.ndarray, block: np.ndarray) -> np.ndarray:
-    firsts = np.flatnonzero(np.diff(block, prepend=-1))
+    firsts = _firsts(block)
     return np.add.reduceat(columns * weight, firsts, axis=1) / np.add.reduceat(weight, firsts)
+
+
+def _firsts(block: np.ndarray) -> np.ndarray:
+    """Each block's first row. Blocks are numbered in order, from 0 without gaps."""
+    return np.searchsorted(block, np.arange(block[-1] + 1))
 
 
 def explained(values: np.ndarray, columns: np.ndarray, weight: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -77,15 +82,16 @@ def explained(values: np.ndarray, columns: np.ndarray, weight: np.ndarray, block
 
 def probabilities(log_odds: np.ndarray, failed: np.ndarray, block: np.ndarray) -> np.ndarray:
     """Each part's probability of failing, given its own log odds and the number of failures in its block."""
-    failures, parts = np.bincount(block, failed), np.bincount(block)
+    firsts = _firsts(block)
+    failures, parts = np.add.reduceat(failed, firsts), np.diff(firsts, append=len(block))
     odds = np.exp(np.clip(log_odds - log_odds.mean(), -30, 30))
-    base = failures / np.bincount(block, odds)
+    base = failures / np.add.reduceat(odds, firsts)
     # Newton's method on the odds themselves: the sum is concave in them, so it closes in from below.
     for _ in range(MOST_STEPS):
-        scaled = base[block] * odds
+        scaled = np.repeat(base, parts) * odds
         probability = scaled / (1 + scaled)
-        short = np.where(failures < parts, failures - np.bincount(block, probability), 0)
+        short = np.where(failures < parts, failures - np.add.reduceat(probability, firsts), 0)
         if short.max() < TOLERANCE:
             break
-        base *= 1 + short / np.maximum(np.bincount(block, probability * (1 - probability)), LEAST_WEIGHT)
-    return np.where((failures < parts)[block], probability, 1.0)
+        base *= 1 + short / np.maximum(np.add.reduceat(probability * (1 - probability), firsts), LEAST_WEIGHT)
+    return np.where(np.repeat(failures < parts, parts), probability, 1.0)

@@ -16,7 +16,12 @@ def rate(failed: int, parts: int) -> Rate:
 
 
 def rate_of(failed: np.ndarray) -> Rate:
-    return rate(int(failed.sum()), len(failed))
+    return rate(int(np.count_nonzero(failed)), len(failed))
+
+
+def rate_among(parts: np.ndarray, failed: np.ndarray) -> Rate:
+    """`rate_of(failed[parts])` for a mask, without the copy."""
+    return rate(int(np.count_nonzero(parts & failed)), int(np.count_nonzero(parts)))
 
 
 def run_size(failed: np.ndarray, run: int = RUN) -> float:

@@ -1,6 +1,7 @@
 """A quick look at every shape of every feature in every span, to choose the few that get the real tests."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,12 +23,23 @@ Shares = tuple[float, float, float]
 @dataclass(frozen=True)
 class Spans:
     rows: list[Span]
-    blocks: np.ndarray  # a row for each span, with 1 for its blocks
+    blocks: np.ndarray  # a row for each span: its first block, and the one after its last. The first span has all.
     priors: np.ndarray
 
     @property
     def whole(self) -> "Spans":
         return Spans(self.rows[:1], self.blocks[:1], np.ones(1))
+
+    def sums(self, by_block: np.ndarray) -> np.ndarray:
+        """A row for each span, of a table with a column for each block."""
+        firsts, inside = self._pieces
+        return inside @ np.add.reduceat(by_block, firsts, axis=1).T
+
+    @cached_property
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first block of each piece that the spans' ends cut, and for each span, 1 for its pieces."""
+        firsts = np.unique(self.blocks)[:-1]
+        return firsts, ((firsts >= self.blocks[:, :1]) & (firsts < self.blocks[:, 1:])).astype(float)
 
 
 @dataclass(frozen=True)
@@ -61,8 +73,7 @@ def spans_of(sample: CaseControlSample, shares: Shares) -> Spans:
     priors /= priors.sum()
     for at in range(1, 1 + len(newest)):
         priors[at] *= _attention(sample.rows[sample.failed], rows[at])
-    inside = (np.arange(blocks) >= ranges[:, :1]) & (np.arange(blocks) < ranges[:, 1:])
-    return Spans(rows, inside.astype(float), priors)
+    return Spans(rows, ranges, priors)
 
 
 def _attention(failures: np.ndarray, span: Span) -> float:
@@ -101,7 +112,7 @@ class Screen:
             self.rows = np.flatnonzero(factor)
             self.residual, self.weight = (self.residual * factor)[self.rows], (self.weight * factor**2)[self.rows]
             self.block = np.zeros(len(self.rows), dtype=int)
-            self.spans = Spans([by.span], np.ones((1, 1)), np.ones(1))
+            self.spans = Spans([by.span], np.array([[0, 1]]), np.ones(1))
             columns = columns[:0]
         self.known = None
         if len(columns):
@@ -111,16 +122,16 @@ class Screen:
 
     def best(self, view: View, cost: float) -> Candidate:
         """`cost` is what it takes to make up for the other features."""
-        shapes, inside = view.shapes, self.spans.blocks
-        size = (inside.shape[1], len(shapes))
-        cell = self.block * size[1] + view.bins[self.rows]
+        shapes, sums = view.shapes, self.spans.sums
+        size = (len(shapes), self.spans.blocks[0, 1])
+        cell = view.bins[self.rows].astype(np.intp) * size[1] + self.block
         weight, residual = (np.bincount(cell, x, size[0] * size[1]).reshape(size) for x in (self.weight, self.residual))
-        total = weight.sum(axis=1, keepdims=True) + 1e-12
-        residual = residual - weight * residual.sum(axis=1, keepdims=True) / total
-        pooled = inside @ weight
-        score = inside @ residual @ shapes
-        variance = pooled @ shapes**2 - inside @ ((weight @ shapes) ** 2 / total)
-        skew = np.clip(1 - 2 * (pooled @ shapes) / (inside @ total), 0.05, 1)
+        total = weight.sum(axis=0, keepdims=True) + 1e-12
+        residual = residual - weight * (residual.sum(axis=0) / total)
+        pooled = sums(weight)
+        score = sums(residual) @ shapes
+        variance = pooled @ shapes**2 - sums((shapes.T @ (weight / np.sqrt(total))) ** 2)
+        skew = np.clip(1 - 2 * (pooled @ shapes) / sums(total), 0.05, 1)
         if view.ordered:
             skew[:, :2] = TREND_SKEW
             if self.known is not None:
@@ -129,7 +140,7 @@ class Screen:
         costs = cost - np.log(self.spans.priors)[:, None] - np.log(view.priors)
         net_evidence = rough_evidence(score, variance, skew) - costs
         span, shape = np.unravel_index(net_evidence.argmax(), net_evidence.shape)
-        by_block = residual @ shapes[:, shape] * inside[span]
+        by_block = shapes[:, shape] @ residual[:, slice(*self.spans.blocks[span])]
         return Candidate(
             Term((view.shape(int(shape)), *(self.by.shapes if self.by else ())), self.spans.rows[span]),
             cost=float(costs[span, shape]),

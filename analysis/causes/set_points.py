@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.causes.limits import roundest
-from analysis.columns import matrix, some
+from analysis.columns import distinct_counts, has_fractions, matrix, some
 from analysis.findings import Condition
 from analysis.parts.assembly import as_labels
 
@@ -24,10 +24,10 @@ NEAR_MEDIAN = (0.48, 0.52)
 def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
     """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
     values = matrix(features, some(np.arange(len(features)), ROWS))
-    sample, named = pd.DataFrame(values, columns=features.columns), features.dtypes == "category"
-    distinct = pd.Series((np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0) + 1, features.columns)
-    few = distinct.between(2, MOST_VARIANTS) & (named | ((distinct < FEWEST_VALUES) & ~(sample % 1 > 0).any()))
-    few &= (sample.diff().abs() > 0).sum() >= RETURNS * distinct
+    sample, named = pd.DataFrame(values, columns=features.columns, copy=False), features.dtypes == "category"
+    distinct = pd.Series(distinct_counts(values), features.columns)
+    few = distinct.between(2, MOST_VARIANTS) & (named | ((distinct < FEWEST_VALUES) & ~has_fractions(values)))
+    few &= ((values[1:] > values[:-1]) | (values[1:] < values[:-1])).sum(axis=0) >= RETURNS * distinct
     # Names first: a variant's whole-numbered settings go with it, and say less to an engineer.
     groupings = sorted(few.index[few], key=lambda name: (not named[name], distinct[name]))[:MOST_GROUPINGS]
     ranks = sample.loc[:, ~named & (distinct >= FEWEST_VALUES)].rank()

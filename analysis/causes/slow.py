@@ -15,8 +15,8 @@ from analysis.causes.limits import contrast_of
 from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
 from analysis.causes.plain import PlainTable
 from analysis.causes.terms import within
-from analysis.causes.views import FEW_LEVELS, View
-from analysis.columns import is_category, numbers
+from analysis.causes.views import FEW_LEVELS, View, bins_of
+from analysis.columns import has_fractions, is_category, numbers
 from analysis.findings import Condition
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 from analysis.parts.leaks import NEARLY_ALL
@@ -169,7 +169,8 @@ def _levelled(probability: np.ndarray, failed: np.ndarray, counted: np.ndarray, 
     if column is None or is_category(column):
         return probability
     values = column.to_numpy()
-    group = np.searchsorted(np.nanquantile(values, np.linspace(0, 1, LEVELLING_BINS + 1)[1:]), values)
+    ordered = np.sort(values)  # much quicker than the search for each quantile
+    group = bins_of(values, np.nanquantile(ordered, np.linspace(0, 1, LEVELLING_BINS + 1)[1:-1]))
     due = probability * counted * failed[counted].sum() / max(probability[counted].sum(), 1e-9)
     ratios = (np.bincount(group, failed & counted) + 0.5) / (np.bincount(group, due) + 0.5)
     return np.minimum(probability * ratios[group], 0.99)
@@ -195,7 +196,7 @@ def _as_variant(column: pd.Series, inside: np.ndarray) -> Condition | None:
     """The levels whose parts are mostly exposed, if the feature is one of a few names or numbers from 0 to 9."""
     values = numbers(column, np.arange(len(column)))
     known = ~np.isnan(values)
-    if (values[known] % 1).any() or not 0 <= values[known].min() <= values[known].max() <= FEW_LEVELS + 1:
+    if has_fractions(values) or not 0 <= values[known].min() <= values[known].max() <= FEW_LEVELS + 1:
         return None
     levels = values[known].astype(int)
     bad = np.flatnonzero(2 * np.bincount(levels, inside[known]) > np.bincount(levels))

@@ -40,10 +40,10 @@ def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPES
     if not (names := _earlier(data, target)):
         return ()
     own = replace(data, features=data.features[names], failed=exposed(data.features, [target]))
-    own = own.take(np.flatnonzero(readable(data.features, [target])))
-    blocks = blocks_of(len(own.failed))
+    rows = np.flatnonzero(readable(data.features, [target]))
+    blocks = blocks_of(len(rows))
     spread = np.isin(blocks, np.linspace(blocks.max(initial=0), 0, MOST_BLOCKS).round())
-    found = (_driver(own, finding, target) for finding in findings_of(own.take(np.flatnonzero(spread)), ALPHAS))
+    found = [_driver(own, rows, finding, target) for finding in findings_of(own.take(rows[spread]), ALPHAS)]
     worthy = {frozenset(own.conditions): own for own in found if own.exposed.low > WORTH_SAYING * own.others.share}
     plainest = [own for conditions, own in worthy.items() if not any(other < conditions for other in worthy)]
     drivers = sorted(plainest, key=_added, reverse=True)[:MOST_DRIVERS]
@@ -91,7 +91,10 @@ def _is_root(column: pd.Series) -> bool:
     return column.name in CLOCK_FEATURES or is_category(column) or names_places(str(column.name), column)
 
 
-def _driver(data: Dataset, finding: Finding, target: Condition) -> Driver:
+def _driver(data: Dataset, read: np.ndarray, finding: Finding, target: Condition) -> Driver:
+    """Counted among the rows `read`, which have the target's value."""
+    names = dict.fromkeys(name for condition in finding.conditions for name in condition.columns)
+    data = replace(data, features=data.features[list(names)]).take(read)
     inside, span = exposed(data.features, finding.conditions), span_of(data, finding)
     rows = within(span, np.arange(len(inside)))
     own, others = rate_of(data.failed[inside & rows]), rate_of(data.failed[compared(inside & rows, ~inside, rows)])

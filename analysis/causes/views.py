@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from math import comb
 
 import numpy as np
 import pandas as pd
-from scipy.special import comb, ndtri
+from scipy.special import ndtri
 
 from analysis.causes.terms import Shape, Trend
+from analysis.columns import has_fractions
 from analysis.findings import Condition
 from analysis.parts.when import HOUR
 
@@ -47,24 +49,29 @@ def views_of(features: pd.DataFrame, failed: np.ndarray, probability: np.ndarray
         if name == HOUR and column.dtype == float and column.isin(range(24)).all():
             views.append(_hours(column.to_numpy()))
         elif isinstance(column.dtype, pd.CategoricalDtype):
-            views.append(_names(name, column.array.codes, column.cat.categories.__getitem__, failed, probability, 1.0))
+            label = column.dtype.categories.__getitem__
+            views.append(_names(name, column.array.codes, label, failed, probability, 1.0))
         else:
             views += _numeric(name, column.to_numpy(), failed, probability)
     return views
+
+
+def bins_of(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    """How many of a few cuts lie below each value. Gaps get a bin of their own, after the last."""
+    bins = (values > cuts[:, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    bins[np.isnan(values)] = len(cuts) + 1
+    return bins
 
 
 def _numeric(name: str, values: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> list[View]:
     known = ~np.isnan(values)
     if np.count_nonzero(known & failed) < FEWEST_FAILURES and known.mean() < 0.5:
         return []
-    present = values[known]
-    ordered = np.sort(present)
-    distinct = ordered[np.r_[True, ordered[1:] > ordered[:-1]]]
-    coded = 2 < len(distinct) <= min(MOST_CODED_LEVELS, len(present) / 4) and not (distinct % 1).any()
+    ordered = np.sort(values[known])
+    distinct = np.append(ordered[:1], ordered[1:][ordered[1:] > ordered[:-1]])
+    coded = 2 < len(distinct) <= min(MOST_CODED_LEVELS, len(ordered) / 4) and not has_fractions(distinct)
     cuts = _cuts(ordered, distinct)
-    bins = np.full(len(values), len(cuts) + 1, dtype=np.uint8)
-    bins[known] = (present > cuts[:, None]).sum(axis=0, dtype=np.uint8)
-    views = [_measurement(name, bins, cuts, ordered, 1 - CODED_SHARE * coded)]
+    views = [_measurement(name, bins_of(values, cuts), cuts, ordered, 1 - CODED_SHARE * coded)]
     if coded:
         codes = np.where(known, np.searchsorted(distinct, values), -1)
         views.append(_names(name, codes, lambda level: f"{distinct[level]:.15g}", failed, probability, CODED_SHARE))
@@ -77,12 +84,12 @@ def _cuts(ordered: np.ndarray, distinct: np.ndarray) -> np.ndarray:
         return (distinct[1:] + distinct[:-1]) / 2
     at = np.searchsorted(distinct, ordered[(QUANTILES * len(ordered)).astype(int)])
     shared = at[1:][at[1:] == at[:-1]]
-    gaps = np.unique(np.clip(np.r_[at - (QUANTILES > 0.5), shared, shared - 1], 0, len(distinct) - 2))
+    gaps = np.unique(np.concatenate([at - (QUANTILES > 0.5), shared, shared - 1]).clip(0, len(distinct) - 2))
     return (distinct[gaps] + distinct[gaps + 1]) / 2
 
 
 def _measurement(name: str, bins: np.ndarray, cuts: np.ndarray, ordered: np.ndarray, share: float) -> View:
-    edges = np.r_[0, np.searchsorted(ordered, cuts, side="right"), len(ordered)]
+    edges = np.concatenate([[0], np.searchsorted(ordered, cuts, side="right"), [len(ordered)]])
     middles = (edges[1:] + edges[:-1]) / 2
     scores = ndtri(np.clip(middles / len(ordered), 1e-3, 1 - 1e-3))
     knots = ordered[np.minimum(middles.astype(int), len(ordered) - 1)]
@@ -146,21 +153,18 @@ def _names(
     tried = np.sort(levels[np.argsort(((usual - failures) / np.sqrt(usual + 1))[levels], kind="stable")[:MOST_LEVELS]])
     bin_of = np.full(len(usual) + 1, len(tried), dtype=np.uint8)
     bin_of[tried], bin_of[-1] = np.arange(len(tried)), len(tried) + 1
-    alone = np.eye(len(tried) + 2)
     worst = np.argsort(((usual + 1) / (failures + 1))[tried], kind="stable")[: min(FEW_LEVELS, len(tried) - 1)]
+    alone = np.eye(len(tried) + 2)
     sets = np.cumsum(alone[:, worst], axis=1)[:, 1:]
-    shapes = np.hstack([alone[:, : len(tried)], sets, alone[:, -1:], 1 - alone[:, -1:]])
+    shapes = np.concatenate([alone[:, : len(tried)], sets, alone[:, -1:], 1 - alone[:, -1:]], axis=1)
     # The levels and sets that were not tried were looked at all the same, so they keep their share.
-    sizes = np.arange(2, 2 + sets.shape[1])
-    priors = np.r_[
-        np.full(len(tried), (1 - RECORDED_SHARE - SETS_SHARE * bool(len(sizes))) / max(len(levels), 1)),
-        SETS_SHARE / max(len(sizes), 1) / comb(len(levels), sizes),
-        [RECORDED_SHARE / 2] * 2,
-    ]
+    sizes = range(2, len(worst) + 1)
+    priors = [(1 - RECORDED_SHARE - SETS_SHARE * bool(sizes)) / max(len(levels), 1)] * len(tried)
+    priors += [SETS_SHARE / len(sizes) / comb(len(levels), size) for size in sizes] + [RECORDED_SHARE / 2] * 2
 
     def shape(at: int) -> Shape:
         if at >= len(priors) - 2:
             return Condition(feature=name, recorded=at == len(priors) - 1)
         return Condition(feature=name, levels=tuple(label(level) for level in tried[shapes[: len(tried), at] > 0]))
 
-    return View(name, bin_of[codes], shapes, share * priors, shape, ordered=False)
+    return View(name, bin_of[codes], shapes, share * np.array(priors), shape, ordered=False)

@@ -30,7 +30,7 @@ def gains_of(sample: RankingSample) -> Gains:
     members = [
         columns[np.argsort(-scores[columns], kind="stable")[:2]] for columns in (sample.groups[g] for g in shortlist)
     ]
-    values = sample.values[:, np.concatenate(members)]
+    values = np.asfortranarray(sample.values[:, np.concatenate(members)])  # each tree takes its own columns
     group_of = np.repeat(np.arange(len(members)), [len(columns) for columns in members])
 
     # In a Hadamard matrix any two columns agree in exactly half the rows. So the trees with a group and those without
@@ -42,16 +42,16 @@ def gains_of(sample: RankingSample) -> Gains:
     judged = np.zeros(len(values))
     for _ in range(bags):
         bag = draw_bag(sample.failed, rng, MOST_DRAWN)
-        seen, unseen, failed = values[bag.rows], values[bag.unseen], sample.failed[bag.rows]
-        unseen = np.asfortranarray(unseen)  # each tree takes its own columns
+        seen, failed = values[bag.rows], sample.failed[bag.rows]
         kept = plan[:, rng.permutation(plan.shape[1])[: len(shortlist)]] ^ (rng.random(len(shortlist)) < 0.5)
-        risks = np.full((len(plan), len(unseen)), 0.5)
+        votes = np.zeros((len(plan), len(values)))
         for at, columns in enumerate(kept[:, group_of]):
             if columns.any():
                 tree = grow(seen[:, columns], failed, bag.weights, rng)
-                risks[at] = risk(tree, unseen[:, columns])
-        with_group[:, bag.unseen] += kept.T @ (risks - 0.5)
-        without[:, bag.unseen] += ~kept.T @ (risks - 0.5)
+                votes[at] = risk(tree, values[:, columns]) - 0.5
+        votes[:, bag.rows] = 0  # no tree judges a part that it saw
+        with_group += kept.T.astype(float) @ votes
+        without += (~kept.T).astype(float) @ votes
         judged[bag.unseen] += len(plan) / 2
 
     errors = [(0.5 + total / np.maximum(judged, 1) - sample.failed) ** 2 for total in (without, with_group)]
