@@ -54,7 +54,7 @@ def assemble(history: History, on_line: tuple[datetime, datetime] | None = None)
     seen = pd.concat(sheet.records[["part", "time"]].assign(number=numbers[name]) for name, sheet in whole.items())
     if on_line:
         seen = seen[seen["number"].isin(seen["number"][seen["time"].between(*on_line)])]
-    seen = seen.sort_values(["time", "part"])
+    seen = seen.sort_values(["time"] if pd.Index(seen["time"]).is_unique else ["time", "part"])  # names sort slowly
     last_seen = seen.drop_duplicates("number", keep="last").set_index("number")["time"]
     seen = seen.drop_duplicates("number", ignore_index=True)
     ids = pd.Index(seen["number"])
@@ -130,13 +130,13 @@ def as_labels(column: pd.Series) -> pd.Series:
     """Values as text, with carrier 17.0 as "17"."""
     if column.dtype == np.float64:
         column = column.map(lambda number: f"{number:.15g}", na_action="ignore")
-    return column.astype("str")
+    return column if column.dtype == "str" else column.astype("str")
 
 
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
         values = column.to_numpy()
-        if (values >= NO_READING).any() or (values <= -NO_READING).any():
+        if np.fmax.reduce(values, initial=0) >= NO_READING or np.fmin.reduce(values, initial=0) <= -NO_READING:
             column = column.mask(np.abs(values) >= NO_READING)
         return column.mask(column.isin(unread)) if (unread := fillers(column.to_numpy())) else column
     names = column.dtype.categories

@@ -71,11 +71,12 @@ def _limits(values: np.ndarray, failures: np.ndarray) -> _Limits | None:
     overruled = int(OVERRULED * len(bad))
     past, on_edge = np.zeros((2, len(bad)), dtype=bool)
     good = None
-    for sign, reaches, worst in ((1, np.greater_equal, np.nanmax(bad)), (-1, np.less_equal, np.nanmin(bad))):
+    for sign, reaches, worst in ((1, np.greater_equal, np.fmax.reduce(bad)), (-1, np.less_equal, np.fmin.reduce(bad))):
         if np.count_nonzero(reaches(values, worst)) - np.count_nonzero(bad == worst) > overruled:
             continue
-        good = np.delete(values, failures)
-        good = sign * good[~np.isnan(good)]
+        known = ~np.isnan(values)
+        known[failures] = False
+        good = sign * values[known]
         if len(good) < FEWEST_PASSED + overruled:
             return None
         limit = np.partition(good, -1 - overruled)[-1 - overruled]

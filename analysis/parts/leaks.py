@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from analysis.columns import is_category, matrix, some
+from analysis.columns import distinct_counts, is_category, matrix, some
 from analysis.parts.assembly import UNREAD
+from analysis.parts.unusable import is_constant
 
 GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120
@@ -47,8 +48,8 @@ def find_gaps(features: pd.DataFrame, good: np.ndarray, failed: Mapping[str, np.
     good_values, *failed_values = np.split(values, ends)
     good_repeats, *failed_repeats = np.split(values == before, ends)
     numeric = np.array([not isinstance(kind, pd.CategoricalDtype) for kind in features.dtypes], dtype=bool)
-    varied = numeric & ((np.diff(np.sort(good_values, axis=0), axis=0) > 0).sum(axis=0) >= MANY_VALUES)
-    labels = {int(at): features.iloc[:, at].cat.categories for at in np.flatnonzero(~numeric)}
+    varied = numeric & (distinct_counts(good_values) > MANY_VALUES)
+    labels = {at: kind.categories for at, kind in enumerate(features.dtypes) if not numeric[at]}
     usual = _Good(good_values, _share(good_repeats, good_values), numeric, varied, labels)
     own = zip(failed, failed_values, failed_repeats, strict=True)
     return {code: _gaps(values, repeats, usual) for code, values, repeats in own}
@@ -145,7 +146,7 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     failed_gaps, good_gaps = int(np.count_nonzero(missing & failed)), int(np.count_nonzero(missing & good))
     if not failures or not goods:
         return None
-    if good_gaps > SKIPPED * goods and failed_gaps / failures > good_gaps / goods and column.nunique() == 1:
+    if good_gaps > SKIPPED * goods and failed_gaps / failures > good_gaps / goods and is_constant(column.dropna()):
         return None  # a missing tick
     if failed_gaps == failures:
         return "no failed part has a value"

@@ -3,7 +3,7 @@
 Losing a real cause is worse than showing a false one, so each rule needs more than a perfect match.
 """
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,40 +22,43 @@ NEARLY_ALL = 0.9
 MOST_CODES = 50
 
 
-def restated(frame: pd.DataFrame, results: pd.Series, candidates: Collection[str], *, flags: bool) -> dict[str, str]:
+def restated(columns: Mapping[str, pd.Series], results: pd.Series, *, flags: bool) -> dict[str, str]:
     """Each such column, and in what way. With `flags` the outcome came from flags, and other defects may too."""
     reasons: dict[str, str] = {}
-    good, failed = np.flatnonzero(results == OK), np.flatnonzero(results.notna() & (results != OK))
+    scrapped = (results.notna() & (results != OK)).to_numpy()
+    good, failed = np.flatnonzero(results == OK), np.flatnonzero(scrapped)
     if len(failed) < FEWEST_FAILURES or not len(good):
         return reasons
     alarms: dict[str, np.ndarray] = {}
-    for name in candidates:
-        if (raised := _unlike_good(values := frame[name], good)) is None:
+    for name, values in columns.items():
+        if (raised := _unlike_good(values, good)) is None:
             continue
         if _restates(name, values, raised, results, good, failed):
             reasons[name] = RESTATES
         alarms[name] = raised
     # A flag that is mostly raised in good parts is no piece of the outcome, though it may be of one that restates it.
     suspects = (name for name, raised in alarms.items() if reasons or raised[good].sum() <= raised[failed].sum())
-    binary = [name for name in suspects if _is_binary(frame[name])]
+    binary = [name for name in suspects if _is_binary(columns[name])]
     wholes = [alarms[name] for name in binary if flags and reasons.get(name) == RESTATES]
     pieces = {name: alarms[name] for name in binary if name not in reasons and not words(name) & PLANT_WORDS}
-    for whole in [(results.notna() & (results != OK)).to_numpy(), *wholes]:
+    for whole in [scrapped, *wholes]:
         reasons |= dict.fromkeys(_breakdown(pieces, whole, failed), OTHER_DEFECT)
     return reasons
 
 
 def _unlike_good(values: pd.Series, good: np.ndarray) -> np.ndarray | None:
     """Where the column differs from the one value that most good parts have; None if they have no such value."""
-    levels, seen = values.array.take(good[:: len(good) // SAMPLE_ROWS + 1]).factorize(use_na_sentinel=False)
-    if (counts := np.bincount(levels)).max() < 0.5 * len(levels):
+    rows, filled = good[:: len(good) // SAMPLE_ROWS + 1], ~values.array.isna()
+    if 2 * np.count_nonzero(filled[rows]) <= len(rows):
+        return filled
+    levels, seen = values.array.take(rows[filled[rows]]).factorize()
+    if 2 * (counts := np.bincount(levels)).max() < len(rows):
         return None
-    usual, filled = seen[counts.argmax()], ~values.array.isna()
-    return filled if pd.isna(usual) else filled & np.asarray(values.array != usual, dtype=bool)
+    return filled & np.asarray(values.array != seen[counts.argmax()], dtype=bool)
 
 
 def _distinct(values: pd.Series) -> list[Any]:
-    return [own for own in pd.unique(values.to_numpy()).tolist() if pd.notna(own)]
+    return [own for own in values.array.unique().tolist() if pd.notna(own)]
 
 
 def _is_binary(values: pd.Series) -> bool:
@@ -67,11 +70,11 @@ def _restates(
     name: str, values: pd.Series, raised: np.ndarray, results: pd.Series, good: np.ndarray, failed: np.ndarray
 ) -> bool:
     among_failed, among_good = raised[failed].mean(), raised[good].mean()
-    marks = values.to_numpy()[raised] if values.dtype == np.float64 else np.empty(0)
-    if not among_failed or len(pd.unique(marks)) > MOST_CODES:
-        return False  # a defect's size is the check's own measurement
     if among_failed <= among_good:
         return False
+    marks = values.to_numpy()[raised] if values.dtype == np.float64 else np.empty(0)
+    if len(pd.unique(marks)) > MOST_CODES:
+        return False  # a defect's size is the check's own measurement
     if values.dtype == "str" and all(map(is_verdict_word, _distinct(values))):
         return bool(among_failed > 5 * among_good)
     if words(name) & OUTCOME_WORDS:

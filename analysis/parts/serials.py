@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category
+from analysis.columns import has_fractions, is_category
 from analysis.vocabulary import words
 
 SERIAL_WORDS = {"id", "uid", "udi", "uuid", "serial", "sn", "barcode", "dmc", "seriennummer", "index", "row"}
@@ -45,4 +45,4 @@ def _turns_back(values: np.ndarray) -> bool:
 
 
 def _is_whole(values: np.ndarray) -> bool:
-    return not any((part % 1 > 0).any() for part in (values[:GLANCE], values))
+    return not (has_fractions(values[:GLANCE]) or has_fractions(values))

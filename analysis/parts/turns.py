@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.columns import numbers
+from analysis.columns import has_fractions, numbers
 from analysis.vocabulary import PLANT_WORDS, words_in_order
 
 NUMBERING = {"id", "no", "nr", "num", "number", "code", "type"}
@@ -14,7 +14,7 @@ FEWEST_REPEATS = 5  # that chance would give, for their absence to mean somethin
 def names_places(name: str, column: pd.Series) -> bool:
     """Whether its numbers name cavities, moulds or the like: `mold_code` does, and `mold_temp` does not."""
     values = column.to_numpy()[:GLANCE]
-    if (values % 1 > 0).any():
+    if has_fractions(values):
         return False
     if next((word for word in reversed(words_in_order(name)) if word not in NUMBERING), None) in PLANT_WORDS:
         return True

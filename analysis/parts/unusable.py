@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category
+from analysis.columns import has_fractions, is_category
 from analysis.parts.assembly import as_labels
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
 from analysis.vocabulary import BAD, PLANT_WORDS, plain, words
@@ -20,7 +20,7 @@ VERDICT_NAME = re.compile(r"(result|verdict|outcome|error|defect|reason|fehler)[
 def is_constant(column: pd.Series) -> bool:
     """A tick in some parts and a blank in the others are two values."""
     values = column.array.codes if is_category(column) else column.to_numpy()
-    glances = (np.nan_to_num(part, nan=np.inf) for part in (values[:GLANCE], values))
+    glances = (np.where(np.isnan(part), np.inf, part) for part in (values[:GLANCE], values))
     return not any((part != part[:1]).any() for part in glances)
 
 
@@ -28,7 +28,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     """A serial or a counter, or a name for every few parts."""
     if is_serial(name, column) or is_counter(column):
         return True
-    if not is_category(column) and not (_rises(column.iloc[:GLANCE]) and _rises(column)):
+    if not (len(column.dtype.categories) > MOST_CATEGORIES if is_category(column) else _rises(column.to_numpy())):
         return False
     serial = words(name) & SERIAL_WORDS and not words(name) & PLANT_WORDS
     return bool(column.nunique() > max(MOST_CATEGORIES, 0 if serial else column.count() / PARTS_PER_CATEGORY))
@@ -36,13 +36,12 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 
 def numbers_things(name: str, column: pd.Series) -> bool:
     """Whether its whole numbers are names. Read as amounts, those of workpieces would stand in for time."""
-    return not is_category(column) and "id" in words(name) and not (column % 1 > 0).any()
+    return not is_category(column) and "id" in words(name) and not has_fractions(column.to_numpy())
 
 
-def _rises(column: pd.Series) -> bool:
-    values = column.to_numpy()
-    values = values[~np.isnan(values)]
-    return bool((values[1:] >= values[:-1]).all() and not (values % 1 > 0).any())
+def _rises(values: np.ndarray) -> bool:
+    glances = (part[~np.isnan(part)] for part in (values[:GLANCE], values))
+    return all(not has_fractions(part) and (part[1:] >= part[:-1]).all() for part in glances)
 
 
 def restates_verdict(column: pd.Series, good: np.ndarray, scrapped: np.ndarray, codes: Collection[str]) -> bool:

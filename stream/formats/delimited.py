@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -66,6 +65,10 @@ def _delimiter(text: str) -> str:
     sample = "".join(lines[:-1] if len(text) > SAMPLE_LENGTH and len(lines) > 1 else lines).replace("\0", "")
     # Spaces also stand in names and times, so they part the cells only where nothing else can.
     candidates = [delimiter for delimiter in DELIMITERS if delimiter in sample] or [" "]
+    if candidates == [","]:
+        return ","
+    import clevercsv  # slow to load, and most files leave no doubt
+
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=candidates)
     return (dialect and dialect.delimiter) or ","
 

@@ -163,12 +163,11 @@ def _join(whole: Table, table: Table) -> None:
     if theirs.has_duplicates:
         raise InputError(f"--join: {table.where(int(theirs.duplicated().argmax()))} repeats its {listed(on)}")
     rows = theirs.get_indexer(ours)
-    added = {
-        f"{known} ({origin.name})" if known in frame else known: cells
-        for known, cells in other.drop(columns=own).reindex(rows).set_axis(frame.index).items()
-        if known not in frame or not cells.equals(frame[known])
-    }
-    whole.frame = pd.concat([frame, pd.DataFrame(added, frame.index)], axis=1)
+    added = other.drop(columns=own).reindex(rows).set_axis(frame.index)
+    shared = added.columns.intersection(frame.columns)
+    added = added.drop(columns=[known for known in shared if added[known].equals(frame[known])])
+    added = added.rename(columns={known: f"{known} ({origin.name})" for known in shared})
+    whole.frame = pd.concat([frame, added], axis=1)
     whole.joined |= dict.fromkeys(added, replace(origin, lines=np.append(origin.lines, 0)[rows]))
     unused = len(other) - len(set(rows) - {-1})
     left = f"; {unused:,} of its own rows match nothing and are left out" if unused else ""

@@ -45,12 +45,11 @@ class Values:
         """The columns of values and of quality measures. `taken` names those with another use."""
         values: dict[str, Any] = {}
         measured: dict[str, Any] = {}
-        for path in batch.columns:
+        for path, cells in batch.columns.items():
             if path in taken or not (use := self.use(path)):
                 continue
             if use.name in (into := measured if use.measured else values):
                 raise InputError(f"two values are named {shown(use.name)}: see `rename` and `ignore`")
-            cells = batch.columns[path]
             into[use.name] = (
                 cells if _are_numbers(cells) and not use.category else batch.each(partial(self.value, use), path)
             )

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.columns import has_fractions
 from analysis.vocabulary import NO_VALUE
 from stream.errors import InputError
 from stream.formats.cells import EITHER_WAY, Column, fits, flags
@@ -120,7 +121,7 @@ def _plain_numbers(cells: Column) -> pd.Series | None:
         numbers = as_series(cells.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-    whole = not (numbers.to_numpy()[:SAMPLE_ROWS] % 1 > 0).any()
+    whole = not has_fractions(numbers.to_numpy()[:SAMPLE_ROWS])
     return None if whole and fits(pc.unique(cells), f"{PADDED}|{TOO_LONG}|{LIKE_AN_EXPONENT}").any() else numbers
 
 

@@ -96,6 +96,8 @@ def _names(table: Table, key: str, default: str, most: int) -> pd.Categorical:
             raise InputError(f"{source} has {len(counts):,} different names; the limit is {most:,}")
         table.propose(**{key: source})
         table.propose_labels(source, commonest_spellings(counts))
+    if not source:
+        return pd.Categorical.from_codes(np.zeros(len(table.frame), np.int8), pd.Index([default], dtype="str"))
     names = table.read(table.frame, lambda batch: read_names(batch, source, table.mapping))
     return pd.Categorical(pd.Series(names, dtype="str").replace("", default))
 

@@ -49,7 +49,7 @@ def has_times_of_day(values: pd.Series) -> bool:
 
 def is_clock(values: pd.Series) -> bool:
     """It holds times of day without dates."""
-    first = pa.array(values)[: 5 * FIRST_CELLS].drop_null().to_pylist() if values.dtype == "str" else []
+    first = pa.array(values.array)[: 5 * FIRST_CELLS].drop_null().to_pylist() if values.dtype == "str" else []
     return len(first) > 0 and all(":" in text and LOOKS_LIKE_CLOCK.fullmatch(text) for text in first)
 
 
@@ -57,7 +57,7 @@ def recognise_times(table: Table, name: str) -> None:
     """Dates become datetimes, and times of day get one spelling. What is in doubt stays text until it is needed."""
     first = [
         text
-        for text in pa.array(table.frame[name]).drop_null()[:FIRST_CELLS].to_pylist()
+        for text in pa.array(table.frame[name].array).drop_null()[:FIRST_CELLS].to_pylist()
         if text.lower() not in NO_VALUE
     ]
     dated, clocked = (bool(first) and all(map(p.fullmatch, first)) for p in (LOOKS_LIKE_DATE, LOOKS_LIKE_CLOCK))

@@ -1,10 +1,12 @@
 """Which of a file's columns are categories, and which cannot be causes: restated outcomes, serials and other times."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
+from analysis.columns import has_fractions
 from analysis.parts.assembly import as_labels
 from analysis.parts.restated import OTHER_DEFECT, restated
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
@@ -26,7 +28,7 @@ FEWEST_TO_REPEAT = 5  # columns of numbers, for equal rows to be no chance
 
 def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> None:
     """`places` has each row's part, time and result."""
-    given = table.mapping
+    given, columns = table.mapping, dict(frame.items())
     reader = Values(given, nested=False)
     uses = {name: use for name in frame if (use := reader.use(name))}
     measured = [name for name, use in uses.items() if use.measured or name in given.measured]
@@ -34,12 +36,11 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
         raise InputError(f"--measured {texts[0]}: it does not hold numbers")
     told = [name for name, use in uses.items() if use.category or name in given.categories]
     kept = {*given.keep, *told, *measured, *(span(limits)[0] for limits in given.limits)}
-    candidates, outcome = [name for name in uses if name not in kept], several(given.result)
+    candidates, outcome = {name: columns[name] for name in uses if name not in kept}, several(given.result)
     flags = bool(set(outcome) & set(places["result"].dropna().unique())) or len(outcome) > 1
-    order = np.argsort(places["time"].array.asi8, kind="stable")
-    once = order[~places["part"].duplicated().to_numpy()[order]]
-    reasons = {name: reason for name in candidates if (reason := _by_itself(name, frame[name], once))}
-    reasons |= restated(frame, places["result"], candidates, flags=flags)
+    once = cache(partial(_once, places))
+    reasons = {name: reason for name, own in candidates.items() if (reason := _by_itself(name, own, once))}
+    reasons |= restated(candidates, places["result"], flags=flags)
     headings = {table.headings.get(name) for name in outcome if flags} - {None}
     reasons |= {n: OTHER_DEFECT for n in candidates if table.headings.get(n) in headings and is_count(frame[n])}
     for reason in dict.fromkeys(reasons.values()):
@@ -50,7 +51,7 @@ def propose_values(table: Table, frame: pd.DataFrame, places: pd.DataFrame) -> N
     no_texts = {*reasons, *measured, *frame.select_dtypes(np.float64)}
     texts = [name for name in uses if name not in no_texts]
     for name in (name for name in texts if name not in given.keep):
-        spellings = as_labels(frame[name]).array.unique().dropna().tolist()
+        spellings = as_labels(columns[name]).array.unique().dropna().tolist()
         if len(set(map(str.casefold, spellings))) == len(spellings):
             continue
         if labels := commonest_spellings(as_labels(frame[name]).value_counts()):
@@ -85,14 +86,19 @@ def repeats(frame: pd.DataFrame, mapping: Mapping) -> Iterator[str]:
             yield f"{counted(len(rows), 'row')} with every number of the row before, each still taken as a part"
 
 
-def _by_itself(name: str, values: pd.Series, once: np.ndarray) -> str | None:
-    """`once` has a row for each part, in order of time."""
+def _once(places: pd.DataFrame) -> np.ndarray:
+    """A row for each part, in order of time."""
+    order = np.argsort(places["time"].array.asi8, kind="stable")
+    return order[~places["part"].duplicated().to_numpy()[order]]
+
+
+def _by_itself(name: str, values: pd.Series, once: Callable[[], np.ndarray]) -> str | None:
     of_the_plant = bool(words(name) & PLANT_WORDS)
     if values.dtype.kind == "M" or is_clock(values):
         repeating = 2 * values.nunique() < values.count()
         return None if repeating and (of_the_plant or values.dtype == "str") else TIME
-    if values.dtype == np.float64 and (of_the_plant or (values.to_numpy()[:GLANCE] % 1 > 0).any()):
+    if values.dtype == np.float64 and (of_the_plant or has_fractions(values.to_numpy()[:GLANCE])):
         return None
-    if is_counter(own := values.iloc[once]) or (is_counter(values) and values.diff().nunique() <= 2):
+    if is_counter(own := values.iloc[once()]) or (is_counter(values) and values.diff().nunique() <= 2):
         return COUNTER
     return SERIAL if is_serial(name, own) and not (of_the_plant and own.count() < GLANCE) else None
