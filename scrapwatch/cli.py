@@ -1,7 +1,6 @@
 """The command line. Only the chosen command is imported, so `--help` answers at once."""
 
 import argparse
-import gc
 import io
 import os
 import sys
@@ -13,6 +12,7 @@ from typing import Any
 
 from analysis.errors import AnalysisError
 from scrapwatch.errors import UsageError
+from scrapwatch.one_run import tune_for_one_run
 from storage.errors import StorageError
 from stream.errors import DeliveryError, InputError
 from stream.memory import TOO_LARGE
@@ -39,8 +39,7 @@ COMMANDS = {
     "backup": "save all that a running monitor has stored",
     "restore": "make a data folder from a backup",
 }
-# These read a file and end. At Python's own threshold, a sixth of their time can go on searching in vain for cycles.
-BRIEF, BRIEF_THRESHOLD = ("causes", "contrast", "predict"), 200_000
+BRIEF = ("causes", "contrast", "predict")  # these read a file and end
 
 
 class _Once(argparse.Action):
@@ -59,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     _print_any_letter()
     words = list(sys.argv[1:] if argv is None else argv)
     if words and words[0] in BRIEF:
-        gc.set_threshold(BRIEF_THRESHOLD)
+        tune_for_one_run()
     parser = argparse.ArgumentParser(prog="scrapwatch", description="Tells a factory why its parts are failing now.")
     parser.add_argument("--version", action="version", version=version("scrapwatch"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
