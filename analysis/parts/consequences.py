@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import is_category, matrix, numbers, some
+from analysis.gauges import roughness_with
 from analysis.parts.defining import FEWEST_RUNS_ANYWHERE
 from analysis.parts.leaks import MANY_VALUES, NEARLY_ALL, more_often
 from analysis.parts.turns import names_places
@@ -116,6 +117,7 @@ def _read_with(features: pd.DataFrame, measured: list[str]) -> list[str]:
         return []
     stems = [_stem(name) for name in measured]
     namesakes = [name for name in readings if name not in measured and _stem(name) in stems]
+    namesakes += sorted({name for own in measured for name in roughness_with(readings.columns, own)} - {*measured})
     sample = readings.take(some(np.arange(len(readings)), ROWS))
     near = [name for own in measured for name in readings.columns[sample.corrwith(sample[own]).abs() > MOSTLY - 0.2]]
     pairs = twin_pairs(readings[list(dict.fromkeys([*measured, *near]))])

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from analysis.findings import LeftOut
+from analysis.gauges import read_with
 from analysis.parts.serials import is_counter, is_serial
-from analysis.quality.gauges import read_with
 from analysis.quality.inputs import Category, Input, Number
 from analysis.summary_versions import is_bookkeeping
 

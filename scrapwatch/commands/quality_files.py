@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.gauges import read_with
 from analysis.parts.assembly import as_labels
 from analysis.quality.folds import joint_groups
-from analysis.quality.gauges import read_with
 from analysis.summary_versions import one_meaning
 from scrapwatch.column_names import PREFIXES, named, spelled
 from scrapwatch.commands.choice_options import choice_of

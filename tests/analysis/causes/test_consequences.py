@@ -55,6 +55,15 @@ def test_another_statistic_of_the_same_dimension_is_set_apart(name, noise):
     assert (heads(defect), set(defect.defining)) == (["spindle"], {"Gap max", name})
 
 
+def test_a_surface_parameter_is_no_cause_of_another_but_the_blanks_is():
+    shop, _ = line()
+    blank = shop.rng.normal(size=shop.parts)
+    roughness = shop.rng.normal(blank)
+    shop.columns |= {"Ra": roughness, "Sm": shop.rng.normal(roughness, 1.5), "Ra before": blank}
+    defect = defect_of(shop.table(roughness > 2.8))
+    assert (heads(defect), defect.defining) == (["Ra before"], ("Ra", "Sm"))
+
+
 def test_a_roundness_follows_from_the_largest_and_the_smallest_diameter():
     shop, _ = line()
     readings = shop.rng.normal(1.0 * (shop.columns["spindle"] == "rear"), size=(5, shop.parts))

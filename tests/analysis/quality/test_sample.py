@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.gauges import read_with
 from analysis.quality.folds import joint_groups
-from analysis.quality.gauges import read_with
 from analysis.quality.sample import make_sample
 from analysis.quality.sensors import features_by_sensor
 from tests.analysis.quality import cell, lathe

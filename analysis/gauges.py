@@ -1,6 +1,7 @@
 """Which columns are only known once a part has been measured, going by their names."""
 
 import re
+from collections.abc import Iterable
 
 from analysis.quality.sensors import STATISTICS
 from analysis.summary_versions import SUMMARY_NAME
@@ -21,12 +22,20 @@ ASIDES = {*STATISTICS.split("|"), "average", "sd", "log", "measured", "values", 
 
 def read_with(names: list[str], measure: str) -> set[str]:
     """`Rz` comes with `Ra`, and `wear_2` or `wear_max` with `wear_1`. `Ra_before` does not, nor a sensor's summary."""
-    found = {name for name in names if name.casefold().startswith(MEASURED)}
-    later = [name for name in names if EARLIER.isdisjoint(_words(name.casefold())) and not SUMMARY_NAME.fullmatch(name)]
-    if _is_roughness(measure) or LOOSELY_ROUGHNESS.intersection(_stem(measure)):
-        found |= {name for name in later if _is_roughness(name) or _is_sibling(name, measure)}
-    alike = {name for name in later if _stem(name) == _stem(measure) != []}
+    found = {name for name in names if name.casefold().startswith(MEASURED)} | roughness_with(names, measure)
+    alike = {name for name in _later(names) if _stem(name) == _stem(measure) != []}
     return found | alike if len(alike) <= len(names) / 2 else found  # where most are named alike, that says nothing
+
+
+def roughness_with(names: Iterable[str], measure: str) -> set[str]:
+    """The other surface parameters, if the measure is one."""
+    if _is_roughness(measure) or LOOSELY_ROUGHNESS.intersection(_stem(measure)):
+        return {name for name in _later(names) if _is_roughness(name) or _is_sibling(name, measure)}
+    return set()
+
+
+def _later(names: Iterable[str]) -> list[str]:
+    return [name for name in names if EARLIER.isdisjoint(_words(name.casefold())) and not SUMMARY_NAME.fullmatch(name)]
 
 
 def _words(name: str) -> list[str]:
