@@ -20,6 +20,7 @@ from scrapwatch.notify.notice import Audience
 from stream.mapping.mapping import CONDITION_FILES, FILES, FOR_FILES, RECORDINGS, Mapping
 from stream.sources.folder.options import Folder
 from stream.sources.kafka.connection import Connection
+from stream.sources.mqtt.connection import MqttConnection
 
 
 class Service(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -55,6 +56,7 @@ class Retention(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, dict=True):
     service: Service = Service()
     kafka: Connection = Connection()
+    mqtt: MqttConnection = MqttConnection()
     windows: Schedule = Schedule()
     retention: Retention = Retention()
     analysis: Options = Options()
@@ -72,12 +74,14 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
         if unread := set(self.mapping) - {
             *self.kafka.parts_topics,
             self.kafka.summaries_topic,
+            *self.mqtt.topics,
             "http",
             FILES,
             RECORDINGS,
             CONDITION_FILES,
         }:
-            raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among `kafka.parts_topics`')
+            among = "`kafka.parts_topics` or `mqtt.topics`"
+            raise ValueError(f'`mapping."{min(unread)}"` is for a topic that is not among {among}')
         topics = [name for name in self.mapping if name not in (FILES, RECORDINGS, CONDITION_FILES)]
         for name, key in ((name, key) for name in topics for key in FOR_FILES):
             if getattr(self.mapping[name], key) not in (None, ()):

@@ -22,6 +22,7 @@ SCHEMA = pa.schema(
     }
 )
 TAKEN_BACK = "it was taken back"
+NO_LONGER_READ = "its topic is no longer among `mqtt.topics`"
 SHOWN_BYTES = 2000
 BATCH_MESSAGES, BATCH_BYTES = 20_000, 32 * 2**20
 
@@ -63,8 +64,8 @@ def any_rejections(cursor: Cursor) -> bool:
 
 def count_rejections(database: Database) -> dict[str, int]:
     """Those that wait for someone to mend them."""
-    query = "SELECT topic, count(*) FROM rejections WHERE NOT starts_with(reason, ?) GROUP BY topic"
-    return dict(database.rows(query, TAKEN_BACK))
+    query = "SELECT topic, count(*) FROM rejections WHERE NOT (reason ^@ ? OR reason ^@ ?) GROUP BY topic"
+    return dict(database.rows(query, TAKEN_BACK, NO_LONGER_READ))
 
 
 def list_rejections(

@@ -164,4 +164,12 @@ MIGRATIONS: tuple[Step, ...] = (
     -- How many of a line's records are of conditions. Their `part` is empty.
     ALTER TABLE lines ADD COLUMN readings BIGINT DEFAULT 0;
     """,
+    """
+    -- MQTT messages that are acknowledged, and not yet read as records. Then only their fingerprints stay, for a while.
+    CREATE TABLE mqtt_inbox (
+        topic VARCHAR NOT NULL, payload BLOB NOT NULL, arrived TIMESTAMPTZ NOT NULL, packet INTEGER NOT NULL,
+        digest UBIGINT NOT NULL
+    );
+    CREATE TABLE mqtt_fingerprints (packet INTEGER NOT NULL, digest UBIGINT NOT NULL);
+    """,
 )

@@ -12,6 +12,7 @@ from storage.database import Cursor, Database, insert
 from storage.dating import date_rows
 from storage.duplicates import take_turns, without_duplicates
 from storage.folders import Progress, save_progress
+from storage.mqtt import empty_inbox
 from storage.names import Names
 from storage.offsets import Position, save_positions
 from storage.record import Rejection, stored_components
@@ -30,6 +31,7 @@ class WriteBatch:
     retried: Mapping[int, str | None] = field(default_factory=dict)  # kept rejections: today's reason, if any
     put_back: bool = False  # its records were taken back before, and their sends have counted them
     followed: Progress | None = None
+    empties_inbox: bool = False  # it holds all the MQTT messages that wait there
 
 
 class Appended(NamedTuple):
@@ -73,6 +75,8 @@ class Writer:
             save_positions(cursor, batch.positions)
             if batch.followed:
                 save_progress(cursor, batch.followed)
+            if batch.empties_inbox:
+                empty_inbox(cursor)
         self.seq += len(batch.entries)
         return Appended(fresh, rejections, totals)
 

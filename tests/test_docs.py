@@ -27,7 +27,8 @@ def test_the_metrics_page_is_the_catalogue():
 def test_every_setting_and_command_is_described():
     tables = [table for table in msgspec.structs.astuple(Settings()) if isinstance(table, msgspec.Struct)]
     keys = {key for table in [*tables, Measure()] for key in table.__struct_fields__}
-    assert keys - set(re.findall(r"`(\w+)`", PAGES[ROOT / "docs/settings.md"] + PAGES[ROOT / "docs/kafka.md"])) == set()
+    described = "".join(PAGES[ROOT / f"docs/{name}.md"] for name in ("settings", "kafka", "mqtt"))
+    assert keys - set(re.findall(r"`(\w+)`", described)) == set()
     assert set(COMMANDS) - set(re.findall(r"scrapwatch ([\w-]+)", "".join(PAGES.values()))) == set()
 
 

@@ -8,7 +8,7 @@ groups:
         expr: |
           label_replace(
             {
-              __name__=~"scrapwatch_(cause|station|quality|tool|folder|kafka|window)_.+|scrapwatch_(scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|importance_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
+              __name__=~"scrapwatch_(cause|station|quality|tool|folder|kafka|window)_.+|scrapwatch_(mqtt_connected|mqtt_topic_failing|scrap_jump|scrap_ratio|usual_scrap_ratio|rank_shift|importance_shift|misdated_ratio|retest_ratio|line_owned|line_silent|storage_healthy|disk_free_bytes)",
               __name__!~"scrapwatch_quality_(feature_importance|sensor_kept)"
             },
             "metric", "$1", "__name__", "scrapwatch_(.+)"

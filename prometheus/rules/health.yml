@@ -70,6 +70,36 @@ groups:
           link: *folders_link
           runbook: docs/alerts.md#scrapwatchfilesunreadable
 
+      - alert: ScrapwatchMqttUnreachable
+        expr: scrapwatch:held{metric="mqtt_connected"} == 0
+        for: 15m
+        labels: *critical
+        annotations:
+          summary: "Monitor {{ $labels.instance }} cannot read from MQTT, so it sees no new parts from there."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchmqttunreachable
+
+      - alert: ScrapwatchMqttTopicFailing
+        expr: |
+          scrapwatch:held{metric="mqtt_topic_failing"} == 1
+          unless on (instance) scrapwatch:held{metric="mqtt_connected"} == 0
+        for: 15m
+        labels: *warning
+        annotations:
+          summary: "Monitor {{ $labels.instance }} does not get all messages of the MQTT topic {{ $labels.topic }}."
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchmqtttopicfailing
+
+      - alert: ScrapwatchMqttMessagesLost
+        expr: time() - max_over_time(scrapwatch_mqtt_gap_timestamp_seconds[1d]) < 86400
+        labels: *warning
+        annotations:
+          summary: >-
+            Monitor {{ $labels.instance }} may have missed parts for good: the MQTT broker
+            {{ if eq $labels.kind "session" }}lost its session{{ else }}dropped messages{{ end }}.
+          link: *overview_link
+          runbook: docs/alerts.md#scrapwatchmqttmessageslost
+
       # The monitor knows each line's hours. The wait lets a gateway catch up after the monitor itself was down.
       - alert: ScrapwatchLineSilent
         expr: scrapwatch:held{metric="line_silent"} == 1

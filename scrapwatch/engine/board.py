@@ -14,6 +14,7 @@ from analysis.watch.marks import with_marks
 from scrapwatch.engine.facts import load_report, taken_in
 from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.line_report import LineReport, LiveQuality
+from scrapwatch.engine.mqtt_status import MqttStatus
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.notify.notice import Delivery
 from storage.database import Database
@@ -109,6 +110,7 @@ class Board:
         self.kafka_lag: dict[str, int] = {}
         self.kafka_faults: dict[str, str | None] = {}  # by topic: why it is failing, or None
         self.kafka_gaps: dict[tuple[str, str], float] = {}  # when each topic last had each kind
+        self.mqtt = MqttStatus()
         self.signals_stalled_seconds: float | None = None
 
         self.lines: dict[str, Line] = {}  # those that are watched

@@ -1,4 +1,4 @@
-"""The one way in: messages from Kafka and HTTP become stored records, or stored rejections."""
+"""The one way in: messages from Kafka, MQTT and HTTP become stored records, or stored rejections."""
 
 import logging
 import threading
@@ -29,9 +29,11 @@ from storage.writer import WriteBatch, Writer
 from stream.mapping.messages import Reader, message_reader, one_by_one
 from stream.quick_decode import QuickDecoder
 from stream.signals import summarise_message
+from stream.sources.mqtt.routes import Origin, Routes
 
 HTTP, HTTP_SIGNALS = "http", "http:signals"  # in place of a topic; no real one has a colon
 HTTP_RECORDS = "http:records"  # posted as records to a monitor that has a mapping for HTTP
+MQTT = "mqtt:"  # and then the topic filter
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +80,7 @@ class Intake:
         self._sources = {name for own in self._owned or () for name in settings.options(own).conditions_from}
         self._readers: dict[str, Reader] = {HTTP_SIGNALS: one_by_one(summarise_message)}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
-        self._unmapped = message_reader(None)
+        self._unmapped, self._mqtt = message_reader(None), Routes(settings.mqtt, settings.mapping)
         self._load()
         self._clock = clock or WallClock(latest_real_time(database))
         self._turn, self._retrying = threading.Lock(), threading.Lock()
@@ -124,6 +126,9 @@ class Intake:
             if message.topic in self._readers and message.refusal is None:
                 payloads[message.topic].append(message.payload)
         mapped = {topic: self._readers[topic](own) for topic, own in payloads.items()}
+        if published := [message for message in messages if message.topic.startswith(MQTT)]:
+            outcomes = self._mqtt.read([(Origin.of(own.key or b""), own.payload) for own in published])
+            mapped |= dict.fromkeys({own.topic for own in published}, outcomes)
         return [
             self._admit(message, *next(mapped[message.topic]))
             if message.topic in mapped and message.refusal is None
@@ -142,9 +147,14 @@ class Intake:
         return reading
 
     def store(
-        self, readings: list[MessageOutcome], positions: Sequence[Position], followed: Progress | None = None
+        self,
+        readings: list[MessageOutcome],
+        positions: Sequence[Position],
+        followed: Progress | None = None,
+        *,
+        empties_inbox: bool = False,
     ) -> Receipt:
-        batch = WriteBatch(positions=positions, followed=followed)
+        batch = WriteBatch(positions=positions, followed=followed, empties_inbox=empties_inbox)
         for reading in readings:
             if reading.row is not None:
                 batch.entries.append(reading.row)
@@ -213,7 +223,7 @@ class Intake:
             row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send
             return MessageOutcome(message, row, reason or over_limit)
-        if message.partition is None:
+        if message.partition is None and not message.topic.startswith(MQTT):
             return MessageOutcome(message, reason=f"line {record.line!r} is not among this monitor's `service.lines`")
         self._board.passed_over(record.line)
         return MessageOutcome(message)

@@ -117,6 +117,12 @@ KAFKA_GAP = _metric(
 FOLDER_REACHABLE = _metric("folder_reachable", "folder", "1 while a followed folder can be read.")
 FOLDER_WAITING = _metric("folder_waiting_files", "folder", "Files that are not yet read to their end.")
 FOLDER_BAD = _metric("folder_bad_files", "folder", "Files and subfolders that cannot be read.")
+MQTT_CONNECTED = _metric("mqtt_connected", "", "1 while MQTT is being read. Absent without MQTT.")
+MQTT_MESSAGES = _metric("mqtt_messages_total", "topic", "Messages taken for a topic filter, since the start.")
+MQTT_TOPIC_FAILING = _metric(
+    "mqtt_topic_failing", "topic", "1 while the broker refuses a filter, or grants it only QoS 0."
+)
+MQTT_GAP = _metric("mqtt_gap_timestamp_seconds", "kind", "When the `session` was found lost, or messages `dropped`.")
 SIGNALS_STALLED = _metric("signals_stalled_seconds", "", "How long the next signal has waited for a summariser.")
 STORAGE_HEALTHY = _metric("storage_healthy", "", "0 while writes to the database fail.")
 DATABASE_BYTES = _metric("database_bytes", "", "Size of the database and its log.")

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from scrapwatch.engine.board import Board, Line
-from scrapwatch.engine.intake import HTTP, HTTP_SIGNALS
+from scrapwatch.engine.intake import HTTP, HTTP_SIGNALS, MQTT
+from scrapwatch.engine.mqtt_status import MqttStatus
 from scrapwatch.folders.taking import topic_of
 from scrapwatch.metrics import catalogue as metric
 from scrapwatch.metrics.catalogue import Samples
@@ -38,6 +39,9 @@ def health_samples(board: Board, silent: Container[str], settings: Settings, url
         yield metric.FOLDER_REACHABLE(status.fault is None, name)
         yield metric.FOLDER_WAITING(status.waiting, name)
         yield metric.FOLDER_BAD(len(status.bad_files), name)
+    if settings.mqtt.broker:
+        topics |= {MQTT + text for text in settings.mqtt.filters}
+        yield from _mqtt_samples(board.mqtt)
     for topic in sorted(topics):
         yield metric.REJECTED(board.rejections[topic], topic)
         yield metric.REJECTED_KEPT(board.kept_rejections.get(topic, 0), topic)
@@ -62,6 +66,15 @@ def health_samples(board: Board, silent: Container[str], settings: Settings, url
         if line.name in owned:
             yield metric.LINE_SILENT(line.name in silent, line.name)
             yield from _line_samples(line)
+
+
+def _mqtt_samples(status: MqttStatus) -> Samples:
+    yield metric.MQTT_CONNECTED(status.connected)
+    for text, count in status.messages.items():
+        yield metric.MQTT_MESSAGES(count, text)
+        yield metric.MQTT_TOPIC_FAILING(text in status.faults, text)
+    for kind, noticed in status.gaps.items():
+        yield metric.MQTT_GAP(noticed.timestamp(), kind)
 
 
 def _line_samples(line: Line) -> Samples:

@@ -13,6 +13,7 @@ from analysis.causes.wording import percent
 from analysis.zones import moment
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.intake import HTTP_RECORDS
+from scrapwatch.engine.mqtt_status import GAP_SENTENCES, MqttStatus
 from scrapwatch.settings import Settings
 from stream.names import counted
 
@@ -47,6 +48,7 @@ def monitor_troubles(board: Board, settings: Settings, disk_free: float, told: C
         title = f"The monitor has {disk_free / 1e9:.1f} GB of disk left"
         yield Trouble("disk", 15, title, "It stops when the disk is full.", "The monitor's disk has room again")
     yield from _kafka_troubles(board, settings, told) if settings.kafka.brokers else ()
+    yield from _mqtt_troubles(board.mqtt, told) if settings.mqtt.broker else ()
     for name, folder in board.folders.items():
         if fault := folder.fault:
             subject, text = f"The folder {name}", f"No new parts are coming from it: {fault}."
@@ -78,6 +80,19 @@ def _kafka_troubles(board: Board, settings: Settings, told: Container[str]) -> I
     if (stalled or 0) > LONGEST_SIGNAL_WAIT_SECONDS or (stalled is None and "signals" in told):
         text = "Their parts get no prediction. Is `scrapwatch summarise` running?"
         yield Trouble("signals", 0, "No summariser takes the signals", text, "Signals are summarised again")
+
+
+def _mqtt_troubles(status: MqttStatus, told: Container[str]) -> Iterator[Trouble]:
+    if not status.connected:
+        text = f"No new parts are coming in from there. {_sentence(status.fault or '')}".strip()
+        yield Trouble("mqtt", 15, "MQTT cannot be read", text, "MQTT can be read again")
+    for topic in status.messages:
+        key, subject, fault = f"mqtt topic {topic}", f"The MQTT topic {topic}", status.faults.get(topic, "")
+        if fault if status.connected else key in told:
+            yield Trouble(key, 15, f"{subject} is failing", _sentence(fault), f"{subject} works again")
+    for kind, when in status.gaps.items():
+        if time.time() - when.timestamp() < GAP_SECONDS:
+            yield Trouble(f"mqtt gap {kind}", 0, "The MQTT broker has lost messages", GAP_SENTENCES[kind], None)
 
 
 def line_troubles(

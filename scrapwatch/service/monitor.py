@@ -12,6 +12,7 @@ from scrapwatch.folders.follower import Follower
 from scrapwatch.service.events import announce
 from scrapwatch.service.feed import Feed, watch_signals
 from scrapwatch.service.ledgers import Ledgers
+from scrapwatch.service.mqtt_feed import MqttFeed
 from scrapwatch.service.silence import Silence
 from scrapwatch.settings import Settings
 from scrapwatch.uploads.desk import Desk
@@ -47,6 +48,9 @@ class Monitor(Engine):
                     tasks.create_task(self._in_thread(lambda: feed.run(self._stop)))
                     tasks.create_task(self._in_thread(lambda: announce(self.database, kafka, self.board, self._stop)))
                     tasks.create_task(self._in_thread(lambda: watch_signals(kafka, self.board, self._stop)))
+                if self.settings.mqtt.broker:
+                    mqtt = MqttFeed(self.database, self.settings, self.intake, self.board)
+                    tasks.create_task(self._in_thread(lambda: mqtt.run(self._stop)))
                 tasks.create_task(self.desk.run())
                 for follower in self._followers:
                     tasks.create_task(self._in_thread(partial(follower.run, self._stop)))

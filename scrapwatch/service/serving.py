@@ -34,6 +34,7 @@ def serve(settings: Settings, companion: Companion | None = None, *, notify: boo
     """Returns after SIGTERM or Ctrl-C, or once `companion`, which is given the monitor's address, has ended."""
     if settings.kafka.brokers:
         settings.kafka.client_options()  # a missing secret should stop the start, not a thread
+    settings.mqtt.ssl_context()  # and so should a missing certificate
     destinations = read_destinations(settings.notify) if notify else []
     with Database(Path(settings.service.data)) as database:
         try:

@@ -74,6 +74,8 @@ class Silence:
             return False
         faults = any(board.kafka_faults.get(topic) for topic in kafka.parts_topics)
         reading = board.kafka_connected and not board.kafka_behind and not faults
+        if self._settings.mqtt.broker and (board.mqtt.faults or not board.mqtt.connected):
+            return False
         return board.storage_healthy and (reading or not kafka.brokers)
 
     def _note_arrivals(self) -> None:

@@ -92,6 +92,7 @@ async def status(request: web.Request) -> web.Response:
             "conditions": board.readings,
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
+            "mqtt": board.mqtt if monitor.settings.mqtt.broker else None,
             "notifications": board.notifications,
             "folders": {name: own.summary() for name, own in board.folders.items()},
             "measures": monitor.settings.measures,

@@ -66,6 +66,12 @@ def alertmanager_command():
     return ["env", "--chdir", cached("alertmanager", fetch), "usr/bin/prometheus-alertmanager"]
 
 
+def mosquitto_files():
+    """The root of Debian's Mosquitto, with the libraries that a slim system lacks."""
+    libraries = ["libcap2", "libcjson1", "libdlt2", "libmosquitto1", "libnsl2", "libwrap0"]
+    return cached("mosquitto", partial(_unpack, "mosquitto", also=libraries))
+
+
 def compose_command():
     """Docker's own Compose, or else conda-forge's. Neither needs an engine for `config`."""
     if shutil.which("docker") and subprocess.run(["docker", "compose", "version"], capture_output=True).returncode == 0:
@@ -78,11 +84,12 @@ def compose_command():
     return [cached("compose", fetch) / "bin/docker-compose"]
 
 
-def _unpack(package, folder):
+def _unpack(package, folder, also=()):
     """A Debian package, without installing it or needing root."""
     lists = folder.with_name("lists")
     (lists / "partial").mkdir(parents=True)
     apt = [on_path("apt-get"), "-qq", "-o", f"Dir::State::lists={lists}", "-o", f"Dir::Cache={lists}"]
     subprocess.run([*apt, "update"], check=True)
-    subprocess.run([*apt, "download", package], check=True, cwd=folder.parent)
-    subprocess.run(["dpkg", "-x", next(folder.parent.glob("*.deb")), folder], check=True)
+    subprocess.run([*apt, "download", package, *also], check=True, cwd=folder.parent)
+    for file in folder.parent.glob("*.deb"):
+        subprocess.run(["dpkg", "-x", file, folder], check=True)

@@ -1,0 +1,62 @@
+"""Fields that an MQTT message has beside its payload, such as the levels of its topic."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from stream.errors import InputError
+from stream.formats.objects import parsed
+from stream.limits import MAX_RECORD_BYTES
+from stream.mapping.mapping import Mapping
+
+TOPIC, PAYLOAD, ARRIVED = "$topic", "$payload", "$arrived"
+LEVEL = re.compile(r"\$topic\.(-?[0-9]{1,4})")
+
+
+class TopicFields:
+    """Adds those that a mapping names to the payload. The others would each pass for a value of the part."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        self.named = {text for text in _texts(msgspec.to_builtins(mapping)) if _is_field(text)}
+        self._levels = {text: int(level[1]) for text in sorted(self.named) if (level := LEVEL.fullmatch(text))}
+
+    def __call__(self, topic: str, payload: bytes, arrived: datetime) -> bytes:
+        """A payload that cannot take them stays as it is, for the mapping to say what is wrong with it."""
+        if not (self.named and 0 < len(payload) <= MAX_RECORD_BYTES):
+            return payload
+        levels = topic.split("/")
+        fields: dict[str, Any] = {name: own for name, own in ((TOPIC, topic), (ARRIVED, arrived)) if name in self.named}
+        fields |= {name: levels[at] for name, at in self._levels.items() if -len(levels) <= at < len(levels)}
+        if PAYLOAD in self.named:
+            return msgspec.json.encode(fields | {PAYLOAD: _bare_value(payload)})
+        # Joined as text, so that the sender's own fields are read just as they would be from Kafka.
+        if not (fields and (own := payload.rstrip()).endswith(b"}")):
+            return payload
+        own = own[:-1].rstrip()
+        return own + (b"" if own.endswith(b"{") else b",") + msgspec.json.encode(fields)[1:]
+
+
+def _bare_value(payload: bytes) -> Any:
+    with suppress(InputError):
+        if not isinstance(value := parsed(payload), dict | list):
+            return value
+    try:
+        return payload.decode("utf-8-sig").strip()
+    except UnicodeError as error:
+        raise InputError("the payload is not text in UTF-8") from error
+
+
+def _is_field(text: str) -> bool:
+    return text in (TOPIC, PAYLOAD, ARRIVED) or bool(LEVEL.fullmatch(text))
+
+
+def _texts(setting: Any) -> Iterator[str]:
+    if isinstance(setting, str):
+        yield setting
+    elif isinstance(setting, dict | list | tuple):
+        for item in setting.items() if isinstance(setting, dict) else setting:
+            yield from _texts(item)

@@ -1,0 +1,1 @@
+"""Reads topics from an MQTT broker."""
