@@ -40,9 +40,10 @@ def shown_causes(database: Database, line: str, finished: datetime, after: int) 
 
 
 def newest_arrival_times(database: Database, line: str, start: datetime, end: datetime) -> ArrivalTimes | None:
-    """Of the records that were made in that span, without those of uploads."""
+    """Of the parts' records that were made in that span, without those of uploads."""
     query = """
         SELECT min(epoch(arrived) - epoch(dated)), epoch(max(arrived)) - epoch(min(arrived)) FROM records
-        WHERE line = ? AND dated BETWEEN ? AND ? AND NOT EXISTS (FROM uploads WHERE uploads.send = records.send)"""
+        WHERE line = ? AND part != '' AND dated BETWEEN ? AND ?
+        AND NOT EXISTS (FROM uploads WHERE uploads.send = records.send)"""
     [(delay, spread)] = database.rows(query, line, start, end)
     return None if delay is None else ArrivalTimes(timedelta(seconds=delay), timedelta(seconds=spread))

@@ -15,6 +15,7 @@ from analysis.zones import moment
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.notify.destinations import Link, Message
 from scrapwatch.notify.notice import TOPICS, Notice
+from scrapwatch.public import views
 from scrapwatch.settings import Settings
 from scrapwatch.web.access import is_loopback
 from storage.database import Database
@@ -55,8 +56,8 @@ def cause_standing(notice: Notice, line: Line, database: Database) -> Standing:
         text = "The cause is still open. "
     with suppress(StorageError):  # it is better sent without the count
         groups = count_holds(database, line.name, [mark.id for mark in line.standing_marks()])
-        own = [group for group in groups if group.incident == incident.id]
-        text += f"{words.hold_list(incident, sum(one.held for one in own), sum(one.released for one in own))}."
+        holds = views.incident(line.name, incident, line.marks, groups).hold_list  # as its page counts
+        text += f"{holds.sentence}."
     return Standing(text, over=incident.closed is not None)
 
 

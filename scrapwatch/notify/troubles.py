@@ -12,6 +12,7 @@ from typing import NamedTuple
 from analysis.causes.wording import percent
 from analysis.zones import moment
 from scrapwatch.engine.board import Board, Line
+from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.intake import HTTP_RECORDS
 from scrapwatch.engine.mqtt_status import GAP_SENTENCES, MqttStatus
 from scrapwatch.settings import Settings
@@ -50,13 +51,7 @@ def monitor_troubles(board: Board, settings: Settings, disk_free: float, told: C
     yield from _kafka_troubles(board, settings, told) if settings.kafka.brokers else ()
     yield from _mqtt_troubles(board.mqtt, told) if settings.mqtt.broker else ()
     for name, folder in board.folders.items():
-        if fault := folder.fault:
-            subject, text = f"The folder {name}", f"No new parts are coming from it: {fault}."
-            yield Trouble(f"folder {name}", 15, f"{subject} is out of reach", text, f"{subject} can be read again")
-        if bad := folder.bad_files:
-            title, file = f"{counted(len(bad), 'file')} in the folder {name} cannot be read", min(bad)
-            text = f"Their parts are not watched. The reason for {file}: {bad[file].rstrip('.')}."
-            yield Trouble(f"files in {name}", 30, title, text, f"All files in the folder {name} are read again")
+        yield from _folder_troubles(name, folder, told)
     for name, delivery in board.notifications.items():
         if delivery.failure:
             subject, text = f"Notifications to {name}", f"They are kept and tried again, but {delivery.failure}."
@@ -93,6 +88,18 @@ def _mqtt_troubles(status: MqttStatus, told: Container[str]) -> Iterator[Trouble
     for kind, when in status.gaps.items():
         if time.time() - when.timestamp() < GAP_SECONDS:
             yield Trouble(f"mqtt gap {kind}", 0, "The MQTT broker has lost messages", GAP_SENTENCES[kind], None)
+
+
+def _folder_troubles(name: str, folder: FolderStatus, told: Container[str]) -> Iterator[Trouble]:
+    key, subject, fault = f"folder {name}", f"The folder {name}", folder.fault
+    if fault or (folder.looked is None and key in told):
+        text = f"No new parts are coming from it: {fault}."
+        yield Trouble(key, 15, f"{subject} is out of reach", text, f"{subject} can be read again", path="/folders")
+    key, bad = f"files in {name}", folder.bad_files
+    if bad or ((fault or folder.behind) and key in told):
+        title, file = f"{counted(len(bad), 'file')} in the folder {name} cannot be read", min(bad, default="")
+        text = f"Their parts are not watched. The reason for {file}: {bad.get(file, '').rstrip('.')}."
+        yield Trouble(key, 30, title, text, f"All files in the folder {name} are read again", path="/folders")
 
 
 def line_troubles(

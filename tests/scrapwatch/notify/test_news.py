@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from scrapwatch.engine.intake import HTTP, Message
 from storage.uploads import Upload, save_upload
+from tests.scrapwatch.engine.test_conditions import reading
 from tests.scrapwatch.lines import CYCLE, START, message, production
 from tests.scrapwatch.notify.office import SETTINGS, URL
 
@@ -93,6 +94,8 @@ def test_old_history_is_not_told_even_once_the_line_is_live(office):
 
 def test_a_kept_upload_is_not_told_however_fresh(office):
     save_upload(office.database, Upload("u", START, "Kim", ["today.csv"], 1, "{}", False, send="upload-u"))
+    with time_machine.travel(START + 690 * CYCLE):  # the hall's readings come live all the while
+        office.engine.intake.take([Message(HTTP, reading(345, "a", humidity=50))])
     arriving(office, 0, 700, "K", send="upload-u")
     assert (office.subjects(), is_open(office)) == ([], True)
 

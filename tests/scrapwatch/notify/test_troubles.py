@@ -37,11 +37,22 @@ def test_a_trouble_is_told_once_it_has_lasted_and_its_end_too_across_flickers_an
 
 
 def test_a_folder_that_is_out_of_reach_and_its_bad_files(office):
-    status = office.board.folders["cmm"] = FolderStatus("cmm", unreachable="no route", bad_files={"a.dfq": "damaged"})
+    office.board.folders["cmm"] = FolderStatus("cmm", unreachable="no route", bad_files={"a.dfq": "damaged"})
     assert office.subjects(minutes=16) == ["The folder cmm is out of reach"]
     assert office.subjects(minutes=15) == ["1 file in the folder cmm cannot be read"]
-    status.unreachable = None
+    office.restart()
+    status = office.board.folders["cmm"] = FolderStatus("cmm")
+    assert office.subjects(minutes=10) == []
+    status.looked, status.behind, status.bad_files = datetime.now(UTC), False, {"a.dfq": "damaged"}
     assert office.subjects(minutes=10) == ["The folder cmm can be read again"]
+
+
+def test_an_mqtt_broker_that_is_away_and_has_lost_messages(office):
+    office.restart(replace(SETTINGS, mqtt=replace(SETTINGS.mqtt, broker="127.0.0.1:1", topics=("parts",))))
+    assert office.subjects(minutes=15) == ["MQTT cannot be read"]
+    office.board.mqtt.connected, office.board.mqtt.gaps = True, {"session": datetime.now(UTC)}
+    assert office.subjects(minutes=1) == ["The MQTT broker has lost messages"]
+    assert office.subjects(minutes=10) == ["MQTT can be read again"]
 
 
 def test_a_database_that_fails_is_told_of_without_it(office):
