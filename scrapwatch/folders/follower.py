@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from scrapwatch.engine.board import Board
 from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.intake import Intake
+from scrapwatch.errors import UsageError
 from scrapwatch.folders.forms import Forms
 from scrapwatch.folders.piece import Piece
 from scrapwatch.folders.taking import BATCH_CELLS, Taker, topic_of
@@ -265,6 +266,8 @@ class Follower:
 def _mapping(name: str, settings: Settings) -> Mapping:
     """A folder is a line of its own unless its mapping says otherwise, and has that line's time zone."""
     mapping = settings.folder[name].mapping or settings.mapping.get(FILES, Mapping())
+    if mapping.join:
+        raise UsageError(f"folder {name} cannot `join` files: give each station's files a folder of their own")
     line = mapping.line or ConstantValue(name)
     zone = settings.line.get(line.constant if isinstance(line, ConstantValue) else "", settings.analysis).timezone
     counted_in_utc = mapping.epoch_is_local or (False if mapping.time_unit else None)

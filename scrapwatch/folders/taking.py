@@ -104,12 +104,14 @@ class Taker:
             lineage = _digest(self._folder, name, piece.entry.stamp, self.lineages.turn)
             old = Known(lineage=lineage, send=_send_id(name, lineage))
         opening, closing = tuple(digests[:MARK_ROWS]), tuple(digests[-MARK_ROWS:])
+        bookmark = contents.bookmark
         if contents.only_end:
             sure = slice(-1 if old.loose else None)
             filling = old.opening[sure] if old.opening == old.closing else old.opening
             opening, closing = (filling + opening)[:MARK_ROWS], (old.closing[sure] + closing)[-MARK_ROWS:]
-        elif old.opening[: len(opening)] == opening and len(opening) < len(old.opening):  # caught while saved again
-            opening, closing = old.opening, old.closing
+        elif old.opening[: len(opening)] == opening and len(opening) < len(old.opening):
+            # It was caught while being saved again, or has begun anew with an equal row. Its next rows will tell.
+            opening, closing, bookmark = old.opening, old.closing, None
         return Known(
             lineage=old.lineage,
             send=old.send,
@@ -118,7 +120,7 @@ class Taker:
             done=not contents.held,
             opening=opening,
             closing=closing,
-            bookmark=contents.bookmark,
+            bookmark=bookmark,
             loose=old.loose,
         )
 

@@ -5,7 +5,7 @@ and where rows cannot be read without the answer, they wait.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -30,6 +30,7 @@ from stream.mapping.rows import Cell, Form, Understanding
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.times import FORMATS, MOMENT, read_clock, read_day
+from stream.mapping.values import Values
 from stream.names import column, columns, matching
 from stream.sources.files import Source
 
@@ -87,7 +88,7 @@ class Learned(Struct, kw_only=True):
             return True
         if not mapping.decimal and any(re.search("[.,]", str(row.get(n))) for row in rows for n in mapping.numbers):
             return True
-        unsettled = set(self.form.names) - _used(mapping)
+        unsettled = set(self.form.names) - _used(mapping, self.form.names)
         cells = {str(row[name]) for name in unsettled for row in rows if name in row}
         return any(DIGIT.search(cell) or (not mapping.result and is_verdict_word(cell)) for cell in cells)
 
@@ -156,11 +157,12 @@ def _keys(mapping: Mapping) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(keys))
 
 
-def _used(mapping: Mapping) -> set[str]:
+def _used(mapping: Mapping, names: Iterable[str]) -> set[str]:
     """The columns whose meaning is settled."""
-    keys = ("part", "time", "line", "station", "result", "code", "ignore", "numbers", "categories", "measured")
-    names = {name for key in keys for name in several(getattr(mapping, key))}
-    return names | {old for old, new in mapping.rename.items() if new in names}
+    keys = ("part", "time", "line", "station", "result", "code")
+    uses = {name: values.use(name) for values in [Values(mapping)] for name in names}
+    valued = {name for name, use in uses.items() if use is None or use.number or use.category}
+    return valued | {name for key in keys for name in several(getattr(mapping, key))}
 
 
 def _spell_out(table: Table) -> None:
@@ -182,7 +184,7 @@ def _serial(learned: Learned, table: Table, rows: Rows) -> tuple[str, ...]:
     """In a file of one row, the number of the drawing looks like a serial too. So a vague name is on trial."""
     if "id" in table.roles:
         return (table.roles["id"],)
-    free = [name for name in table.frame if name not in _used(table.mapping)]
+    free = list(table.frame.columns.difference(list(_used(table.mapping, table.frame)), sort=False))
     named = [name for name in free if words(name) & PART_WORDS and words(name) <= PART_WORDS | NUMBERING_WORDS]
     if plain := [name for name in named if words(name) & PLAINLY_SERIAL]:
         return (plain[0],)
@@ -256,7 +258,7 @@ def _verdicts(table: Table, proposed: Mapping) -> tuple[str, ...]:
     """The first parts may all have failed, and the column of their reasons is empty while none has."""
     if "outcome" in table.roles:
         return ()
-    texts = table.frame.select_dtypes("str").drop(columns=list(_used(table.mapping)), errors="ignore")
+    texts = table.frame.select_dtypes("str").drop(columns=list(_used(table.mapping, table.frame)), errors="ignore")
     worded = [name for name, cells in texts.items() if cells.count() and all(map(is_verdict_word, cells.dropna()))]
     said = [name for name in several(proposed.result) if not CODE_NAME.search(name.casefold())]
     said = said or [name for name in worded if not words(name) & NAMING_WORDS][-1:]
@@ -292,20 +294,20 @@ def _learn_values(learned: Learned, table: Table, rows: Rows) -> None:
     """A column that is empty so far, or holds only words such as `ERR`, may yet turn out to hold numbers."""
     given = table.mapping
     kinds: dict[str, list[str]] = {key: list(getattr(given, key)) for key in KINDS}
+    used, values, own_verdict = _used(given, table.frame), Values(given), table.roles.get("outcome")
     for name, cells in table.frame.items():
         texts = [own for row in rows if isinstance(own := row.get(name), str) and own.lower() not in NO_VALUE]
         if cells.dtype == np.float64 and (unit := next(filter(None, (readings(own).unit for own in texts[:9])), "")):
             learned.units.setdefault(name, unit)
-        if name in _used(given) or name == table.roles.get("outcome") or not _has_digits(cells, texts):
-            kinds["ignore"] += [name] * (name == table.roles.get("outcome") and name not in several(given.result))
+        if name in used or not (use := values.use(name)) or not (name == own_verdict or _has_digits(cells, texts)):
             continue
         naming = words(name.rpartition(".")[2]) - NUMBERING_WORDS
-        if (cells.dtype.kind == "M" or is_clock(cells)) and name not in given.keep:
+        if name == own_verdict or ((cells.dtype.kind == "M" or is_clock(cells)) and name not in given.keep):
             kinds["ignore"].append(name)
         elif cells.dtype == np.float64 and not (naming and naming <= NAMING_WORDS and not (cells % 1 > 0).any()):
-            kinds["numbers"].append(given.rename.get(name, name))
+            kinds["numbers"].append(use.name)
         else:
-            kinds["categories"].append(given.rename.get(name, name))
+            kinds["categories"].append(use.name)
     table.propose(**{key: tuple(dict.fromkeys(names)) for key, names in kinds.items()}, decimal=table.decimal)
 
 

@@ -19,7 +19,7 @@ from stream.mapping.times import MOMENT
 
 Cell = str | float
 RECORD = "record"  # the one column of a file that holds records
-SERIAL, TIME = "(serial)", "(time)"  # stand in where a row has none
+SERIAL, TIME, NO_RESULT = "(serial)", "(time)", "(result)"  # stand in where a row has none
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -91,13 +91,10 @@ class RowReader:
                 outcomes[at] = None, "it is not known how its file is read"
         for (form, named), places in alike.items():
             understood = self._forms[form]
-            given = understood.mapping
-            ignore = (*given.ignore, SERIAL, TIME, *several(given.part))
-            mapping = structs.replace(given, part=given.part if named else SERIAL, ignore=ignore, envelope=None)
-            if not given.time:
-                mapping = structs.replace(mapping, time=TIME, time_format=None, time_unit=None, **_NO_EPOCH)
             messages = [msgspec.json.encode(_fields(rows[at], understood)) for at in places]
-            outcomes.update(zip(places, MappedReader(mapping)(messages), strict=True))
+            outcomes.update(
+                zip(places, MappedReader(_for_messages(understood.mapping, named=named))(messages), strict=True)
+            )
         for at, row in enumerate(rows):
             record, reason = outcomes[at]
             yield record, reason and f"{row.file} line {row.line}: {reason}"
@@ -114,7 +111,15 @@ class RowReader:
         return record, None
 
 
-_NO_EPOCH: dict[str, Any] = {"epoch": EPOCH.date(), "epoch_is_local": None}
+def _for_messages(given: Mapping, *, named: bool) -> Mapping:
+    """In a message, a field called `station` or `result` would be taken for that. In a file it is a value."""
+    keys: dict[str, Any] = {"station": given.station or ConstantValue(""), "result": given.result or NO_RESULT}
+    keys |= {"envelope": None, "ignore": (*given.ignore, SERIAL, *(() if named else several(given.part)))}
+    if not named:
+        keys["part"] = SERIAL
+    if not given.time:
+        keys |= {"time": TIME, "time_format": None, "time_unit": None, "epoch": EPOCH.date(), "epoch_is_local": None}
+    return structs.replace(given, **keys)
 
 
 def _moment(row: FileRow) -> datetime:

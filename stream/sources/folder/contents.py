@@ -19,7 +19,7 @@ from xxhash import xxh3_64_intdigest
 from analysis.vocabulary import is_verdict_word
 from stream.decode import encode
 from stream.errors import InputError
-from stream.formats.aqdef import PART_TYPE
+from stream.formats.aqdef import NEXT_CHARACTERISTIC, NEXT_FIELD, PART_TYPE
 from stream.formats.cells import Cells, spelt
 from stream.formats.delimited import DELIMITERS
 from stream.formats.parquet import STARTS
@@ -190,7 +190,15 @@ def _ends_in_full_row(source: Source) -> bool:
         return False
     before = "".join(above)
     delimiter = max(DELIMITERS, key=lambda own: (own != "," and own in before, before.count(own)))
-    return last.count(delimiter) >= before.count(delimiter) and not last.count('"') % 2
+    open_cell = last.count('"') % 2 or (last.endswith(delimiter) and not before.endswith(delimiter))
+    return not open_cell and all(last.count(sign) >= before.count(sign) for sign in (delimiter, ":"))
+
+
+def _ends_in_full_line(aqdef: str) -> bool:
+    *above, last = aqdef.rsplit("\n", SLICE_ROWS)
+    alike = (own for own in reversed(above) if (own[:5] == last[:5] if "K" in (own[:1], last[:1]) else own))
+    before = next(alike, "")
+    return all(last.count(sign) >= before.count(sign) for sign in (" ", ":", NEXT_FIELD, NEXT_CHARACTERISTIC))
 
 
 def _digest(data: bytes, end: int) -> int:
@@ -284,6 +292,7 @@ def _aqdef(source: Source, data: bytes, mapping: Mapping, mark: Bookmark | None,
     contents = contents.only(order)
     *before, last = contents.only(range(len(order))[-2:]).rows()
     short = any(own[PART_TYPE] == last[PART_TYPE] and own.keys() > last.keys() for own in before)
-    if not rest.abandoned and (short or not rest.quiet or not (whole == len(data) or len(data) % BLOCK_BYTES)):
+    ended = whole == len(data) or (len(data) % BLOCK_BYTES and _ends_in_full_line(str(source.content)))
+    if not rest.abandoned and (short or not rest.quiet or not ended):
         return replace(contents.only(np.flatnonzero(contents.lines < contents.lines[-1])), held=True)
     return replace(contents, loose=True)

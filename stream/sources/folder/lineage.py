@@ -4,6 +4,7 @@ Rows with neither a serial nor a time can be equal and yet be different parts. T
 lineage: a file, and what it becomes by growing, being saved again, renamed or copied.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -15,6 +16,7 @@ from stream.sources.folder.listing import Entry
 MARK_ROWS = 16
 TELLING_ROWS = 5  # so many different rows are not the same in two files by chance
 MOSTLY = 0.75
+RENAMING_SECONDS = 120  # between the looks that miss a file and read it under its new name
 REPLACED = "/"  # after a file's name, for what stood under that name before
 
 
@@ -79,12 +81,12 @@ class Lineages:
     def note(self, name: str, known: Known) -> None:
         self.forget(name)
         self.files[name], self._last_read[known.lineage] = known, name
-        self._by_opening[known.opening[:TELLING_ROWS]].add(name)
+        self._by_opening[_key(known.opening, known.stamp)].add(name)
         self.turn = max(self.turn, known.turn)
 
     def forget(self, name: str) -> None:
         if old := self.files.pop(name, None):
-            self._by_opening[key := old.opening[:TELLING_ROWS]].discard(name)
+            self._by_opening[key := _key(old.opening, old.stamp)].discard(name)
             if not self._by_opening[key]:
                 del self._by_opening[key]
             if self._last_read.get(old.lineage) == name:
@@ -97,19 +99,25 @@ class Lineages:
 
     def origin(self, name: str, entry: Entry, digests: Sequence[int], present: dict[str, Entry]) -> Known | None:
         """The file of which this one is a copy, or which it was before it was renamed."""
-        for other in self._beginning_like(digests):
+        for other in self._beginning_like(digests, entry):
             old, now = self.files[other], present.get(other)
             if other in (name, name + REPLACED):
                 continue
             shared = min(len(old.opening), len(digests))
             if old.opening[:shared] != tuple(digests[:shared]):
                 continue
+            telling = len(set(digests[:shared])) >= max(TELLING_ROWS, MOSTLY * shared)
+            just_left = shared > 1 and (old.missed is None or time.time() - old.missed < RENAMING_SECONDS)
             left = now is None or now.size < old.stamp[0]
-            unchanged = old.stamp[:2] == entry.stamp[:2]
-            if len(set(digests[:shared])) >= max(TELLING_ROWS, MOSTLY * shared) or (left and (unchanged or shared > 1)):
+            if telling or (left and (just_left or old.stamp[:2] == entry.stamp[:2])):
                 return old
         return None
 
-    def _beginning_like(self, digests: Sequence[int]) -> Iterable[str]:
+    def _beginning_like(self, digests: Sequence[int], entry: Entry) -> Iterable[str]:
         for rows in range(min(len(digests), TELLING_ROWS), 0, -1):
-            yield from self._by_opening.get(tuple(digests[:rows]), ())
+            yield from self._by_opening.get(_key(digests[:rows], entry.stamp), ())
+
+
+def _key(opening: Sequence[int], stamp: tuple[int, ...]) -> tuple[int, ...]:
+    """Thousands of files may hold the same single row."""
+    return (*opening, *stamp[:2]) if len(opening) == 1 else tuple(opening[:TELLING_ROWS])

@@ -15,7 +15,3 @@ class Folder(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     every: Duration = Duration(seconds=2)
     quiet: Duration = Duration(seconds=10)  # for which a file must stay as it is, where nothing else shows its end
     mapping: Mapping | None = None  # by default, `[mapping.files]`
-
-    def __post_init__(self) -> None:
-        if self.mapping and self.mapping.join:
-            raise ValueError("a followed folder cannot `join` files: give each station's files a folder of their own")

@@ -260,3 +260,19 @@ def test_a_write_that_fails_in_the_middle_of_a_file_loses_and_repeats_nothing(pl
     plant.append("a.csv", rows(300, 310, False))
     plant.look()
     assert plant.stored("Bore") == list(map(bore, range(310)))
+
+
+def test_a_file_that_begins_anew_with_the_same_row(plant):
+    plant.write("a.csv", table(0, 5, False))
+    plant.look()
+    plant.write("a.csv", table(0, 1, False))
+    plant.look()
+    plant.append("a.csv", rows(5, 7, False))
+    assert plant.look() == 8
+
+
+def test_an_aqdef_file_that_stops_within_a_time(plant):
+    plant.write("a.dfq", DESCRIPTION + values(0, 2)[:-7])
+    assert plant.look() == 1
+    plant.append("a.dfq", values(0, 2)[-7:-1])
+    assert (plant.look(), plant.status.waiting) == (2, 0)

@@ -115,3 +115,10 @@ def test_changed_settings_leave_the_other_guesses_for_a_retry(plant):
     plant.look()
     assert days(plant) == ["03-03", "03-14", "04-04"]
     assert ("B", 1.6, None) in plant.stored("part", "Bore", "Nest")
+
+
+def test_a_column_called_station_is_a_value_and_pairs_in_json_are_numbers(plant):
+    plant.start(mapping="pairs = [{ path = 'readings' }]")
+    plant.write("a.jsonl", '{"sn": "A", "station": "left", "readings": [{"name": "gap", "value": 1.5}]}\n')
+    plant.look()
+    assert plant.stored("part", "texts", "numbers") == [("A", [("station", "left")], [("gap", 1.5)])]
