@@ -50,7 +50,7 @@ def followed() -> Iterator[tuple[Path, Callable[[int], float]]]:
 
 def main() -> None:
     logging.disable(logging.INFO)
-    for files in (2_000, 20_000):
+    for files in (1_000, 10_000):
         with followed() as (folder, look):
             for number in range(files):
                 (folder / f"{number}.csv").write_text(NAMES + row(number))

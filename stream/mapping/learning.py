@@ -105,19 +105,20 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
         mapping = structs.replace(mapping, date_order=order)
     table = table_of([_Sample(name, "delimited", "", form=form, rows=rows)], mapping)
     proposed = propose_roles(table)
-    if proposed.name_column:
+    of_parts = not given.of_conditions
+    if of_parts and proposed.name_column:
         raise InputError("it seems to have a row for each measurement: set `part`, `name_column` and `value_column`")
     _spell_out(table)
-    if "part" not in learned.keys or learned.serials is not None:
+    if of_parts and ("part" not in learned.keys or learned.serials is not None):
         table.propose(part=tuple(column(form.names, own, "`part`") for own in several(given.part)))
         table.propose(part=table.mapping.part or _serial(learned, table, rows))
     if "time" not in learned.keys or learned.order_open:
         _learn_time(learned, table, several(mapping.time) or evident_time(table) or several(proposed.time), rows)
-    if "result" not in learned.keys:
+    if of_parts and "result" not in learned.keys:
         _learn_verdict(table, several(mapping.result) or (() if mapping.limits else _verdicts(table, proposed)))
     _learn_values(learned, table, rows)
     found = table.mapping
-    if not (found.result or found.limits or found.measured or (found.numbers and len(form.names) > 1)):
+    if of_parts and not (found.result or found.limits or found.measured or (found.numbers and len(form.names) > 1)):
         raise InputError("it holds neither verdicts nor measurements; if it is no table of parts, name it in `skip`")
     keys = {key: value for key, value in _keys(found).items() if key not in ("timezone", "line", "station")}
     keys |= {key: own for key in ("line", "station") if isinstance(own := getattr(found, key), str)}
@@ -159,7 +160,9 @@ def _keys(mapping: Mapping) -> dict[str, Any]:
 
 def _used(mapping: Mapping, names: Iterable[str]) -> set[str]:
     """The columns whose meaning is settled."""
-    keys = ("part", "time", "line", "station", "result", "code")
+    if mapping.tag:  # the values are then named by their tags, and each is read by its looks
+        return set(names)
+    keys = ("part", "time", "line", "station", "result", "code", "quality")
     uses = {name: values.use(name) for values in [Values(mapping)] for name in names}
     valued = {name for name, use in uses.items() if use is None or use.number or use.category}
     return valued | {name for key in keys for name in several(getattr(mapping, key))}
@@ -167,11 +170,13 @@ def _used(mapping: Mapping, names: Iterable[str]) -> set[str]:
 
 def _spell_out(table: Table) -> None:
     """A message's fields must be named exactly, and a file's columns need not."""
+    if table.mapping.tag:
+        table.propose(value=table.mapping.value_field)
     given, names = table.mapping, list(table.frame)
-    for key in ("line", "station", "code"):
+    for key in ("line", "station", "code", "value", "quality"):
         if isinstance(name := getattr(given, key), str):
             table.propose(**{key: column(names, name, f"`{key}`")})
-    for key in ("result", "flags"):
+    for key in ("result", "flags", "tag"):
         table.propose(**{key: tuple(columns(names, several(getattr(given, key)), f"`{key}`", table.headings))})
     for key in ("ignore", "keep", "numbers", "categories", "measured"):
         found = (name for own in getattr(given, key) for name in matching(names, own, table.headings) or [own])

@@ -1,5 +1,6 @@
 """A followed folder's rows as messages. Each is read alone, so it gives the same record in any file and any company."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
@@ -20,6 +21,7 @@ from stream.mapping.times import MOMENT
 Cell = str | float
 RECORD = "record"  # the one column of a file that holds records
 SERIAL, TIME, NO_RESULT = "(serial)", "(time)", "(result)"  # stand in where a row has none
+FRACTIONS: dict[str | None, re.Pattern[str]] = {mark: re.compile(rf"-?\d+[{mark}]\d+", re.ASCII) for mark in ".,"}
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -115,7 +117,9 @@ def _for_messages(given: Mapping, *, named: bool) -> Mapping:
     """In a message, a field called `station` or `result` would be taken for that. In a file it is a value."""
     keys: dict[str, Any] = {"station": given.station or ConstantValue(""), "result": given.result or NO_RESULT}
     keys |= {"envelope": None, "ignore": (*given.ignore, SERIAL, *(() if named else several(given.part)))}
-    if not named:
+    if given.of_conditions:
+        keys |= {"result": (), "ignore": (*given.ignore, SERIAL)}
+    elif not named:
         keys["part"] = SERIAL
     if not given.time:
         keys |= {"time": TIME, "time_format": None, "time_unit": None, "epoch": EPOCH.date(), "epoch_is_local": None}
@@ -130,10 +134,18 @@ def _fields(row: FileRow, understood: Understanding) -> dict[str, Cell | None]:
     mapping = understood.mapping
     needed = (name for own in (mapping.time, mapping.line, mapping.station, mapping.result) for name in several(own))
     limited = (limits.rpartition("=")[0] for limits in mapping.limits)
-    fields: dict[str, Cell | None] = {**dict.fromkeys([*needed, *limited], ""), **row.cells, SERIAL: row.serial}
+    tagged = (*several(mapping.tag), mapping.value_field) if mapping.tag else ()
+    fields: dict[str, Cell | None] = {
+        **dict.fromkeys([*needed, *limited, *tagged], ""),
+        **row.cells,
+        SERIAL: row.serial,
+    }
     for name, unit in understood.units.items():
         if isinstance(cell := fields.get(name), str):
             fields[name] = cell.removesuffix(unit).removeprefix(unit).strip()
+    for name in mapping.numbers if mapping.decimal else ():  # several times quicker than the reader's own way
+        if isinstance(cell := fields.get(name), str) and FRACTIONS[mapping.decimal].fullmatch(cell):
+            fields[name] = float(cell.replace(",", "."))
     if not mapping.time:
         fields[TIME] = _moment(row).isoformat()
     elif understood.has_date_only(row.cells):  # in the order of the rows, or a retest would pass for a correction

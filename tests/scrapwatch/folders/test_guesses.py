@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from storage.record import NO_PART
+
 
 def one_by_one(plant, names, *lines, written=None):
     """A file for each part, with a restart after each."""
@@ -122,3 +124,18 @@ def test_a_column_called_station_is_a_value_and_pairs_in_json_are_numbers(plant)
     plant.write("a.jsonl", '{"sn": "A", "station": "left", "readings": [{"name": "gap", "value": 1.5}]}\n')
     plant.look()
     assert plant.stored("part", "texts", "numbers") == [("A", [("station", "left")], [("gap", 1.5)])]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "text"),
+    [
+        ("conditions = true", "Time;oven;hall\n02.03.2026 06:00;180,5;21\n"),
+        ("tag = 'tag'", "Time;Tag;Value\n02.03.2026 06:00;oven;180,5\n02.03.2026 06:00;hall;21\n"),
+    ],
+)
+def test_a_loggers_files_give_conditions(plant, mapping, text):
+    plant.start(mapping=mapping)
+    plant.write("a.csv", text)
+    plant.look()
+    assert set(plant.stored("part")) == {NO_PART}
+    assert dict(own for numbers in plant.stored("numbers") for own in numbers) == {"oven": 180.5, "hall": 21}
