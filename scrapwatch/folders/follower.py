@@ -192,6 +192,7 @@ class Follower:
             contents = read_contents(entry, name, self._mapping, earlier.bookmark if earlier else None, rest)
             if rest.quiet and entry.has_changed():  # since the list was made, so it was not quiet after all
                 return None
+            contents.bad = [(line, text, in_keys(reason)) for line, text, reason in contents.bad]
             piece = Piece(name, entry, contents, contents.digests(), again)
         except FileNotFoundError:
             return None

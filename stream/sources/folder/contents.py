@@ -225,7 +225,8 @@ def _by_line(source: Source, mapping: Mapping) -> tuple[Contents, bool]:
             if not found or len(bad) >= MOST_BAD_LINES or not lines[(line := int(found[1])) - 1]:
                 raise first or error from None
             first = first or error
-            bad.append((line, lines[line - 1], str(error)[found.end() :].lstrip(": ")))
+            reason = str(error)[found.end() :]
+            bad.append((line, lines[line - 1], reason[2:] if reason.startswith(":") else f"it{reason}"))
             source = replace(source, content="\n".join([*lines[: line - 1], "", *lines[line:]]))
         else:
             contents = replace(_of_cells(cells), bad=bad)
@@ -277,21 +278,23 @@ def _aqdef(source: Source, data: bytes, mapping: Mapping, mark: Bookmark | None,
     if not (rest.quiet or rest.overdue):
         return Contents(held=True)
     contents = _of_cells(cells := source.cells(mapping))
-    measured = [name for name, own in cells.columns.items() if own.type == pa.float64()]
-    of_type: dict[Cell, set[str]] = defaultdict(set)
+    contents = contents.only(np.argsort(contents.lines, kind="stable"))
+    measured = {name for name, own in cells.columns.items() if own.type == pa.float64()}
+    telling = measured | set(cells.roles.values())
+    ever: dict[Cell, set[str]] = defaultdict(set)  # by part type
+    always: dict[Cell, set[str]] = {}
+    short = False  # the last part lacks what every part before it has
     for row in contents.rows():
-        of_type[row[PART_TYPE]].update(row.keys() & measured)
+        kind, has = row[PART_TYPE], telling.intersection(row)
+        short, always[kind] = not has >= always.get(kind, has), has & always.get(kind, has)
+        ever[kind] |= has & measured
     described = len(set(CHARACTERISTIC.findall(str(source.content))))
-    if sum(map(len, of_type.values())) < described and not (rest.abandoned or rest.long_overdue or mark):
+    if sum(map(len, ever.values())) < described and not (rest.abandoned or rest.long_overdue or mark):
         return Contents(held=True)
     whole = _whole_lines(data, mapping)
     contents.bookmark, contents.grown = Bookmark(whole, 0, _digest(data, whole), False), _has_grown(data, mark)
     if not len(contents.lines):
         return contents
-    order = np.argsort(contents.lines, kind="stable")
-    contents = contents.only(order)
-    *before, last = contents.only(range(len(order))[-2:]).rows()
-    short = any(own[PART_TYPE] == last[PART_TYPE] and own.keys() > last.keys() for own in before)
     ended = whole == len(data) or (len(data) % BLOCK_BYTES and _ends_in_full_line(str(source.content)))
     if not rest.abandoned and (short or not rest.quiet or not ended):
         return replace(contents.only(np.flatnonzero(contents.lines < contents.lines[-1])), held=True)

@@ -271,6 +271,11 @@ def test_a_file_that_begins_anew_with_the_same_row(plant):
     assert plant.look() == 8
 
 
+def test_an_aqdef_files_last_part_does_not_wait_for_what_only_some_parts_have(plant):
+    plant.write("a.dfq", DESCRIPTION + "10.0\n10.1\x0f50.5\nK0053/1 order\n10.05\n")
+    assert (plant.look(), plant.status.waiting) == (3, 0)
+
+
 def test_an_aqdef_file_that_stops_within_a_time(plant):
     plant.write("a.dfq", DESCRIPTION + values(0, 2)[:-7])
     assert plant.look() == 1
