@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from stream.errors import InputError
+from stream.sources.tls import tls_context
 
 if TYPE_CHECKING:
     from stream.sources.kafka.oauth import Tokens
@@ -66,13 +67,7 @@ class Connection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     def ssl_context(self) -> ssl.SSLContext | None:
         if not self.tls:
             return None
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.certificate_file:
-                context.load_cert_chain(self.certificate_file, self.key_file, os.environ.get(KEY_PASSWORD_VARIABLE, ""))
-        except OSError as error:
-            raise InputError(f"kafka.ca_file, certificate_file or key_file cannot be loaded: {error}") from error
-        return context
+        return tls_context("kafka", self.ca_file, self.certificate_file, self.key_file, KEY_PASSWORD_VARIABLE)
 
     def client_options(self) -> dict[str, Any]:
         """The options that kafka-python's consumer, producer and admin client share."""

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
 
-from stream.errors import InputError
 from stream.sources.mqtt.filters import check_filter
+from stream.sources.tls import tls_context
 
 PASSWORD_VARIABLE = "SCRAPWATCH_MQTT_PASSWORD"
 KEY_PASSWORD_VARIABLE = "SCRAPWATCH_MQTT_KEY_PASSWORD"
@@ -64,10 +64,4 @@ class MqttConnection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     def ssl_context(self) -> ssl.SSLContext | None:
         if not self.tls:
             return None
-        try:
-            context = ssl.create_default_context(cafile=self.ca_file)
-            if self.certificate_file:
-                context.load_cert_chain(self.certificate_file, self.key_file, os.environ.get(KEY_PASSWORD_VARIABLE, ""))
-        except OSError as error:
-            raise InputError(f"mqtt.ca_file, certificate_file or key_file cannot be loaded: {error}") from error
-        return context
+        return tls_context("mqtt", self.ca_file, self.certificate_file, self.key_file, KEY_PASSWORD_VARIABLE)

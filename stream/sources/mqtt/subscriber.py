@@ -4,7 +4,7 @@ import socket
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -37,6 +37,18 @@ class Delivery(NamedTuple):
     retained: bool  # an old message that the broker keeps for new subscribers
 
 
+class WatchedClient(Client):
+    """Tells when its thread dies, which would otherwise look like a broker with nothing to say."""
+
+    on_death: Callable[[str], None]
+
+    def loop_forever(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().loop_forever(*args, **options)
+        except Exception as error:
+            self.on_death(f"the broker sent something that cannot be read: {error!r}")
+
+
 class Subscriber:
     """For one thread. Making one blocks until the broker has accepted it, or raises DeliveryError."""
 
@@ -53,7 +65,7 @@ class Subscriber:
         self._end: str | None = None
         self._complaint = ""
 
-        self._client = client = Client(
+        self._client = client = WatchedClient(
             CallbackAPIVersion.VERSION2,
             client_id,
             clean_session=None if self._five else not persistent,
@@ -63,7 +75,7 @@ class Subscriber:
         )
         client.on_connect, client.on_disconnect, client.on_message = self._connected, self._ended, self._received
         client.on_subscribe = client.on_unsubscribe = self._answered
-        client.on_log, client.on_socket_open = self._logged, _send_at_once
+        client.on_log, client.on_socket_open, client.on_death = self._logged, _send_at_once, self._finish
         if connection.username:
             client.username_pw_set(connection.username, connection.password())
         if context := connection.ssl_context():

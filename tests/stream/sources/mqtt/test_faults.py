@@ -169,3 +169,12 @@ def test_a_weekend_of_refusals_leaves_no_sockets_open(tmp_path):
             with pytest.raises(DeliveryError, match="refuses the connection"):
                 subscriber.Subscriber(connection, "refused", persistent=True)
         assert psutil.Process().num_fds() < before + 10
+
+
+def test_a_client_whose_thread_dies_connects_again(mosquitto, tmp_path, monkeypatch, caplog):
+    with reading(tmp_path, mosquitto.table("parts")) as feed:
+        with monkeypatch.context() as patch:
+            patch.setattr(subscriber, "Delivery", None)
+            mosquitto.publish("parts", message("P1"))
+            eventually(lambda: "cannot be read" in caplog.text)
+        assert feed.parts_up_to("P1") == ["P1"]

@@ -4,7 +4,7 @@ import json
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from paho.mqtt.client import topic_matches_sub
 
@@ -14,8 +14,10 @@ from storage.database import Database
 from storage.mqtt import Received, empty_inbox, load_fingerprints, put_in_inbox, trim_fingerprints
 from stream.mapping.mapping import Mapping
 from stream.mapping.topic_fields import TopicFields
+from stream.sources.mqtt.connection import MqttConnection
 from stream.sources.mqtt.drops import LAST_PACKET, Drops
 from stream.sources.mqtt.filters import overlap, without_overlap
+from stream.sources.mqtt.routes import Origin, Routes
 from tests.scrapwatch.lines import START
 
 TOPICS = ["/".join(levels) for size in (1, 2, 3, 4) for levels in product(["a", "$b", "c"], repeat=size)]
@@ -68,14 +70,35 @@ def test_wrong_settings_are_named(tmp_path, table, cause):
         ("sn", b'{"$topic.1": "the sender\'s"}', {}),
         ("$topic.7", b"{}", {}),
         ("$topic", b"{}", {"$topic": 'plant/"a"/x'}),
-        ("$payload", b"21.5", {"$payload": 21.5}),
-        ("$payload", b"21,5\n", {"$payload": "21,5"}),
-        ("$payload", b"true", {"$payload": True}),
+        ("$payload", b"12E4\n", {"$payload": "12E4"}),
+        ("$payload", b'"P1"', {"$payload": "P1"}),
     ],
 )
 def test_only_the_fields_that_a_mapping_names_are_added(part, payload, fields):
     completed = TopicFields(Mapping(part=part, line="$topic.1"))('plant/"a"/x', payload, START)
     assert json.loads(completed) == fields | {"$topic.1": '"a"'}
+
+
+def bare_reading(payload):
+    mapping = Mapping(tag="$topic.-1", value="$payload", time="$arrived", decimal=",")
+    routes = Routes(MqttConnection(broker="b", topics=("#",)), {"#": mapping})
+    [outcome] = routes.read([(Origin("hall/heat", START), payload)])
+    return outcome
+
+
+@pytest.mark.parametrize("payload", [b"21.5", b"21,5", b'"21,5"', b"\xef\xbb\xbf21.5\r\n", b"2.15E1"])
+def test_a_bare_number_is_read_however_it_is_written(payload):
+    assert bare_reading(payload)[0].values == {"heat": 21.5}
+
+
+@given(st.binary() | st.text().map(str.encode))
+@example(b'"\\ud800"')
+@example(b"9" * 400)
+@example(b"1e999")
+@example(b"NaN")
+def test_any_payload_gives_a_record_or_a_reason(payload):
+    """An exception would stop the monitor at each start, since the message waits in its inbox."""
+    assert any(bare_reading(payload)) == bool(payload)
 
 
 @pytest.mark.parametrize(
