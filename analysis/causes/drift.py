@@ -14,8 +14,10 @@ from analysis.causes.rates import run_size
 CELLS = 256  # the chain moves between cells, half of which are dealt out by parts and half by failures
 STATES = 24
 RANGE = (1 / 30, 20)  # of most states, as multiples of the mean rate
+FLOORS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85)  # below which the rate never falls, as shares of the mean
 JAMS = 4  # states from there up to a rate of 1
-MOVES = (1, 6, 24, 80)  # in all the data; each pace is as likely as the others
+# In all the data; each pace is as likely as the others. Of the last two, one only drifts and one only jams.
+MOVES = (1, 6, 24, 80, 80, 80)
 STEP = 0.5  # of a drift, in the logarithm of the rate; every other move is a jump to anywhere
 MOST_FAILURES = 400  # more are weighed down to this, or the distance between two states would count as evidence
 SHOT = 4  # parts; failures that come this close together, like a shot's cavities, are too quick for the chain
@@ -36,10 +38,16 @@ class Drift:
         self._rates = np.r_[usual, np.geomspace(top, 1, JAMS)]
         self._start = np.r_[4, np.ones(STATES - 1)] / (STATES + 3)  # the lowest state stands for all below it
         near = np.exp(-((np.log(self._rates[:, None] / self._rates) / STEP) ** 2) / 2)
-        move = (self._start + near / near.sum(axis=1, keepdims=True)) / 2
+        near /= near.sum(axis=1, keepdims=True)
+        jam = np.tile(np.r_[JAMS, np.zeros(STATES - JAMS - 1), np.ones(JAMS)] / (2 * JAMS), (STATES, 1))
+        move = np.array([*[(self._start + near) / 2] * (len(MOVES) - 2), near, jam])
         chances = np.minimum(np.array(MOVES) / len(self._firsts), 0.9)[:, None, None]
         self._moves = ((1 - chances) * np.eye(STATES) + chances * move).astype(np.float32)
-        by_pace = self._likelihoods(_poisson(self._all, self._rates)[:, None])[:, 0]
+        # Upsets end at the usual scrap. Without that floor, any bad values that are nearly everywhere would supply it.
+        floored = np.minimum(self._rates + mean * np.array(FLOORS)[:, None], 1)
+        by_floor = self._likelihoods(_poisson(self._all, floored.ravel()).reshape(len(self._all), -1, STATES))
+        best = logsumexp(by_floor, axis=0).argmax()
+        self._rates, by_pace = floored[best], by_floor[:, best]
         self._alone = logsumexp(by_pace)
         self.moves = float(np.exp(softmax(by_pace) @ np.log(MOVES)))  # about how many it takes, were there no cause
 
