@@ -93,6 +93,13 @@ def bad_spells(hall: Hall) -> np.ndarray:
     return hall.draw(0.006 + 0.06 * (np.convolve(starts, np.ones(180))[: hall.parts] > 0))
 
 
+def bad_shots(hall: Hall) -> np.ndarray:
+    """Four cavities share the line's own readings and their fate, while the tags keep to their own steps."""
+    first = hall.row // 4 * 4
+    hall.sensors = {name: values[first] for name, values in hall.sensors.items()}
+    return hall.draw(0.012)[first] & hall.draw(0.9)
+
+
 Failures = Callable[[Hall], np.ndarray]
 WITH_CAUSE: dict[str, Failures] = {
     "6% against 1%": humid,
@@ -104,6 +111,7 @@ WITHOUT_CAUSE: dict[str, Failures] = {
     "scrap that drifts": lambda hall: hall.draw(0.008 * np.exp(0.8 * hall.wander(hall.rng.choice([300, 1500])))),
     "jams": lambda hall: hall.jams(25) | hall.draw(0.001),
     "bad spells of three hours": bad_spells,
+    "shots that fail whole": bad_shots,
 }
 
 
@@ -135,7 +143,9 @@ def false_alerts(seeds: range, every: timedelta) -> None:
                 outcome = advance(watch, hall.parts_until(table, minutes), end, options, every=every)
                 watch = outcome.watch
                 for event in (own for own in outcome.events if own.event in ("new_cause", "feature_shift")):
-                    raised[f"{event.event} ({event.evidence}), {'a' if event.features[0] in hall.tags else 'no'} tag"] += 1
+                    raised[
+                        f"{event.event} ({event.evidence}), {'a' if event.features[0] in hall.tags else 'no'} tag"
+                    ] += 1
         print(f"{name}: {dict(raised)}", flush=True)
         total += raised
     months = len(WITHOUT_CAUSE) * len(seeds) * timedelta(days=14) / MONTH

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.conditions.join import Tags, with_conditions
+from analysis.conditions.join import OWN_NAME_TAKEN, Tags, with_conditions
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
 from storage.record import NO_PART, Record, stored_components
@@ -95,7 +95,8 @@ def feature_names(table: pa.Table) -> list[str]:
 
 
 def with_only(table: pa.Table, features: Collection[str]) -> pa.Table:
-    """An archive's rows without the other features."""
+    """An archive's rows without the other features. One stays that a condition has had to give its name up to."""
+    features = [*features, *(name.removesuffix(OWN_NAME_TAKEN) for name in features)]
     for column in ("numbers", "texts"):
         maps = table[column].combine_chunks()
         kept = pc.is_in(maps.keys, pa.array(features, pa.string())).to_numpy(zero_copy_only=False)

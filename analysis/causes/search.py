@@ -113,7 +113,8 @@ class CauseSearch:
 
     @cached_property
     def _shots(self) -> Shots:
-        return Shots(self.data.features.drop(columns=CLOCK_FEATURES, errors="ignore"))
+        # A historian's steps would cut real shots apart.
+        return Shots(self.data.features.drop(columns=[*CLOCK_FEATURES, *self.data.conditions], errors="ignore"))
 
     def _candidates(self, model: Model) -> Iterator[Candidate]:
         """Features alone, then within a known cause's bad values, then in pairs and differences."""

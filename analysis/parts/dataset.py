@@ -47,6 +47,7 @@ class Dataset:
     timed: bool
     steps: Mapping[str, int] = field(default_factory=dict)  # each station's place along the line
     ordered: bool = True  # false where the rows came sorted, and were shuffled
+    conditions: frozenset[str] = frozenset()  # the features that are readings by time
 
     def take(self, rows: np.ndarray) -> Self:
         if len(rows) == len(self.failed):
@@ -180,6 +181,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
         timed=parts.timed,
         steps=route.steps,
         ordered=not unordered,
+        conditions=parts.conditions,
     )
 
 

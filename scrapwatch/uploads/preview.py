@@ -92,7 +92,9 @@ class Preview:
 def read_upload(paths: Sequence[Path], mapping: Mapping) -> FileContents:
     """Next week's file may lack a column that was only left out or grouped. Raises InputError."""
     optional = {*mapping.ignore, *mapping.keep, *mapping.categories, *mapping.measured, *mapping.flags}
-    return read(paths, mapping, optional=optional)
+    if not (reading := read(paths, mapping, optional=optional)).parts:
+        raise InputError("these are conditions without parts: bring them in with `scrapwatch send`")
+    return reading
 
 
 def preview(paths: Sequence[Path], given: Mapping, propose: bool, options: Options) -> Preview:

@@ -35,6 +35,7 @@ TAG_NAMES += ("item", "parameter", "signal", "metric", "name", "sensor", "channe
 VALUE_NAMES = ("value", "varvalue", "realvalue", "floatvalue", "val", "reading", "wert", "messwert")
 QUALITY_NAMES = ("quality", "opcquality", "qualitycode", "dataquality", "qualität", "statuscode", "status", "q")
 TAG_QUALITY = re.compile(r"(?:(.+?)[ ._:-]+)?\(?(?:quality|qualität)\)?(?: \(\d+\))?", re.IGNORECASE)
+TAG_VALUE = re.compile(r"[ ._:-]+\(?(?:value|wert)\)?$", re.IGNORECASE)
 SETTING = f"[mapping.{CONDITION_FILES}]"
 
 Cells = tuple[str, pd.Series, pd.Series | None]  # a tag's name, its cells, and whether each is of good quality
@@ -151,13 +152,11 @@ def _wide(table: Table, rows: pd.DataFrame, taken: set[str]) -> Iterator[Cells]:
     tags = [name for name in names if name not in matches and name != table.mapping.quality]
     qualities: dict[str, str | None] = dict.fromkeys(tags, table.mapping.quality)
     for name, match in matches.items():
-        before = [own for own in names[: names.index(name)] if own in qualities]
+        before = [own for own in names[: names.index(name)] if own in tags]
         if not match[1]:
             qualities |= dict.fromkeys(before[-1:] if len(matches) > 1 else list(qualities), name)
-        elif meant := [own for own in qualities if key(own).strip(".:-") in (key(match[1]), f"{key(match[1])}value")]:
+        elif meant := [own for own in tags if key(match[1]) in (key(own), key(TAG_VALUE.sub("", own)))]:
             qualities[meant[0]] = name
-        elif before and before[-1].startswith(match[1]):
-            qualities[before[-1]] = name
         else:
             qualities[name] = table.mapping.quality  # such as the air's
     for name, quality in qualities.items():

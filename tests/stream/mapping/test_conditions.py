@@ -100,6 +100,13 @@ def test_each_historian_s_export_gives_the_same_readings(tmp_path, kind):
     assert exported(tmp_path, text, timezone="Europe/Berlin") == EXPECTED
 
 
+def test_the_air_s_quality_is_a_tag_and_a_tag_s_quality_is_not(tmp_path):
+    head = "Time,Air temp,Air quality,T10.Value,T1.Value,T1.Quality\n"
+    found = exported(tmp_path, f"{head}2026-03-02 06:00:00,21,37,1,2,Good\n2026-03-02 06:01:00,22,38,3,4,Bad\n")
+    last = {name: own[-1][1] for name, own in found.items()}
+    assert last == {"Air temp": 22, "Air quality": 38, "T10.Value": 3, "T1.Value": None}
+
+
 def test_an_export_that_is_sorted_by_tag_goes_through_the_hour_that_comes_twice(tmp_path):
     clock = ["01:30", "02:00", "02:30", "02:00", "02:30", "03:00"]
     rows = [f"{tag},2026-10-25 {time},{at}.5" for tag in "ab" for at, time in enumerate(clock)]
