@@ -125,6 +125,7 @@ def only(parts: Parts, kept: np.ndarray) -> Parts:
         verdicts=verdicts[verdicts["row"] >= 0].reset_index(drop=True),
         stations={name: parts.stations[name] for name in features},
         record_rows={station: new_row[own] for station, own in parts.record_rows.items()},
+        components=parts.components.renumbered(new_row),
     )
 
 

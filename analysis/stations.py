@@ -70,9 +70,8 @@ class StationHealth(Struct, frozen=True):
 
 def station_health(parts: Parts, delays: dict[str, float], pattern: str | None = None) -> tuple[StationHealth, ...]:
     """`delays` holds how many seconds each station's records have been known to lag behind the line's."""
-    features: dict[str, list[str]] = {station: [] for station in parts.visits if station != WHOLE_PART}
-    sent = {name: station for name, station in parts.stations.items() if name not in parts.conditions}
-    for name, station in stations_of(sent, pattern=pattern, any_dot=True).items():
+    features: dict[str, list[str]] = {station: [] for station in parts.own_stations}
+    for name, station in stations_of(parts.sent, pattern=pattern, any_dot=True).items():
         if station != WHOLE_PART:
             features.setdefault(station, []).append(name)
     health = []

@@ -64,6 +64,7 @@ class Span(NamedTuple):
     start: datetime
     end: datetime
     readings: Readings | None = None
+    components: Mapping[str, "Span"] | None = None  # by line, where its records name any
 
 
 def count_records(database: Database) -> int:
@@ -130,14 +131,14 @@ def read_window(database: Database, line: str, start: datetime, end: datetime, m
         if (names := len(names_of(cursor, line, "value"))) * max_parts > CELLS_PER_WINDOW:
             [(names,)] = cursor.execute(_COMMON_NAMES, [line, start, end]).fetchall()
         limit = min(max_parts, CELLS_PER_WINDOW // max(names, 1))
-        return _whole(cursor, line, arrow(cursor, _NEWEST_PARTS.format(""), line, start, end, limit), end)
+        return read_chosen(cursor, line, arrow(cursor, _NEWEST_PARTS.format(""), line, start, end, limit), end)
 
 
 def read_measured(database: Database, line: str, start: datetime, end: datetime, max_parts: int) -> Span:
     """What was known at `end` of the newest parts that were measured after `start`."""
     with database.reading() as cursor:
         query = _NEWEST_PARTS.format("AND len(measures) > 0")
-        return _whole(cursor, line, arrow(cursor, query, line, start, end, max_parts), end)
+        return read_chosen(cursor, line, arrow(cursor, query, line, start, end, max_parts), end)
 
 
 def last_measurement(database: Database, line: str, after: int) -> int:
@@ -154,10 +155,10 @@ def read_arrivals(database: Database, line: str, after: int, through: int) -> Sp
     """The parts that got a record in this range of arrivals."""
     with database.reading() as cursor:
         query = "SELECT part, dated AS first FROM records WHERE line = ? AND part != '' AND seq > ? AND seq <= ?"
-        return _whole(cursor, line, arrow(cursor, query, line, after, through), LATEST)
+        return read_chosen(cursor, line, arrow(cursor, query, line, after, through), LATEST)
 
 
-def _whole(cursor: Cursor, line: str, chosen: pa.Table, end: datetime) -> Span:
+def read_chosen(cursor: Cursor, line: str, chosen: pa.Table, end: datetime) -> Span:
     """The records of the chosen serials from their `first` time on, and those before it that their parts may have."""
     cursor.register("chosen", chosen)
     start = pc.min(chosen["first"]).as_py() or end

@@ -26,7 +26,7 @@ BEGINNING = datetime(2, 1, 1, tzinfo=UTC)
 KEYS: dict[Source, list[str]] = {"records": ["seq"], "predictions": ["line", "part", "measure", "time"]}
 Sift = Callable[[pa.Table], tuple[pa.Table, pa.Table]]
 """Gives the rows that are meant, and those among them that go."""
-Served = Callable[[str], Sequence[str]]
+Served = Callable[..., Sequence[str]]
 """Gives the other lines that take their conditions from this line or hall."""
 
 
@@ -92,7 +92,10 @@ def survey(database: Database, choice: Choice, served: Served, *, skip_missing: 
             readings = len(going.filter(pc.field("part") == NO_PART))
             with database.reading() as cursor:
                 rewound = first_window_misled(cursor, line, first, arrived)
-                others = {own: first_window_misled(cursor, own, first, arrived) for own in served(line) if readings}
+                others = {
+                    own: first_window_misled(cursor, own, first, arrived)
+                    for own in served(line, readings=bool(readings))
+                }
             counts, serials = (len(going), len(meant) - len(going)), pc.unique(going["part"])
             shares.append(Share(line, *counts, first, last, rewound, serials, readings, others))
     return shares

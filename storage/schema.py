@@ -172,4 +172,13 @@ MIGRATIONS: tuple[Step, ...] = (
     );
     CREATE TABLE mqtt_fingerprints (packet INTEGER NOT NULL, digest UBIGINT NOT NULL);
     """,
+    """
+    -- Which lines' parts are built into which. It spares the lines without components any look at their records.
+    CREATE TABLE roles (
+        line VARCHAR, role VARCHAR, made_on VARCHAR, records BIGINT NOT NULL, PRIMARY KEY (line, role, made_on)
+    );
+    -- For a held component: the line that made it, and where it was at the last look. NULL for the line's own parts.
+    ALTER TABLE holds ADD COLUMN component_line VARCHAR;
+    ALTER TABLE holds ADD COLUMN place VARCHAR;
+    """,
 )

@@ -33,6 +33,7 @@ class Slice(Struct, frozen=True, kw_only=True):
     serials: tuple[str, str]  # the lowest and the highest
     cleared: dict[int, int]  # see analysis.parts.finished
     conditions: tuple[str, ...] = ()  # the features that readings gave its parts
+    components: tuple[str, ...] = ()  # and those that their components did
     faults: tuple[str, ...] = ()  # archives that could not be read
 
 

@@ -32,10 +32,13 @@ class Standing(NamedTuple):
     arrived_then: datetime | None  # of the record that was asked about
     news: pa.Table  # `part` and `dated` of those that came after it
     new_readings: tuple[datetime, datetime] | None  # the first and the last time among those that came after it
+    new_components: datetime | None  # the first time among such records of its components' lines
 
 
-def standing(database: Database, line: str, after: int, sources: Sequence[str] = ()) -> Standing:
-    """The readings of the `sources` count as the line's own."""
+def standing(
+    database: Database, line: str, after: int, sources: Sequence[str] = (), behind: Sequence[str] = ()
+) -> Standing:
+    """The readings of the `sources` count as the line's own. The lines `behind` it make its components."""
     query = """SELECT
         coalesce((SELECT records - readings FROM lines WHERE line = $1), 0) AS records,
         coalesce((SELECT max(last_seq) FROM lines WHERE line IN $2), 0) AS through,
@@ -45,7 +48,7 @@ def standing(database: Database, line: str, after: int, sources: Sequence[str] =
          WHERE line IN $2 AND source = 'retracted records')"""
     lines = [line, *sources]
     with database.reading() as cursor:
-        [(records, through, earliest, retracted)] = cursor.execute(query, [line, lines]).fetchall()
+        [(records, through, earliest, retracted)] = cursor.execute(query, [line, [*lines, *behind]]).fetchall()
         arrived, then = (
             cursor.execute("SELECT min(arrived) FROM records WHERE seq = ?", [seq]).fetchall()[0][0]
             for seq in (through, after)
@@ -54,7 +57,9 @@ def standing(database: Database, line: str, after: int, sources: Sequence[str] =
         news = arrow(cursor, query, line, after or through)
         query = "SELECT min(dated), max(dated) FROM records WHERE line IN ? AND part = '' AND seq > ?"
         [(first, last)] = cursor.execute(query, [lines, after or through]).fetchall()
-    return Standing(records, through, arrived, earliest, retracted, then, news, first and (first, last))
+        query = "SELECT min(dated) FROM records WHERE line IN ? AND seq > ?"
+        [(made,)] = cursor.execute(query, [behind, after or through]).fetchall() if behind else [(None,)]
+    return Standing(records, through, arrived, earliest, retracted, then, news, first and (first, last), made)
 
 
 def spans_to_search(database: Database, serial: str) -> tuple[Spans, Spans]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from storage.components import note_roles
 from storage.database import Cursor, Database, insert
 from storage.dating import date_rows
 from storage.duplicates import take_turns, without_duplicates
@@ -112,6 +113,7 @@ class Writer:
         if any(row.components for row in rows):
             named = pa.array([stored_components(row.components) for row in rows], COMPONENTS)
             table = table.append_column("components", named)
+            note_roles(cursor, rows)
         # A window reads one line, and skips the others faster where they lie in runs.
         insert(cursor, "records", table.sort_by("line") if len(set(lines.values())) > 1 else table)
         cursor.register("counted", table.select(["line", "seq", "part"]))

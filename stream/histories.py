@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from analysis.conditions.join import OWN_NAME_TAKEN, Tags, with_conditions
 from analysis.parts.assembly import Parts, as_labels, assemble
-from analysis.parts.history import CODE_SEPARATOR, WHOLE_PART, History, Sheet
+from analysis.parts.components import Made, with_components
+from analysis.parts.history import CODE_SEPARATOR, LINE_SEPARATOR, WHOLE_PART, History, Sheet
 from storage.record import NO_PART, Record, stored_components
 from storage.records import COMPONENTS, Readings, Span
 from stream.junk import usable_names, with_real_stations
+from stream.limits import MAX_COMPONENTS_PER_RECORD
 from stream.readings import serving, tags_by_line
 
 ARCHIVE = pa.schema(
@@ -69,8 +71,17 @@ def archive_tags(table: pa.Table) -> dict[str, Tags]:
 
 
 def parts_of(span: Span) -> Parts:
+    return made_of(span).parts
+
+
+def made_of(span: Span) -> Made:
+    """The parts with their conditions, and then with their components, which have their own."""
     history = line_history(span.records)
-    return with_stored_conditions(assemble(history, (span.start, span.end)), history, span.readings)
+    parts = with_stored_conditions(assemble(history, (span.start, span.end)), history, span.readings)
+    if span.components is not None:
+        made = {line: made_of(own) for line, own in span.components.items()}
+        parts = with_components(span.records["line"][0].as_py(), parts, history, made)
+    return Made(parts, history)
 
 
 def with_stored_conditions(parts: Parts, history: History, readings: Readings | None) -> Parts:
@@ -98,8 +109,8 @@ def with_only(table: pa.Table, features: Collection[str]) -> pa.Table:
     """An archive's rows without the other features. One stays that a condition has had to give its name up to."""
     features = [*features, *(name.removesuffix(OWN_NAME_TAKEN) for name in features)]
     for column in ("numbers", "texts"):
-        maps = table[column].combine_chunks()
-        kept = pc.is_in(maps.keys, pa.array(features, pa.string())).to_numpy(zero_copy_only=False)
+        maps = table[column].cast(ARCHIVE.field(column).type).combine_chunks()
+        kept = pc.is_in(maps.keys, pa.array(list(features), pa.string())).to_numpy(zero_copy_only=False)
         offsets = np.append(0, np.cumsum(kept))[maps.offsets.to_numpy()].astype(np.int32)
         narrow = pa.MapArray.from_arrays(offsets, maps.keys.filter(kept), maps.items.filter(kept))
         table = table.set_column(table.column_names.index(column), column, narrow)
@@ -123,7 +134,24 @@ def _sheet(rows: pa.Table) -> Sheet:
     for name, texts in _columns(rows["texts"]).items():
         values[name] = of_one_type(values[name], texts) if name in values else texts
     measured = _columns(rows["measured"])
-    return Sheet(records, pd.DataFrame(values, index, copy=False), pd.DataFrame(measured, index, copy=False))
+    frames = [pd.DataFrame(own, index, copy=False) for own in (values, measured)]
+    return Sheet(records, frames[0], frames[1], _components(rows["components"]))
+
+
+def _components(named: pa.ChunkedArray) -> pd.DataFrame | None:
+    if named.null_count == len(named):
+        return None
+    rows = pc.list_parent_indices(named).to_numpy()
+    role, line, part = (pc.struct_field(pc.list_flatten(named), name) for name in ("role", "line", "part"))
+    roles, cells = pc.dictionary_encode(role).combine_chunks(), pc.binary_join_element_wise(line, part, LINE_SEPARATOR)
+    ids, columns = roles.indices.to_numpy(), {}
+    counts = np.bincount(ids)
+    usable = counts * usable_names(counts, np.bincount(rows).max(), len(named))
+    for at in np.argsort(-usable, kind="stable")[: min(np.count_nonzero(usable), MAX_COMPONENTS_PER_RECORD)]:
+        places = np.full(len(named), -1)
+        places[rows[ids == at]] = np.flatnonzero(ids == at)
+        columns[roles.dictionary[at].as_py()] = cells.take(pa.array(places, mask=places < 0)).to_pandas().astype("str")
+    return pd.DataFrame(columns, pd.RangeIndex(len(named)))
 
 
 def _columns(maps: pa.ChunkedArray) -> dict[str, pd.Series]:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from analysis.causes import wording
 from analysis.causes.bursts import burst_of
-from analysis.causes.conclusions import enough_failures, findings_of
+from analysis.causes.components import bad_batches, findings_in_own_time, in_own_time
+from analysis.causes.conclusions import enough_failures
 from analysis.causes.describe import describe
 from analysis.causes.exposure import exposed
 from analysis.causes.finding import Alphas
@@ -56,8 +57,9 @@ def _answer(
 def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:
     causes: list[Cause] = []
     decided = np.zeros(len(data.failed), dtype=bool)
-    for finding in findings_of(data, alphas):
-        cause = describe(data, finding, decided)
+    for finding in findings_in_own_time(data, alphas):
+        as_made, order = in_own_time(data, finding.features[0])
+        cause = describe(as_made, finding, decided[order])
         if cause.exposed.low <= cause.others.share:
             continue  # it may matter in some stretch, but the sentence's own counts would not show that
         inside, overlap = exposed(data.features, cause.conditions), _overlap(data, cause, causes)
@@ -106,7 +108,7 @@ def defect_of(
         method=method if leads else None,
         left_out=data.left_out,
         observations=observations,
-        cluster=None if causes else burst_of(data),
+        cluster=None if causes else "; and ".join(filter(None, [burst_of(data), *bad_batches(data)])) or None,
     )
 
 

@@ -91,7 +91,8 @@ def spells_of(own: np.ndarray, failed: np.ndarray) -> int:
 
 
 def place_of(data: Dataset, row: int) -> str:
-    return wording.moment(time_of(data, row)) if data.timed else f"row {data.rows[row] + 1:,}"
+    component = f"the {data.in_time_of[:-1]} of " * bool(data.in_time_of)
+    return wording.moment(time_of(data, row)) if data.timed else f"{component}row {data.rows[row] + 1:,}"
 
 
 def when(data: Dataset, span: Span) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from analysis.causes import wording
+from analysis.causes.components import in_own_time
 from analysis.causes.describe import spells_of
 from analysis.causes.exposure import exposed, same_parts
 from analysis.causes.plain import Entry, PlainTable
@@ -52,7 +53,7 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
         else:
             loose.append([seen])
     loose[MOST_OBSERVATIONS:] = []
-    told = [(group, _doubt(data, group[0].inside, bool(causes))) for group in loose]
+    told = [(group, _doubt(data, group[0], bool(causes))) for group in loose]
     told += [(group, f"explained by {words}") for words, group in groups.items()]
     return tuple(_observation(data, group, reason) for group, reason in told)
 
@@ -104,8 +105,9 @@ def _goes_with(seen: _Seen, other: _Seen, failed: np.ndarray) -> bool:
     return same_parts(seen.inside, other.inside) or _left(seen.inside, failed, other.inside) < MOSTLY
 
 
-def _doubt(data: Dataset, inside: np.ndarray, beside_causes: bool) -> str:
-    failed = data.failed
+def _doubt(data: Dataset, seen: _Seen, beside_causes: bool) -> str:
+    data, order = in_own_time(data, seen.condition.feature)
+    failed, inside = data.failed, seen.inside[order]
     if (run := run_size(failed & inside)) > 2 and (runs := round((failed & inside).sum() / run)) < FEWEST_FAILURES:
         return f"its failures came in {'one run' if runs < 2 else 'a few runs'}, which a jam could explain too"
     if _left(inside, failed, np.arange(len(failed)) * min(STRETCHES, len(failed) // 20) // len(failed)) < MOSTLY:

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from analysis.causes import wording
 from analysis.causes.case_control import blocks_of
-from analysis.causes.conclusions import findings_of
+from analysis.causes.components import comes_first, findings_in_own_time, in_own_time
 from analysis.causes.course import compared
 from analysis.causes.describe import span_of, when
 from analysis.causes.exposure import exposed, readable
@@ -39,11 +39,12 @@ def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPES
         return ()
     if not (names := _earlier(data, target)):
         return ()
+    data, _ = in_own_time(data, target.feature)
     own = replace(data, features=data.features[names], failed=exposed(data.features, [target]))
     rows = np.flatnonzero(readable(data.features, [target]))
     blocks = blocks_of(len(rows))
     spread = np.isin(blocks, np.linspace(blocks.max(initial=0), 0, MOST_BLOCKS).round())
-    found = [_driver(own, rows, finding, target) for finding in findings_of(own.take(rows[spread]), ALPHAS)]
+    found = [_driver(own, rows, finding, target) for finding in findings_in_own_time(own.take(rows[spread]), ALPHAS)]
     worthy = {frozenset(own.conditions): own for own in found if own.exposed.low > WORTH_SAYING * own.others.share}
     plainest = [own for conditions, own in worthy.items() if not any(other < conditions for other in worthy)]
     drivers = sorted(plainest, key=_added, reverse=True)[:MOST_DRIVERS]
@@ -70,7 +71,9 @@ def _earlier(data: Dataset, target: Condition) -> list[str]:
     step, names = steps[target.feature], []
     for name, column in data.features.drop(columns=list(target.columns)).items():
         own = steps[name]
-        if step is not None and own is not None and own != step:
+        if (first := comes_first(data, name, target.feature)) is not None:
+            names += [name] * first
+        elif step is not None and own is not None and own != step:
             names += [name] * (own < step)
         elif _is_root(column):
             names.append(name)
@@ -94,7 +97,7 @@ def _is_root(column: pd.Series) -> bool:
 def _driver(data: Dataset, read: np.ndarray, finding: Finding, target: Condition) -> Driver:
     """Counted among the rows `read`, which have the target's value."""
     names = dict.fromkeys(name for condition in finding.conditions for name in condition.columns)
-    data = replace(data, features=data.features[list(names)]).take(read)
+    data, _ = in_own_time(replace(data, features=data.features[list(names)]).take(read), finding.features[0])
     inside, span = exposed(data.features, finding.conditions), span_of(data, finding)
     rows = within(span, np.arange(len(inside)))
     own, others = rate_of(data.failed[inside & rows]), rate_of(data.failed[compared(inside & rows, ~inside, rows)])

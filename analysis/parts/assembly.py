@@ -1,7 +1,7 @@
 """Puts parts together from their records, which come in any order, twice, corrected and retested."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 import numpy as np
@@ -15,6 +15,26 @@ NO_READING = 1e30  # instruments write 9.9e37, or the largest number that they h
 UNREAD = (-999, -999.9, -9999, -99999, -32768, 999, 999.9, 9999, 99999, 32767, 65535)
 MANY_READINGS = 20  # different ones, which show a sensor and not a setting
 FAR = 2  # times the range of the readings
+
+
+@dataclass(frozen=True)
+class Components:
+    """What was built into some parts, whose `features`, `stations` and `visits` then hold the components' too."""
+
+    links: pd.DataFrame | None = None  # `row`, `role`, `line`, `source` and `counts`, as in analysis.parts.links
+    made: Mapping[str, "Parts"] = field(default_factory=dict)  # by line
+    paths: Mapping[str, str] = field(default_factory=dict)  # the component that a feature is of, such as `stator/core/`
+    # For a component's station: the part's station that built it in, and how far along its own line it is, from 0 to 1.
+    places: Mapping[str, tuple[str, float]] = field(default_factory=dict)
+    untimed: bool = False
+    faults: tuple[str, ...] = ()
+
+    def renumbered(self, new_row: np.ndarray) -> "Components":
+        """`new_row` holds each part's, or -1 for one that is left out."""
+        if self.links is None:
+            return self
+        links = self.links.assign(row=new_row[self.links["row"]])
+        return replace(self, links=links[links["row"] >= 0])
 
 
 @dataclass(frozen=True)
@@ -35,10 +55,22 @@ class Parts:
     timed: bool = True
     record_rows: Mapping[str, np.ndarray] = field(default_factory=dict)  # by station: each record's row, or -1
     conditions: frozenset[str] = frozenset()  # the features that are readings by time, which no station sent
+    components: Components = Components()
 
     def keys(self, rows: np.ndarray) -> pd.Series:
         """Names that tell these parts from others with their serials."""
         return self.ids.iloc[rows] + "\n" + self.time.iloc[rows].astype("int64").astype("str")
+
+    @property
+    def own_stations(self) -> list[str]:
+        """Those of its own line that sent records."""
+        return [name for name in self.visits if name != WHOLE_PART and name not in self.components.places]
+
+    @property
+    def sent(self) -> dict[str, str]:
+        """`stations`, for only those features that the parts' own records hold."""
+        joined = {*self.conditions, *self.components.paths}
+        return {name: station for name, station in self.stations.items() if name not in joined}
 
     def __len__(self) -> int:
         return len(self.ids)

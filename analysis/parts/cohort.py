@@ -29,6 +29,7 @@ def find_cohort(parts: Parts, verdicts: Verdicts, route: Route, gaps: Mapping[st
     checks = list(dict.fromkeys([*route.checks[code], *_parallel_checks(parts, verdicts, code)]))
     step = route.step(code)
     later = [name for name, at in route.steps.items() if step is not None and at > step and name not in checks]
+    later = [name for name in later if name not in parts.components.places]
     places = {other: _place(other, code, route, gaps) for other in gaps if other != code}
 
     ok, whole = verdicts.saying(OK), verdicts.at(WHOLE_PART)

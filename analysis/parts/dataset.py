@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category
+from analysis.columns import is_category, moments
 from analysis.errors import AnalysisError
 from analysis.findings import LeftOut
 from analysis.options import Options
@@ -45,9 +45,15 @@ class Dataset:
     defining: tuple[str, ...]
     left_out: tuple[LeftOut, ...]  # an entry without features is about parts
     timed: bool
-    steps: Mapping[str, int] = field(default_factory=dict)  # each station's place along the line
+    steps: Mapping[str, float] = field(default_factory=dict)  # each station's place along the line
     ordered: bool = True  # false where the rows came sorted, and were shuffled
     conditions: frozenset[str] = frozenset()  # the features that are readings by time
+    assemblies: Parts | None = None  # all the parts, where they have components
+    in_time_of: str = ""  # the component whose making orders the rows and gives `time`, in place of the check
+
+    def path_of(self, feature: str) -> str:
+        """The component that it is of, such as `stator/`. Empty for the parts' own."""
+        return self.assemblies.components.paths.get(feature, "") if self.assemblies else ""
 
     def take(self, rows: np.ndarray) -> Self:
         if len(rows) == len(self.failed):
@@ -127,7 +133,9 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     good_rows, scrapped_rows, known = shared.good_rows, np.flatnonzero(scrapped), shared.failures
     cohort = find_cohort(parts, shared.pooled, route, gaps, code)
 
-    reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(options.ignore, "ignored as asked")
+    reasons = _after_check(parts, route, gaps[code], code) | dict.fromkeys(
+        _named(options.ignore, parts), "ignored as asked"
+    )
     columns = {name: column for name, column in parts.features.items() if name not in reasons}
     waiting = _awaiting_values({n: own for n, own in columns.items() if n not in parts.conditions}, route, cohort)
     rows = _in_order(parts, np.flatnonzero((cohort.failed | cohort.passed) & ~waiting & ~cohort.too_new), cohort.time)
@@ -137,24 +145,25 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     failed, never_failed = cohort.failed[rows], ~scrapped[rows]
     whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
 
-    usable = {}
+    usable, categories, paths = {}, _named(options.categories, parts), parts.components.paths
+    as_made = {path: np.argsort(moments(parts.visits[path])[rows], kind="stable") for path in set(paths.values())}
     for name, column in columns.items():
         own = column if whole else pd.Series(_take(column, rows), copy=False)
-        own = _as_category(own) if name in options.categories or numbers_things(name, own) else own
+        own = _as_category(own) if name in categories or numbers_things(name, own) else own
         vouched = name in options.upstream
-        if not vouched and restates_verdict(column, good_rows, scrapped_rows, known):
+        if not vouched and name not in paths and restates_verdict(column, good_rows, scrapped_rows, known):
             reasons[name] = "restates the verdict"
         elif is_constant(own):
             reasons[name] = "the same in every part"
         elif not vouched and (reason := gives_away(own, failed, never_failed)):
             reasons[name] = reason
-        elif not vouched and is_identifier(name, own):
+        elif not vouched and is_identifier(name, own.take(as_made[paths[name]]) if name in paths else own):
             reasons[name] = "names or counts the parts"
         else:
             usable[name] = own
     features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
 
-    at_check = _at_check(parts, route, gaps, code) - {*options.upstream, *parts.conditions}
+    at_check = _at_check(parts, route, gaps, code) - {*options.upstream, *parts.conditions, *paths}
     if code in options.defining:
         defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
     else:
@@ -182,6 +191,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
         steps=route.steps,
         ordered=not unordered,
         conditions=parts.conditions,
+        assemblies=parts if paths else None,
     )
 
 
@@ -193,6 +203,11 @@ def _gaps_of_sent(parts: Parts, good: np.ndarray, failed: Mapping[str, np.ndarra
     places = np.where(sent, np.cumsum(sent) - 1, -1)
     found = find_gaps(parts.features.loc[:, sent], good, failed)
     return {code: Gaps(*(np.append(own, False)[places] for own in astuple(gaps))) for code, gaps in found.items()}
+
+
+def _named(names: Collection[str], parts: Parts) -> list[str]:
+    """A component's feature goes by the name that it has on its own line too."""
+    return [*names, *(name for name, path in parts.components.paths.items() if name.removeprefix(path) in names)]
 
 
 def _sorted_by(parts: Parts, rows: np.ndarray, cohort: Cohort, names: Collection[str]) -> str | None:
@@ -219,7 +234,7 @@ def _after_check(parts: Parts, route: Route, gaps: Gaps, code: str) -> dict[str,
             reasons[name] = "recorded after the check"
         elif gaps.empty[at]:
             reasons[name] = "failed parts have no value"
-        elif placed and own != step:
+        elif (placed and own != step) or name in parts.components.paths:
             continue  # the part got past this station, so a reading of 0 there is real, and may be the cause
         elif gaps.filled[at]:
             reasons[name] = "failed parts have a filler such as 0 or -999 in place of a value"

@@ -9,6 +9,7 @@ import pandas as pd
 
 OK = "OK"
 CODE_SEPARATOR = "\n"  # joins the codes of a part with several defects; names hold no line breaks
+LINE_SEPARATOR = "\n"  # between a component's line and its serial
 WHOLE_PART = ""  # the station of records that name none
 
 
@@ -18,15 +19,18 @@ class Sheet:
 
     `records` has the columns `part` (str), `time` (datetime64[us, UTC]) and `result` (str: OK, error codes, or
     missing while pending). `values` has a column for each feature, under its full name, as float64 or as a category of
-    strings. `measured` has a float64 column for each quality measure. No number is infinite.
+    strings. `measured` has a float64 column for each quality measure. No number is infinite. `components`, where any
+    record names one, has a str column for each role, with the component's line and serial.
     """
 
     records: pd.DataFrame
     values: pd.DataFrame
     measured: pd.DataFrame
+    components: pd.DataFrame | None = None
 
     def rows(self, keep: np.ndarray) -> "Sheet":
-        return Sheet(*(frame[keep].reset_index(drop=True) for frame in (self.records, self.values, self.measured)))
+        frames = (self.records, self.values, self.measured, self.components)
+        return Sheet(*(frame[keep].reset_index(drop=True) for frame in frames if frame is not None))
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,18 @@ class History:
 
     sheets: Mapping[str, Sheet]  # by station
     timed: bool = True
+
+    def component_lines(self) -> list[str]:
+        """Those that its records name."""
+        frames = (sheet.components for sheet in self.sheets.values() if sheet.components is not None)
+        lines = (
+            own.dropna().str.replace(f"{LINE_SEPARATOR}.*", "", regex=True) for f in frames for _, own in f.items()
+        )
+        return sorted({line for own in lines for line in own.unique()})
+
+    @property
+    def has_components(self) -> bool:
+        return any(own.components is not None and own.components.count().any() for own in self.sheets.values())
 
     def between(self, start: datetime, end: datetime) -> "History":
         """What was known at `end` of the parts that have a record after `start`."""

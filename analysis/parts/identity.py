@@ -45,7 +45,7 @@ def part_numbers(sheets: Sequence[Sheet]) -> list[np.ndarray]:
 
 def _contents(sheet: Sheet) -> np.ndarray:
     """Equal records share a number, counted from 0."""
-    whole = pd.concat([sheet.records, sheet.values, sheet.measured], axis=1, ignore_index=True)
+    whole = pd.concat([sheet.records, sheet.values, sheet.measured, sheet.components], axis=1, ignore_index=True)
     return pd.factorize(pd.util.hash_pandas_object(whole, index=False))[0]
 
 
@@ -88,7 +88,7 @@ def _station_sightings(sheet: Sheet, serials: np.ndarray) -> pd.DataFrame:
         return np.where(says & (last >= serial_start), last, -1)
 
     said, said_again, earlier = np.zeros(len(rows), int), np.zeros(len(rows), int), np.full(len(rows), -1)
-    for _, column in sheet.values.items():
+    for _, column in [*sheet.values.items(), *(() if sheet.components is None else sheet.components.items())]:
         says = np.logical_or.reduceat(column.notna().to_numpy()[order], firsts)
         last = last_before(says)
         said, said_again, earlier = said + says, said_again + (last >= 0), np.maximum(earlier, last)

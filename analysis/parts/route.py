@@ -21,20 +21,19 @@ VISIT_SAMPLE = 2000
 @dataclass(frozen=True)
 class Route:
     stations: Mapping[str, str]  # of each feature; WHOLE_PART where nothing says
-    steps: Mapping[str, int]  # each station's place; stations share one where their order is unknown
+    steps: Mapping[str, float]  # each station's place; stations share one where their order is unknown
     checks: Mapping[str, tuple[str, ...]]  # for each code, the stations that may raise it, all at one step
 
-    def step(self, code: str) -> int | None:
+    def step(self, code: str) -> float | None:
         return self.steps[self.checks[code][0]] if self.checks[code] else None
 
 
 def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], options: Options) -> Route:
     """Settings count first, then the records' times, then what failed parts lack, then the stations' names."""
-    named = {*options.stations, *options.checks.values(), *parts.visits.columns} - {WHOLE_PART}
-    sent = {name: station for name, station in parts.stations.items() if name not in parts.conditions}
-    stations = {**parts.stations, **stations_of(sent, named, options.station_pattern)}
-    of_feature = np.array([stations[name] if name in sent else None for name in parts.features], dtype=object)
-    members = {name: of_feature == name for name in sorted({*named, *stations.values()} - {WHOLE_PART}, key=natural)}
+    named = {*options.stations, *options.checks.values(), *parts.own_stations} - {WHOLE_PART}
+    sent = stations_of(parts.sent, named, options.station_pattern)
+    of_feature = np.array([sent.get(name) for name in parts.features], dtype=object)
+    members = {name: of_feature == name for name in sorted({*named, *sent.values()} - {WHOLE_PART}, key=natural)}
 
     reached, missed = {}, {}
     for code, gap in gaps.items():
@@ -50,12 +49,21 @@ def find_route(parts: Parts, verdicts: Verdicts, gaps: Mapping[str, Gaps], optio
         else:
             last = max((steps[name] for name in reached[code]), default=None)
             checks[code] = tuple(name for name in members if name in reached[code] and steps[name] == last)
-    return Route(stations, steps, checks)
+    # A component's stations come just before the one that builds it in.
+    built_in = {name: steps.get(at, 0) - 1 + along for name, (at, along) in parts.components.places.items()}
+    return Route({**parts.stations, **sent}, built_in | steps, checks)
+
+
+def station_order(parts: Parts) -> tuple[dict[str, str], dict[str, int]]:
+    """Each feature's station, and the steps of the line's own stations by times and names alone."""
+    sent = stations_of(parts.sent, parts.own_stations)
+    names = sorted({*parts.own_stations, *sent.values()} - {WHOLE_PART}, key=natural)
+    return {**parts.stations, **sent}, _steps(names, _timed_order(parts), {}, {}, ())
 
 
 def _timed_order(parts: Parts) -> list[tuple[str, str]]:
     """The pairs of stations where most parts that saw both saw the first one first."""
-    visits = {name: moments(times) for name, times in parts.visits.items() if name != WHOLE_PART}
+    visits = {name: moments(parts.visits[name]) for name in parts.own_stations}
     pairs = []
     for first, times in visits.items():
         rows = some(np.flatnonzero(~np.isnat(times)), VISIT_SAMPLE)

@@ -57,4 +57,5 @@ def _judged(parts: Parts, name: str, measure: Measure) -> Parts:
         visits=visits,
         verdicts=verdicts,
         stations=stations,
+        components=parts.components.renumbered(np.where(rows, np.cumsum(rows) - 1, -1)),
     )

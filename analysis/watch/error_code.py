@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import msgspec
 import numpy as np
 
-from analysis.causes.conclusions import findings_of
+from analysis.causes.components import findings_in_own_time
 from analysis.causes.course import WALD_BOUND
 from analysis.causes.defects import FEW_FAILURES, defect_of
 from analysis.causes.observations import observations_of
@@ -62,7 +62,7 @@ def advance_code(
     if basis != state.searched_on or not lately:
         standing = [known.cause.conditions[0] for known in ledger.open if known.cause.evidence == "strong"]
         alphas = alphas_of(data, alpha, look.options.false_alerts_per_month, look.codes)
-        for finding in findings_of(searched.take(ledger.unexplained()), alphas, standing):
+        for finding in findings_in_own_time(searched.take(ledger.unexplained()), alphas, standing):
             ledger.take(finding)
         state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
     # These only inform, and change slowly. News of a cause renews them at once.
@@ -137,7 +137,11 @@ def _set_apart(data: Dataset, defining: set[str]) -> Dataset:
 def _basis(data: Dataset, ledger: Ledger) -> str:
     newest = data.time[data.failed].max()
     exposures = [own.ended is None for incident in ledger.incidents.values() for own in incident.exposures]
-    return f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {sum(exposures)} {len(exposures)}"
+    basis = (
+        f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {sum(exposures)} {len(exposures)}"
+    )
+    # A component's records may come after the verdict.
+    return f"{basis} {data.features[data.failed].count().sum()}" if data.assemblies else basis
 
 
 def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:

@@ -18,7 +18,7 @@ from analysis.causes.wording import chain
 from analysis.findings import Cause, Driver, Event, EventKind
 from analysis.incident import Exposure, Incident, Values
 from analysis.parts.assembly import as_labels
-from analysis.watch import fixes, words
+from analysis.watch import fixes, stock, words
 from analysis.watch.account import account
 from analysis.watch.exposures import begun, followed, with_margins
 from analysis.watch.trail import Trails, row_after, row_at
@@ -78,6 +78,9 @@ class Ledger:
     def review(self) -> None:
         """All that needs no search: ends, fixes, returns, and other levels of a feature that has a bad one."""
         for incident in self.open:
+            for exposure in (own for own in incident.running if own.absence):
+                self._put(incident, stock.as_made(exposure, self._dated_afresh(incident, exposure), self.end))
+        for incident in self.open:
             if incident.feature in self.trails.data.defining:
                 self.change(incident, closed=self.end, dismissed="limits", shifting=False)
         for incident in list(self.incidents.values()):
@@ -119,6 +122,7 @@ class Ledger:
         """Counts each incident anew, closes those with no exposure left, and raises the events."""
         for name, number in self._begun if len(self._begun) > 1 else ():
             self._date_again(self.incidents[name], number)
+        self._follow_stock()
         for incident in [*self.open, *self.over]:
             before, incident = incident, self._recounted(incident)
             if (news := self._news.get(incident.id)) is not None:
@@ -137,6 +141,27 @@ class Ledger:
                 blamed = int((later.inside & later.failed & ~later.counted).sum())
                 self.change(incident, closed=self.end, shifting=False)
                 self.announce("cause_gone", incident, words.gone(incident, last, *rates, blamed))
+
+    def _dated_afresh(self, incident: Incident, exposure: Exposure) -> Exposure | None:
+        """None where the look-back has lost its start, or a later exposure of its values would be taken for its own."""
+        later = (own for own in incident.exposures if own.number > exposure.number)
+        if not self._is_whole(exposure) or not all(distinct(own.values, exposure.values) for own in later):
+            return None
+        trail, earlier = (
+            self._trail(exposure.values, but=exposure),
+            self._earlier(exposure.values, incident.names, exposure),
+        )
+        return begun(trail, exposure.values, self.end, earlier, whole=WHOLE[incident.cause.evidence])
+
+    def _follow_stock(self) -> None:
+        for incident in [*self.open, *self.over]:
+            if incident.closed and any(not own.names.isdisjoint(incident.names) for own in self.open):
+                continue
+            for old in incident.exposures:
+                if (new := stock.as_built_in(old, self.trails, self.end)) is not old:
+                    self._put(self.change(incident, closed=None), new)
+                    if old.ended != self.end:
+                        self._news.setdefault(incident.id, set()).add(old.number)
 
     def _follow(self, incident: Incident, exposure: Exposure) -> None:
         if exposure.ended and not exposure.fixing:

@@ -1,6 +1,6 @@
 """Incidents, fixes, marks and hold lists in words. The terminal, pages, events and the API all show these."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from analysis.causes.wording import bad_values, counts, moment, percent
@@ -9,6 +9,9 @@ from analysis.incident import Action, Exposure, FixCheck, Incident, Mark, State,
 
 MOST_SPANS_NAMED = 3
 NOT_CHECKED = "Not verified yet: the next window compares the parts before and after the fix"
+STILL_BUILT_IN = "Not verified yet: components from before the fix are still being built in"
+BUILT_IN_AGAIN = "The fix did not hold: components from before it are being built in again"
+IN_STOCK, BUILT_IN, ELSEWHERE = "not built in", "built in", "built in elsewhere"  # the places of a held component
 STATES: dict[State, str] = {
     "open": "open",
     "acknowledged": "acknowledged",
@@ -125,8 +128,25 @@ def hold_list(incident: Incident, held: int, released: int) -> str:
     return f"{told}; the list grows while the cause is open" if incident.closed is None else told
 
 
+def held_components(counts: Mapping[tuple[str, str], int]) -> str:
+    """`counts` is by line and place."""
+    told = [
+        f"{count:,} component{'s' * (count != 1)} of line {line} that {'is' if count == 1 else 'are'} {where}"
+        for (line, place), count in sorted(counts.items(), key=lambda own: (own[0][1] != IN_STOCK, own[0][0]))
+        if count and (where := {IN_STOCK: "not yet built in", ELSEWHERE: "built in elsewhere"}.get(place))
+    ]
+    return ", and ".join(told)
+
+
+def both_lists(parts: int, components: Mapping[tuple[str, str], int]) -> str:
+    built = f"Hold {_parts(parts)} with such components"
+    return (
+        f"{built}, and {stock}" if (stock := held_components(components)) else f"{built}; none is known to be in stock"
+    )
+
+
 def hold_span(exposure: Exposure, closed: datetime | None) -> str:
-    place = f" at {exposure.station}" if exposure.station else ""
+    place = f" at {exposure.station.removesuffix('/')}" if exposure.station else ""
     until = f"until {moment(end)}" if (end := exposure.hold_until or closed) else "on"
     return f"The hold list takes parts{place} from {moment(exposure.held_from)} {until}"
 

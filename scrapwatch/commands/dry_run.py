@@ -130,7 +130,13 @@ def _described(record: Record | None) -> Iterator[tuple[str, str]]:
     numbers = [f"{name} = {value:.15g}" for name, value in record.values.items() if not isinstance(value, str)]
     categories = [f"{name} = {_quoted(value)}" for name, value in record.values.items() if isinstance(value, str)]
     measured = [f"{name} = {value:.15g}" for name, value in record.measured.items()]
-    for label, values in (("numbers", numbers), ("categories", categories), ("measured", measured)):
+    components = [f"{role} = {own.part} of line {own.line}" for role, own in record.components.items()]
+    for label, values in (
+        ("numbers", numbers),
+        ("categories", categories),
+        ("measured", measured),
+        ("components", components),
+    ):
         if values:
             more = f", and {len(values) - SHOWN_VALUES:,} more" if len(values) > SHOWN_VALUES else ""
             yield label, ", ".join(values[:SHOWN_VALUES]) + more

@@ -14,9 +14,10 @@ from analysis.selection import PartTest
 from scrapwatch.commands.choice_options import add_choice_options, choice_of
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
-from stream.mapping.mapping import CONDITION_FILES, FILES, ConstantValue, Mapping, several
+from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, ConstantValue, Mapping, several
 
 if TYPE_CHECKING:
+    from stream.mapping.component_files import ComponentFiles
     from stream.mapping.files import FileContents
     from stream.mapping.joining import Conditions
     from stream.mapping.table import Table
@@ -81,6 +82,11 @@ def add_file_options(parser: ArgumentParser) -> None:
     group.add_argument("--lower-column", metavar="COL", help="in a long table, the value's lower limit")
     group.add_argument("--upper-column", metavar="COL", help="in a long table, the value's upper limit")
     group.add_argument("--nominal-column", metavar="COL", help="in a long table, what those limits count from")
+    many("--component-column", "it holds the serial of a component, which that line made", "COL=LINE")
+    many("--components", "a table of parent and child serials: what was built into what", "TABLE")
+    many(
+        "--component-file", "the records of a component's line, which is named as the file unless given", "[LINE=]FILE"
+    )
     add_conditions_option(group)
     add_choice_options(parser)
     add_layout_options(parser)
@@ -152,6 +158,7 @@ def file_mapping(args: Namespace, saved: Mapping | None = None) -> Mapping:
     given = written_as(args) | {key: getattr(args, key) for key in ("time", *ADDED_UP)}
     given |= {"part": args.id, "line": ConstantValue(args.line) if args.line else args.line_column}
     given |= {"station": args.station_column, "result": args.outcome, "good": args.ok}
+    given["components"] = saved.components | _component_columns(args.component_column)
     return mapping_with(saved, given | {"flags": (args.outcome or saved.result) if args.counts else None})
 
 
@@ -172,6 +179,7 @@ def read_files(
 
     saved = saved_mapping(args)
     optional = {name for key in (*ADDED_UP, "flags") for name in getattr(saved, key)}
+    optional.update(saved.component_paths)
     # Settings that describe the plant's exports are also given to `send` for their brokers, with a file of records.
     about_records = all(getattr(saved, key) in ((), key) for key in ("part", "time", "result"))
     for_records = None if about_records else partial(file_mapping, args, Mapping())
@@ -181,13 +189,47 @@ def read_files(
     else:
         mapping, choice = file_mapping(args, saved), choice_of(args, excluding=excluding, later=later)
         optional.update(naming_tags(mapping, conditions.names) if conditions else ())
+        components = _component_files(args, mapping)
+        optional.update(components.named_columns() if components else ())
         reading = read(
-            args.files, mapping, optional=optional, for_records=for_records, choice=choice, conditions=conditions
+            args.files,
+            mapping,
+            optional=optional,
+            for_records=for_records,
+            choice=choice,
+            conditions=conditions,
+            components=components,
         )
     if needs_parts and not reading.parts:
         raise UsageError("these files hold conditions and no parts: name the parts' files too")
     show_notes(reading.notes, for_machines=for_machines or getattr(args, "json", False))
     return reading
+
+
+def _component_columns(given: list[str]) -> dict[str, ComponentSource]:
+    """A role is named as its line, or as its column where one line makes several."""
+    pairs = [tuple(piece.strip() for piece in text.rpartition("=")[::2]) for text in given]
+    if faulty := [text for text, pair in zip(given, pairs, strict=True) if not all(pair)]:
+        raise UsageError(f"--component-column takes COL=LINE, as in stator_serial=stator, not {faulty[0]!r}")
+    lines = [line for _, line in pairs]
+    return {
+        line if lines.count(line) == 1 else column: ComponentSource(column, ConstantValue(line))
+        for column, line in pairs
+    }
+
+
+def _component_files(args: Namespace, mapping: Mapping) -> "ComponentFiles | None":
+    from stream.mapping.component_files import ComponentFiles
+
+    lines: dict[str, list[Path]] = {}
+    for text in args.component_file:
+        line, _, path = ("", "", text) if Path(text).exists() or "=" not in text else text.partition("=")
+        lines.setdefault(line.strip() or Path(path).stem, []).append(Path(path))
+    return (
+        ComponentFiles(tuple(map(Path, args.components)), lines, mapping)
+        if lines or args.components or args.component_column
+        else None
+    )
 
 
 def as_toml(mapping: Mapping) -> str:

@@ -1,4 +1,4 @@
-"""Both lines on one clock."""
+"""All lines on one clock."""
 
 from datetime import datetime
 

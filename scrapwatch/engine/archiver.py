@@ -1,6 +1,7 @@
 """Retention: keeps the database to the parts that windows can still reach."""
 
 import threading
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 
 from scrapwatch.engine.board import Line
@@ -24,18 +25,23 @@ class Archiver:
         """After its rows were recalled."""
         self._tidied.pop(line.name, None)
 
-    def tidy(self, line: Line, analysed_seq: int) -> None:
-        """Does its work once in each of the line's days. Blocks, and raises StorageError."""
+    def tidy(self, line: Line, analysed_seq: int, unwatched: Sequence[str] = ()) -> None:
+        """Does its work once in each of the line's days. Blocks, and raises StorageError.
+
+        The `unwatched` lines make its components, and have no windows here to do it after.
+        """
         end, now = line.report.watch.end, datetime.now(UTC)
         if end is None or self._tidied.get(line.name) == end.date():
             return
         today, age = datetime.combine(min(end, now).date(), time(), UTC), self._retention.archive_after
         with self.turn:
             archive_line(self._database, line.name, today - age, analysed_seq)
+            for name in unwatched:
+                archive_line(self._database, name, today - age, EVERY_ARRIVAL)
             archive_rejections(self._database, today - age)
             self._tidy_halls(now)
             if self._retention.delete_after:
-                for name in (line.name, NO_LINE):
+                for name in (line.name, NO_LINE, *unwatched):
                     delete_archives(self._database, name, today - self._retention.delete_after)
             self._database.checkpoint()  # or a quiet plant's log, and the memory for it, would grow for months
         self._tidied[line.name] = end.date()

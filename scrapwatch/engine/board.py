@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -17,6 +17,7 @@ from scrapwatch.engine.line_report import LineReport, LiveQuality
 from scrapwatch.engine.mqtt_status import MqttStatus
 from scrapwatch.engine.rows import marks_from
 from scrapwatch.notify.notice import Delivery
+from storage.components import MOST_ROLES, lines_behind, list_roles
 from storage.database import Database
 from storage.findings import StoredMark, load_marks
 from storage.readings import count_readings, last_readings
@@ -67,7 +68,7 @@ class Line:
         log.error("On line %s, %s", self.name, self.failure, exc_info=None if overran else error)
 
     def read(self, times: Sequence[datetime], seq: int) -> None:
-        """Takes new readings. Only those that parts have already passed are news, so a line that stands stays put."""
+        """Takes new readings or components. Only those from before its parts are news, so a stopped line rests."""
         reached = max(filter(None, (self.reached, self.report.watch.end)), default=None)
         if late := [own for own in times if reached is None or own <= reached]:
             late += self.late_readings or ()
@@ -115,6 +116,8 @@ class Board:
 
         self.lines: dict[str, Line] = {}  # those that are watched
         self._known: dict[str, Line] = {}
+        self._made_on: dict[str, set[str]] = {}  # by line, those that its records name
+        self.component_lines: dict[str, set[str]] = {}  # the same, at any depth
         self.recount(database)
         for name in taken_in(database):
             self.line(name).report = load_report(database, name, "report")
@@ -129,9 +132,12 @@ class Board:
         """After records were taken back. Blocks, and nothing may be stored meanwhile."""
         listed = {name: counts for name, *counts in list_lines(database, MAX_LINES, PROVING_RECORDS, MOST_PROVEN_LINES)}
         waiting, arrivals = waiting_recomputes(database), last_readings(database)
+        self._note_components((line, made_on) for line, roles in list_roles(database).items() for _, made_on in roles)
         for line in map(self.line, {*self.lines, *listed, *waiting}):
             line.records, line.seq = listed.get(line.name, (0, line.seq))
             line.seq = max([line.seq, *(arrivals.get(name, 0) for name in self._sources(line.name))])
+            components = self.component_lines.get(line.name, ())
+            line.seq = max([line.seq, *(listed[name][1] for name in components if name in listed)])
             line.recompute = waiting.get(line.name)
         self.lines = {name: self.line(name) for name in (*listed, *waiting)}
         self.records, self.readings = count_records(database), Counter(count_readings(database))
@@ -150,6 +156,13 @@ class Board:
             self.readings = self.readings + Counter({name: len(own) for name, own in readings.items()})
             for line in self.lines.values():
                 line.read([at for name in (line.name, *self._sources(line.name)) for at in readings.get(name, ())], seq)
+        self._note_components((row.line, own.line) for row in rows if row.components for own in row.components.values())
+        for name, components in self.component_lines.items():
+            sources = {*components, *(source for own in components for source in self._sources(own))}
+            late = [at for own in components for at in times.get(own, ())] + [
+                at for own in sources for at in readings.get(own, ())
+            ]
+            self.line(name).read(late, seq)
         lines = self.lines.copy()  # others may be iterating
         for name, some in times.items():
             if name not in lines and len(lines) >= (MAX_LINES if totals[name] < PROVING_RECORDS else MOST_PROVEN_LINES):
@@ -161,9 +174,22 @@ class Board:
             line.records, line.seq = totals[name], seq
         self.lines = lines
 
-    def served_by(self, source: str) -> list[str]:
-        """The other lines that take their conditions from this line or hall."""
-        return [name for name in self.lines if name != source and source in self._sources(name)]
+    def _note_components(self, named: Iterable[tuple[str, str]]) -> None:
+        new = [(line, own) for line, own in set(named) if own not in self._made_on.get(line, ())]
+        if new := [(line, own) for line, own in new if len(self._made_on.setdefault(line, set())) < MOST_ROLES]:
+            for line, made_on in new:
+                self._made_on[line].add(made_on)
+            self.component_lines = {line: lines_behind(self._made_on, line) for line in self._made_on}
+
+    def served_by(self, source: str, *, readings: bool = True) -> list[str]:
+        """The other lines that build in this one's parts, or take their conditions from its `readings`."""
+        served = {source, *(name for name in self.lines if readings and source in self._sources(name))}
+        served |= {name for name, components in self.component_lines.items() if components & served}
+        return [name for name in self.lines if name != source and name in served]
+
+    def kept_for(self, owned: Iterable[str]) -> set[str]:
+        """These lines, and those whose parts are built into theirs."""
+        return {name for line in owned for name in (line, *self.component_lines.get(line, ()))}
 
     def rejected(self, rejections: Sequence[Rejection], kept: dict[str, int]) -> None:
         self.rejections = self.rejections + Counter(rejection.topic for rejection in rejections)

@@ -45,7 +45,8 @@ class Engine:
             await self.predictors.retrain(line)
             if known != [own.trained_at for own in line.trained.values()]:
                 await self.tools.update(line)
-            await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0))
+            unwatched = [name for name in self.board.kept_for([line.name]) if not self.settings.service.owns(name)]
+            await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0), unwatched)
 
     def is_analysed(self, line: Line) -> bool:
         return not line.recompute and self.windows.analysed.get(line.name, 0) >= line.seq

@@ -189,6 +189,8 @@ def _add(cursor: Cursor, line: str, before: LineReport, found: Found, role: str)
         found_again = [(incident.id, own.number) for incident in report.incidents for own in incident.exposures]
         holds.hold_again(cursor, line, entry, found_again)
     holds.add_holds(cursor, line, entry, report.watch.end, rows.hold_rows(found.holds))
+    if found.components is not None:
+        holds.add_holds(cursor, line, entry, report.watch.end, rows.hold_rows(found.components))
     findings.add_rankings(cursor, line, _new_rankings(before, report))
     events = [rows.event_row(event) for event in found.events]
     news = findings.add_events(cursor, line, events, entry, before.redone[0] if before.redone else None)

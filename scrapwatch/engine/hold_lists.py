@@ -1,37 +1,59 @@
 """A hold list as it stands now. Windows add the parts that they see; the rest are added when someone asks for it."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from analysis.incident import Incident
 from analysis.parts.assembly import Parts
 from analysis.parts.when import with_clock
-from analysis.selection import PartTest, columns_of, excluded, only
+from analysis.selection import columns_of, excluded, only
 from analysis.watch.holds import holds_of
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.rows import hold_rows
+from scrapwatch.engine.spans import span_between
+from scrapwatch.engine.stock import DETAILS, exposed_components, in_component
 from scrapwatch.part_lists import part_table
 from scrapwatch.settings import Settings
-from storage.archive import whole_parts
+from storage.components import list_roles
 from storage.database import Database
 from storage.dating import TICK
 from storage.facts import new_entry
 from storage.holds import add_holds, list_holds
-from storage.records import Span
-from stream.histories import feature_names, parts_of, with_only
+from storage.records import LATEST
+from stream.histories import parts_of
+
+STOCK_HEADINGS = {
+    "component_line": "line",
+    "part": "part",
+    "first_seen": "first seen",
+    "result": "result",
+    "place": "where",
+    "built_into_line": "built in on line",
+    "built_into": "built into",
+    "passed": "passed the station",
+    "added": "added",
+    "reason": "reason",
+}
 
 
 class Listed(NamedTuple):
-    """Both tables have a row for each part on the list, released or not."""
+    """The first two tables have a row for each part on the list, released or not."""
 
     holds: pd.DataFrame  # as stored, and whether the part is `exposed` by the limits and times that now stand
     parts: pd.DataFrame  # its result and values, which are empty where its records have been deleted
+    components: pd.DataFrame  # the second list, like `holds`, with each one's result and whereabouts
+
+    @property
+    def both(self) -> pd.DataFrame:
+        return pd.concat([self.holds, self.components[self.holds.columns]], ignore_index=True)
+
+    def stock_sheet(self, timezone: str | None = None) -> pd.DataFrame:
+        """The components that are still held."""
+        held = self.components[self.components["mark"].isna()]
+        return _in_zone(held[list(STOCK_HEADINGS)].rename(columns=STOCK_HEADINGS), timezone or "UTC")
 
     def sheet(self, timezone: str | None = None) -> pd.DataFrame:
         """The parts that are still held, with times in this zone."""
@@ -49,35 +71,39 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     end = max(*(own.hold_until or incident.closed or clock for own in incident.exposures), *passed[-1:], start)
     conditions = (own for exposure in incident.exposures for own in exposure.values)
     features = list(dict.fromkeys([*(name for own in conditions for name in own.columns), *incident.cause.features]))
-    reach = settings.retention.archive_after
-    batches = whole_parts(database, [line.name], start, end + TICK, reach)
-    options = settings.options(line.name)
-    tables = (with_only(rows, [*features, *_tested(rows, options.exclude)]) for rows in batches)
-    span = Span(pa.concat_tables(tables), start, end)
-    parts = parts_of(with_readings(database, settings, line.name, span, at_every_station=True))
+    roles, options = list_roles(database).get(line.name, ()), settings.options(line.name)
+    if any(in_component(own, roles) for own in incident.exposures):
+        end = max(end, clock)  # its times are those of making, and a component may be built in at any later time
+    parts = parts_of(span_between(database, settings, line.name, start, end, features))
+    stock = exposed_components(database, settings, line.name, incident, LATEST - TICK)
 
     counted = ~excluded(options.exclude, columns_of(parts) if options.exclude else {}, len(parts), options.timezone)
     due = holds_of(with_clock(only(parts, counted), options), [incident])
     if not line.catching_up:  # else what is shown lags behind the records, and may have ended long since
         with database.writing() as cursor:
-            add_holds(cursor, line.name, new_entry(cursor), clock, hold_rows(due))
+            for own in (due, stock):
+                add_holds(cursor, line.name, new_entry(cursor), clock, hold_rows(own))
     holds = list_holds(database, line.name, incident.id, marks).to_pandas()
     rows = _rows_of(holds, parts)
     holds["exposed"] = np.isin(rows, np.flatnonzero(counted)[due["row"][due["exposed"].astype(bool)].to_numpy(int)]) | (
         rows < 0
     )
-    return Listed(holds, part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True))
+    components = list_holds(database, line.name, incident.id, marks, components=True).to_pandas()
+    table = part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True)
+    return Listed(holds, table, _with_details(components, stock))
+
+
+def _with_details(held: pd.DataFrame, stock: pd.DataFrame) -> pd.DataFrame:
+    """A component that the limits and times no longer take in keeps its place on the list, without them."""
+    keys = ["component_line", "part", "first_seen"]
+    held = held.merge(stock[[*keys, "exposed", *DETAILS]].astype(held[keys].dtypes), "left", keys)
+    return held.assign(exposed=held["exposed"].eq(True))
 
 
 def _in_zone(table: pd.DataFrame, timezone: str) -> pd.DataFrame:
     return table.assign(
         **{name: times.dt.tz_convert(timezone) for name, times in table.select_dtypes("datetimetz").items()}
     )
-
-
-def _tested(rows: pa.Table, exclude: Sequence[str]) -> list[str]:
-    known = feature_names(rows) if exclude else []
-    return [name for text in exclude for name in PartTest.parse(text).names(known)]
 
 
 def _rows_of(holds: pd.DataFrame, parts: Parts) -> np.ndarray:

@@ -77,13 +77,19 @@ class Intake:
     def __init__(self, database: Database, settings: Settings, board: Board, clock: Clock | None = None) -> None:
         self._database, self._board = database, board
         self._owned = None if settings.service.lines is None else set(settings.service.lines)
-        self._sources = {name for own in self._owned or () for name in settings.options(own).conditions_from}
+        self._options = settings.options
+        self._note_kept()
         self._readers: dict[str, Reader] = {HTTP_SIGNALS: one_by_one(summarise_message)}
         self._readers |= {topic: message_reader(mapping) for topic, mapping in settings.mapping.items()}
         self._unmapped, self._mqtt = message_reader(None), Routes(settings.mqtt, settings.mapping)
         self._load()
         self._clock = clock or WallClock(latest_real_time(database))
         self._turn, self._retrying = threading.Lock(), threading.Lock()
+
+    def _note_kept(self) -> None:
+        """The lines whose records are stored, and those whose readings are. New records may name further ones."""
+        self._kept = self._board.kept_for(self._owned or ())
+        self._sources = {name for own in self._kept for name in self._options(own).conditions_from}
 
     def _load(self) -> None:
         self._writer: Writer | None = None
@@ -203,6 +209,7 @@ class Intake:
             self._clock.saw(max((row.time for row in fresh if row.dated is None), default=EARLIEST))
             duplicates = sum(type(entry) is Row for entry in batch.entries) - len(fresh)
             self._board.stored(fresh, totals, duplicates, writer.seq)
+            self._note_kept()
             if rejections or batch.retried:
                 self._board.rejected(rejections, count_rejections(self._database))
         if rejections:
@@ -219,7 +226,7 @@ class Intake:
         for retraction in self._retractions if message.send or message.turn is not None else ():
             if retraction.covers(record.line, record.time, message.send, message.turn):
                 return MessageOutcome(message, reason=f"{TAKEN_BACK}, with retraction {retraction.id}")
-        if self._owned is None or record.line in self._owned or (not record.part and record.line in self._sources):
+        if self._owned is None or record.line in self._kept or (not record.part and record.line in self._sources):
             row, over_limit = (record, None) if isinstance(record, Row) else self._admission.admit(record)
             row.send = message.send
             return MessageOutcome(message, row, reason or over_limit)

@@ -57,6 +57,7 @@ def analyse_window(report: LineReport, window: WindowJob) -> Found:
         watch=outcome.watch,
         tolerances=tolerances,
         stations=station_health(made, window.station_delays, window.options.station_pattern),
+        component_faults=made.components.faults,
         records=len(window.span.records),
         excluded=len(made) - len(parts),
         retests=_retest_share(window.span, made),

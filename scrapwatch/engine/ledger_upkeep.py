@@ -13,21 +13,21 @@ import pyarrow.compute as pc
 
 from analysis.conditions.rules import Rules
 from analysis.explore.part_rows import EXCLUDED, fates
-from analysis.parts.assembly import assemble
 from analysis.parts.finished import checks_cleared, tally
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import columns_of, excluded, results
-from scrapwatch.engine.conditions import readings_for
+from scrapwatch.engine.spans import completed
 from scrapwatch.settings import Settings
+from storage.components import lines_behind, list_roles
 from storage.database import Database
 from storage.dating import EARLIEST
 from storage.names import used_names
-from storage.records import LATEST
+from storage.records import LATEST, Span
 from storage.slices import FATE, LAST_SEEN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
 from storage.stretches import Standing, read_stretch, record_times, standing
-from stream.histories import line_history, with_stored_conditions
+from stream.histories import made_of
 
-VERSION = 2  # of the files, and of what counts as a part
+VERSION = 3  # of the files, and of what counts as a part
 # In a slice. Smaller ones are quicker to renew after a record, and more to open for a page.
 SLICE_PARTS, FEWEST_PARTS, SLICE_CELLS, MOST_STATIONS = 10_000, 1000, 2_000_000, 10
 
@@ -39,12 +39,15 @@ def brought_up_to_date(
     files, options, reach = SliceFiles(database.folder, line), settings.options(line), settings.retention.archive_after
     old = files.load_index()
     rules = options.condition_rules
-    now = standing(database, line, old.through, rules.sources)
+    behind = lines_behind({name: [own for _, own in roles] for name, roles in list_roles(database).items()}, line)
+    behind |= {hall for name in behind for hall in settings.options(name).conditions_from} - {line}
+    now = standing(database, line, old.through, rules.sources, sorted(behind))
     basis = repr((VERSION, version("scrapwatch"), options.exclude, options.timezone, rules, now.retracted))
     follows = (basis, now.records) == (old.basis, old.records + len(now.news))
     known = old.slices if follows and now.arrived_then in (None, old.arrived) else ()
     stale = _touched(files, known, now, reach) | {own.start for own in known if retry and own.faults}
     stale |= _newly_read(known, now, rules)
+    stale |= {own.start for own in known if own.parts and own.last_seen >= (now.new_components or LATEST)}
     kept = {own.start: own for own in known if own.start not in stale}
     bounds = [*([own.start for own in known] or [EARLIEST]), LATEST]
     spans = [
@@ -115,8 +118,7 @@ def _assembled(
 ) -> Slice:
     options, (start, end) = settings.options(line), span
     records, faults = read_stretch(database, line, span, settings.retention.archive_after, through)
-    history = line_history(records)
-    parts = with_stored_conditions(assemble(history, span), history, readings_for(database, settings, line, records))
+    parts, history = made_of(completed(database, settings, line, Span(records, *span)))
     own = ((parts.time >= start) & (parts.time < end)).to_numpy()
     first, last, last_seen = (
         time.to_pydatetime() if own.any() else start
@@ -141,6 +143,7 @@ def _assembled(
         serials=(lowest or "", highest or ""),
         cleared=dict(tally(checks_cleared(Verdicts.of(parts))[0][own])),
         conditions=tuple(sorted(parts.conditions)),
+        components=tuple(parts.components.paths),
         faults=tuple(faults),
     )
 

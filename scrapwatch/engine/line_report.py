@@ -19,6 +19,7 @@ class LineReport(Struct, frozen=True, kw_only=True):
     watch: Watch = Watch()
     tolerances: dict[str, Watch] = {}  # a measure with limits is an error code of the measured parts alone
     stations: tuple[StationHealth, ...] = ()
+    component_faults: tuple[str, ...] = ()
     start: datetime | None = None
     retests: float = 0.0  # as a share of the verdicts
     records: int = 0
@@ -49,6 +50,7 @@ class Found(NamedTuple):
     report: LineReport
     events: list[Event]
     holds: pd.DataFrame  # its parts that belong on a hold list; see analysis.watch.holds
+    components: pd.DataFrame | None = None  # the same of their components; see scrapwatch.engine.stock
 
 
 class LiveQuality(Struct, frozen=True):

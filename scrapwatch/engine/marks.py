@@ -49,7 +49,7 @@ def take_mark(
         raise UsageError(f"the time must lie between {EARLIEST.year} and now")
     if unknown := set(asked.exposures) - {own.number for own in incident.exposures}:
         raise UsageError(f"this incident has no exposure {min(unknown)}")
-    listed = hold_list(database, settings, line, incident, clock).holds if asked.action == "release" else None
+    listed = hold_list(database, settings, line, incident, clock).both if asked.action == "release" else None
 
     with _turn:
         before, earlier = with_marks(incident, line.standing_marks()), line.marks
@@ -135,6 +135,9 @@ def _released(
     if at:
         listed = listed[listed["added"] <= at]
     # Read again, since another release may have come while the records were read.
-    now = list_holds(database, line.name, asked.incident, [own.id for own in line.standing_marks()]).to_pandas()
+    marks = [own.id for own in line.standing_marks()]
+    now = pd.concat(
+        list_holds(database, line.name, asked.incident, marks, components=own).to_pandas() for own in (False, True)
+    )
     still = listed.merge(now.loc[now["mark"].isna(), ["part", "first_seen"]])
     return list(zip(still["part"], still["first_seen"], strict=True))

@@ -275,7 +275,8 @@ def event_row(event: Event) -> Row:
 
 
 def hold_rows(holds: pd.DataFrame) -> pa.Table:
-    return pa.table({name: holds[name] for name in ("incident", "exposure", "part", "first_seen", "passed", "reason")})
+    names = ("incident", "exposure", "part", "first_seen", "passed", "reason", "component_line", "place")
+    return pa.table({name: holds[name] for name in names if name in holds})
 
 
 def marks_from(marks: Sequence[StoredMark]) -> tuple[Mark, ...]:

@@ -86,7 +86,8 @@ class Scheduler:
         line.newest, now, seq, records, marks = None, time.monotonic(), line.seq, line.records, len(line.marks)
         try:
             await self._engine.rewind(line)
-            clock = await asyncio.to_thread(self._windows.clock, line.name)
+            owned = self._engine.settings.service.owns(line.name)  # else it is kept for its parts' assemblies
+            clock = await asyncio.to_thread(self._windows.clock, line.name) if owned else None
             line.misdated = await asyncio.to_thread(self._windows.misdated, line)
             # The record that made it due may have had an absurd date.
             line.newest = line.newest or clock
@@ -94,7 +95,7 @@ class Scheduler:
                 self._attempts[line.name] = Attempt(now, seq, records, marks, clock)
                 if clock:
                     await self._engine.attend(line, clock, seq)
-                else:  # too few parts for a window
+                else:  # too few parts for a window, or another monitor's
                     self._windows.analysed[line.name] = seq
         except StorageError as error:
             self._attempts[line.name] = Attempt(now, seq, records, marks, last.clock)

@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,11 +15,12 @@ from analysis.ranking.methods import COSTLY
 from analysis.schedule import ENOUGH_FAILURES
 from scrapwatch.engine import facts
 from scrapwatch.engine.board import Board, Line
-from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.hold_lists import hold_list
 from scrapwatch.engine.jobs import WindowJob, analyse_window
 from scrapwatch.engine.line_report import Found, LineReport
 from scrapwatch.engine.rows import marks_from
+from scrapwatch.engine.spans import completed, most_parts
+from scrapwatch.engine.stock import with_stock
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import records
@@ -154,6 +156,11 @@ class Windows:
         return merged
 
     async def _keep(self, line: Line, before: LineReport, found: Found, shown: int | None) -> None:
+        try:
+            stock = partial(with_stock, self._database, self._settings, line.name, all_recent=shown is not None)
+            found = await asyncio.to_thread(stock, found)
+        except Exception:  # the alert must go out all the same, and whoever asks for the list is told
+            log.exception("On line %s, the list of held components could not be brought up to date", line.name)
         news = await asyncio.to_thread(facts.save_report, self._database, line.name, before, found, shown)
         self._progress[line.name] = found.report
         for event in news:
@@ -195,7 +202,11 @@ def _all_over(report: LineReport) -> LineReport:
     end = report.watch.end
 
     def ended(incident: Incident) -> Incident:
-        stopped = {own.number: replace(own, until=end, hold_until=end, ended=end) for own in incident.running}
+        # One in a component may have its end already, and run only for the stock.
+        stopped = {
+            own.number: replace(own, ended=end) if own.absence else replace(own, until=end, hold_until=end, ended=end)
+            for own in incident.running
+        }
         exposures = tuple(stopped.get(own.number, own) for own in incident.exposures)
         return replace(incident, exposures=exposures, closed=incident.closed or end, shifting=False)
 
@@ -215,7 +226,8 @@ def read_job(
     schedule = settings.windows
     earliest = end - schedule.reach
     start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
-    span = with_readings(database, settings, line, records.read_window(database, line, start, end, schedule.max_parts))
+    span = records.read_window(database, line, start, end, most_parts(database, line, schedule.max_parts))
+    span = completed(database, settings, line, span)
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
     return start, WindowJob(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)

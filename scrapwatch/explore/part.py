@@ -6,9 +6,11 @@ from datetime import datetime, timedelta
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from analysis.explore.part_rows import EXCLUDED, GOOD, PENDING, RECOVERED, SCRAPPED
 from analysis.explore.unusual import standing_of
+from analysis.parts.links import CLOCKS_APART
 from analysis.parts.route import natural
 from analysis.quality.options import Measure
 from scrapwatch.engine.board import Line
@@ -16,9 +18,12 @@ from scrapwatch.engine.ledger import Ledger
 from scrapwatch.engine.marks import find_incident
 from scrapwatch.public import exploring
 from storage.archive import whole_history
+from storage.components import assemblies_of, list_roles, namings
 from storage.database import Database
 from storage.dating import TICK
+from storage.errors import ArchiveError
 from storage.holds import holds_of_part
+from storage.records import LATEST
 from storage.stretches import read_stretch
 
 STATES = {EXCLUDED: "excluded", PENDING: "pending", GOOD: "good", RECOVERED: "recovered", SCRAPPED: "failed"}
@@ -36,17 +41,28 @@ def sightings(
 
 
 def trace(
-    database: Database, line: Line, ledger: Ledger, serial: str, part: exploring.Sighting, limits: Mapping[str, Measure]
+    database: Database,
+    lines: Mapping[str, Line],
+    ledger: Ledger,
+    serial: str,
+    part: exploring.Sighting,
+    namesakes: Collection[exploring.Sighting],
+    limits: Mapping[str, Measure],
 ) -> tuple[exploring.PartTrace, list[str]]:
     """With the reasons why any archive could not be read."""
-    span = part.first_seen, part.last_seen + TICK
+    line, span = lines[part.line], (part.first_seen, part.last_seen + TICK)
     stored, faults = read_stretch(database, line.name, span, timedelta(), ledger.index.through, serial)
     records = list(_records(stored))
     predictions = whole_history(
         database, "predictions", [line.name], *span, parts=pa.array([serial]), skip_missing=True
     )
     fields = exploring.PartPrediction.__struct_fields__
-    holds = holds_of_part(database, line.name, [mark.id for mark in line.standing_marks()], serial, *span)
+    holders = [lines[name] for name in dict.fromkeys([line.name, *list_roles(database)]) if name in lines]
+    built_into = []
+    try:
+        built_into = _built_into(database, serial, part, namesakes)
+    except ArchiveError as error:
+        faults.append(str(error).rpartition(": ")[0])
     found = exploring.PartTrace(
         part=part,
         records=records,
@@ -58,12 +74,43 @@ def trace(
             if row["out_of_tolerance"] is not None
         ],
         holds=[
-            exploring.PartHold(incident=name, code=incident.code, reason=reason, added=added, released=released)
-            for name, reason, added, released in holds
-            if (incident := find_incident(database, line, name))
+            exploring.PartHold(
+                line=own.name, incident=name, code=incident.code, reason=reason, added=added, released=released
+            )
+            for own in holders
+            for name, reason, added, released in holds_of_part(
+                database, own.name, [mark.id for mark in own.standing_marks()], serial, *span, line.name
+            )
+            if (incident := find_incident(database, own, name))
         ],
+        components=_links(
+            namings(stored.sort_by([("dated", "ascending"), ("turn", "ascending")])), "made_on", "serial"
+        ),
+        built_into=built_into,
     )
     return found, faults
+
+
+def _built_into(
+    database: Database, serial: str, part: exploring.Sighting, namesakes: Collection[exploring.Sighting]
+) -> list[exploring.PartLink]:
+    """A record means the last part that had the serial by then."""
+    starts = [own.first_seen for own in namesakes if own.line == part.line]
+    since = part.first_seen - CLOCKS_APART.item() * (min(starts) == part.first_seen)
+    until = min((start for start in starts if start > part.first_seen), default=LATEST)
+    named = assemblies_of(database, part.line, pa.array([serial]), since)
+    return _links(named.filter(pc.field("time") < until), "line", "part", replacing=False)
+
+
+def _links(named: pa.Table, line: str, part: str, *, replacing: bool = True) -> list[exploring.PartLink]:
+    """Each once, at its first time. `line` and `part` are the columns with the other end of the link."""
+    rows, links = named.to_pylist(), {}
+    last = {row["role"]: (row["role"], row[line], row[part]) for row in rows}
+    for row in rows:
+        if (key := (row["role"], row[line], row[part])) not in links:
+            replaced = replacing and last[row["role"]] != key
+            links[key] = exploring.PartLink(role=key[0], line=key[1], part=key[2], time=row["time"], replaced=replaced)
+    return list(links.values())
 
 
 def _records(stored: pa.Table) -> Iterator[exploring.PartRecord]:

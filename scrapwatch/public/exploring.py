@@ -181,7 +181,16 @@ class PartPrediction(Struct, kw_only=True):
     measured: float | None
 
 
+class PartLink(Struct, kw_only=True):
+    role: str
+    line: str
+    part: str
+    time: datetime
+    replaced: bool
+
+
 class PartHold(Struct, kw_only=True):
+    line: str
     incident: str
     code: str
     reason: str
@@ -203,6 +212,8 @@ class PartTrace(Struct, kw_only=True):
     values: list[PartValue]
     predictions: list[PartPrediction]
     holds: list[PartHold]
+    components: list[PartLink]
+    built_into: list[PartLink]
 
 
 class SerialSearch(Struct, kw_only=True):

@@ -145,6 +145,10 @@ class HoldList(Struct, kw_only=True):
     released: int
     reasons: list[HoldReason]
     sentence: str
+    last_added: datetime | None
+    components_held: int
+    components_released: int
+    components_sentence: str | None
 
 
 class HeldPart(Struct, kw_only=True):
@@ -156,6 +160,12 @@ class HeldPart(Struct, kw_only=True):
     reason: str
     result: str | None
     released_by: int | None
+
+
+class HeldComponent(HeldPart, kw_only=True):
+    line: str
+    built_into_line: str | None
+    built_into: str | None
 
 
 class Mark(Struct, kw_only=True):

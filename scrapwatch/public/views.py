@@ -1,5 +1,6 @@
 """Results as the public types. Every field is named here, so no rename in the analysis reaches a program."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -178,12 +179,25 @@ def _exposure(own: Exposure) -> types.Exposure:
 
 
 def _hold_list(own: Incident, groups: Sequence[HoldGroup]) -> types.HoldList:
+    stock, groups = [one for one in groups if one.component_line], [one for one in groups if not one.component_line]
     held, released = sum(group.held for group in groups), sum(group.released for group in groups)
+    places = Counter[tuple[str, str]]()
+    for group in stock:
+        places[group.component_line or "", group.place or ""] += group.held
     reasons = [
         types.HoldReason(**{name: getattr(group, name) for name in types.HoldReason.__struct_fields__})
         for group in groups
     ]
-    return types.HoldList(held=held, released=released, reasons=reasons, sentence=words.hold_list(own, held, released))
+    return types.HoldList(
+        held=held,
+        released=released,
+        reasons=reasons,
+        sentence=words.hold_list(own, held, released),
+        last_added=max((group.last_added for group in (*groups, *stock)), default=None),
+        components_held=places.total(),
+        components_released=sum(group.released for group in stock),
+        components_sentence=f"Also on hold: {words.held_components(places)}" if places.total() else None,
+    )
 
 
 def _marks(own: Incident, stored: Sequence[StoredMark]) -> list[types.Mark]:

@@ -36,8 +36,16 @@ class Feed:
         self._database, self._intake, self._board = database, intake, board
         self._kafka = settings.kafka
         self._topics = sorted({*settings.kafka.parts_topics, settings.kafka.summaries_topic})
-        note_owned_lines(database, settings.service.lines)
-        self._bookmarks = Bookmarks(database)
+        self._owned = settings.service.lines
+        self._note_lines()
+
+    def _kept(self) -> tuple[str, ...] | None:
+        return None if self._owned is None else tuple(sorted(self._board.kept_for(self._owned)))
+
+    def _note_lines(self) -> None:
+        """A component's records come before the first that names its line, so the topics are read again for them."""
+        note_owned_lines(self._database, lines := self._kept())
+        self._lines, self._bookmarks = lines, Bookmarks(self._database)
 
     def run(self, stop: threading.Event) -> None:
         """Blocks until `stop`. Every failure is answered the same way: start again from the stored offsets."""
@@ -57,11 +65,15 @@ class Feed:
     def _read(self, stop: threading.Event) -> None:
         """Ends early while a topic is unread: starting again creates it, signs in anew and tries the rights again."""
         ensure_topics(self._kafka, self._topics)
+        if self._lines != self._kept():
+            self._note_lines()
         reader = Reader(self._kafka, self._topics, load_positions(self._database), self._gap, self._bookmarks.latest)
         renewal = time.monotonic() + RENEW_SECONDS
         with closing(reader), ThreadPoolExecutor(1) as writer:
             storing: Future[object] | None = None
-            while not (stop.is_set() or (reader.faults() and time.monotonic() > renewal)):
+            while not (
+                stop.is_set() or self._lines != self._kept() or (reader.faults() and time.monotonic() > renewal)
+            ):
                 messages, positions = reader.read()
                 readings = self._unstored(reader, messages)
                 # One batch is written while the next is read. None may pass one that failed: it holds later offsets.

@@ -156,7 +156,9 @@ async def one_part(request: web.Request) -> web.Response:
         traced = None
         if part := next(chosen, None):
             line = next(own for own in lines if own.name == part.line)
-            traced, more = trace(monitor.database, line, ledgers[line.name], serial, part, _limits(monitor, line))
+            traced, more = trace(
+                monitor.database, monitor.board.lines, ledgers[line.name], serial, part, parts, _limits(monitor, line)
+            )
             faults += more
         similar = [] if parts or stored else similar_serials(monitor.database, serial, MOST_SIMILAR)
         faults = list(dict.fromkeys(faults))

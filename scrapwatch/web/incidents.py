@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import msgspec
+import pandas as pd
 import pyarrow as pa
 from aiohttp import web
 
@@ -71,6 +72,15 @@ async def parts(request: web.Request) -> web.Response:
     return web.Response(body=body, headers=attachment(f"hold-list-{incident.id}.csv", "text/csv; charset=utf-8"))
 
 
+@routes.get("/finding/components.csv")
+async def components(request: web.Request) -> web.Response:
+    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    incident = await _incident(request, line, request.query.get("incident", ""))
+    zone = monitor.settings.options(line.name).timezone
+    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).stock_sheet(zone)))
+    return web.Response(body=body, headers=attachment(f"held-components-{incident.id}.csv", "text/csv; charset=utf-8"))
+
+
 @routes.get("/finding/report")
 async def report_page(request: web.Request) -> web.Response:
     return await page(request, "eight_d.html", **await _report(request))
@@ -109,13 +119,18 @@ async def holds(request: web.Request) -> web.Response:
     monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
     incident = await _incident(request, line, request.query.get("incident", ""))
 
-    def held() -> list[types.HeldPart]:
-        stored, parts = _listed(monitor, line, incident)
-        table = stored.assign(result=parts.iloc[:, 2], released_by=stored["mark"])
-        rows = pa.Table.from_pandas(table[list(types.HeldPart.__struct_fields__)]).to_pylist()
-        return msgspec.convert(rows, list[types.HeldPart], strict=False)
+    def rows(table: pd.DataFrame, kind: type[types.HeldPart]) -> list[types.HeldPart]:
+        table = table.assign(released_by=table["mark"])[list(kind.__struct_fields__)]
+        return [msgspec.convert(row, kind, strict=False) for row in pa.Table.from_pandas(table).to_pylist()]
 
-    return answer({"parts": await in_thread(request, "hold list", held)})
+    def held() -> dict[str, list[types.HeldPart]]:
+        stored, parts, stock = _listed(monitor, line, incident)
+        return {
+            "parts": rows(stored.assign(result=parts.iloc[:, 2]), types.HeldPart),
+            "components": rows(stock.assign(line=stock["component_line"]), types.HeldComponent),
+        }
+
+    return answer(await in_thread(request, "hold list", held))
 
 
 @routes.post("/api/marks")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,24 +12,27 @@ from msgspec import structs
 
 from analysis.conditions.join import Tags
 from analysis.parts.assembly import Parts, as_labels, assemble
+from analysis.parts.components import Made, joined_lines
 from analysis.parts.history import OK, History, Sheet
 from analysis.selection import Columns, columns_of, only
 from storage.record import Record
 from stream.errors import InputError
 from stream.limits import MAX_CODES_PER_LINE
 from stream.mapping.choice import MADE, Choice, choose, part_columns
+from stream.mapping.component_files import ComponentFiles, component_notes, in_table, naming, with_component_files
+from stream.mapping.components import read_components, sources_in
 from stream.mapping.guess.places import find_places
 from stream.mapping.guess.values import propose_values, repeats
 from stream.mapping.guess.verdicts import propose_limits, propose_outcome
 from stream.mapping.joining import Conditions, account, check_met, joined, naming_tags, without_ignored
 from stream.mapping.long_table import widen
-from stream.mapping.mapping import Mapping, several
+from stream.mapping.mapping import ConstantValue, Mapping, several
 from stream.mapping.record_files import adjusted_histories, holds_records, read_records
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.values import Values, unused_settings
 from stream.mapping.verdicts import VerdictReader
-from stream.names import column, columns, counted, listed, matching
+from stream.names import clean, column, columns, counted, listed, matching
 from stream.readings import reading_records
 from stream.sources.files import Paths, Source, sources
 
@@ -57,6 +61,7 @@ def read(
     for_records: Callable[[], Mapping] | None = None,
     choice: Choice | None = None,
     conditions: Conditions | None = None,
+    components: ComponentFiles | None = None,
 ) -> FileContents:
     """A saved mapping serves many files: they may lack the `optional` columns, or hold records. Raises InputError."""
     if mapping.of_conditions:
@@ -87,7 +92,7 @@ def read(
             tags = without_ignored(tags, mapping)
         parts = {line: assemble(history) for line, history in histories.items()}
         contents = FileContents(histories, parts, mapping, (summary,), tuple(given), conditions=tags)
-        return _chosen(_with_conditions(contents, conditions, choice), choice, cells)
+        return _chosen(_completed(contents, components, conditions, choice, optional), choice, cells)
     table = table_of(files, structs.replace(mapping, part=mapping.part or "part") if as_records else mapping)
     if as_records:
         table.propose(**{own: own for own in ("line", "station") if own in table.frame and not getattr(mapping, own)})
@@ -101,7 +106,39 @@ def read(
             raise InputError(f"{line} has {codes:,} error codes, {limit}: is --outcome right?")
         if mapping.part and not mapping.name_column:
             _refuse_overwriting(histories[line], own, whole)
-    return _chosen(_with_conditions(FileContents(histories, parts, whole, notes), conditions, choice), choice, cells)
+    contents = FileContents(histories, parts, whole, notes)
+    return _chosen(_completed(contents, components, conditions, choice, optional), choice, cells)
+
+
+def _completed(
+    read: FileContents,
+    files: ComponentFiles | None,
+    conditions: Conditions | None,
+    choice: Choice,
+    optional: Collection[str],
+) -> FileContents:
+    """With conditions and components. A line that is there only for its components keeps its history, and no parts."""
+    wanted = list(read.parts)
+    if isinstance(line := read.mapping.line, ConstantValue):
+        wanted = [name for name in wanted if name == clean(line.constant)]
+    if files:
+        histories, notes = with_component_files(read.histories, files, optional, _read_beside)
+        parts = {
+            name: read.parts[name] if own is read.histories.get(name) else assemble(own)
+            for name, own in histories.items()
+        }
+        read = replace(read, histories=histories, parts=parts, notes=(*read.notes, *notes), given=())
+    read = _with_conditions(read, conditions, choice)
+    if not any(history.has_components for history in read.histories.values()):
+        return replace(read, parts={name: read.parts[name] for name in wanted})
+    made = {name: Made(own, read.histories[name]) for name, own in read.parts.items()}
+    parts = {name: joined_lines(made, name) for name in made}
+    return replace(read, parts={name: parts[name] for name in wanted}, notes=(*read.notes, *component_notes(parts)))
+
+
+def _read_beside(paths: list[Path], mapping: Mapping) -> tuple[dict[str, History], tuple[str, ...]]:
+    contents = read(paths, mapping)
+    return contents.histories, contents.notes
 
 
 def only_conditions(conditions: Conditions, mapping: Mapping) -> FileContents:
@@ -131,6 +168,7 @@ def _chosen(read: FileContents, choice: Choice, cells: Cells) -> FileContents:
         kept = {line: own for line, own in choose(choice, lines, notes).items() if own.any()}
         parts = {line: only(read.parts[line], own) for line, own in kept.items()}
         histories = {line: _records_of(parts[line], read.histories[line]) for line in kept}
+        histories |= {line: own for line, own in read.histories.items() if line not in read.parts}
         whole = sum(map(len, parts.values())) == sum(map(len, read.parts.values()))
         columns: dict[str, Columns] = {
             line: {name: column[own].reset_index(drop=True) for name, column in lines[line].items() if name != MADE}
@@ -160,6 +198,12 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     """Each step proposes what the mapping leaves open, and then reads by it."""
     places, timed = find_places(table)
     placing = [name for own in ("part", "line", "station", "time") for name in several(getattr(table.mapping, own))]
+    table.mapping = in_table(table.mapping, list(table.frame))
+    sources = sources_in(table.mapping, list(table.frame))
+    named = table.read(table.frame, lambda batch: read_components(batch, sources, table.mapping))
+    components = pd.DataFrame(named, table.frame.index, dtype="str").loc[places.index]
+    by_serial = components.groupby([places["line"], places["part"]], observed=True)
+    placing += [name for source in sources.values() for name in source.paths]
     rows = table.frame.drop(columns=list(set(placing)))
     rows = rows.loc[places.index] if len(places) < len(rows) else rows
     attempts = widen(table, rows, places, timed=timed) if table.mapping.name_column else None
@@ -189,11 +233,15 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     frame = frame.assign(**{name: as_labels(frame[name]) for name, kind in frame.dtypes.items() if kind.kind == "M"})
     values, measured = table.read(frame, lambda batch: Values(table.mapping, nested=False).read(batch, ()))
     values, measured = _typed(values, frame.index, "str"), _typed(measured, frame.index, "float64")
-    unused = unused_settings(table.mapping, known)
+    unused = unused_settings(structs.replace(table.mapping, components={}), known)
     table.notes += [f"the mapping's `{key}` names {name}, which is not there" for key, name in unused]
     lines = dict(iter(places.groupby("line", observed=True)))
     cells = {line: _tested_cells(own, tested) for line, own in lines.items() if choice}
-    return {line: History(_sheets(own, values, measured), timed=timed) for line, own in lines.items()}, cells
+    in_rows = None if attempts or not sources else components
+    histories = {line: History(_sheets(own, values, measured, in_rows), timed=timed) for line, own in lines.items()}
+    if attempts and sources:  # a long table's rows are no records
+        histories = {line: naming(own, by_serial.first().loc[line]) for line, own in histories.items()}
+    return histories, cells
 
 
 def _tested_cells(places: pd.DataFrame, tested: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -230,7 +278,9 @@ def _category(cells: np.ndarray) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(places, -1)[levels], pd.Index(names, dtype="str"), validate=False)
 
 
-def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) -> dict[str, Sheet]:
+def _sheets(
+    places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame, components: pd.DataFrame | None
+) -> dict[str, Sheet]:
     def filled(frame: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
         own = (frame if len(rows) == len(frame) else frame.loc[rows]).reset_index(drop=True)
         empty = [name for name, cells in own.items() if cells.array.isna().all()]
@@ -243,7 +293,8 @@ def _sheets(places: pd.DataFrame, values: pd.DataFrame, measured: pd.DataFrame) 
         if len(set(names)) < len(names):
             names = [prefix + name for name in own]
         records = rows[["part", "time", "result"]].reset_index(drop=True)
-        sheets[station] = Sheet(records, own.set_axis(names, axis=1), filled(measured, rows.index))
+        named = None if components is None else filled(components, rows.index)
+        sheets[station] = Sheet(records, own.set_axis(names, axis=1), filled(measured, rows.index), named)
     return sheets
 
 

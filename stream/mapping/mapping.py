@@ -38,6 +38,21 @@ class Pairs(Struct, frozen=True, forbid_unknown_fields=True):
     value: Path = "value"
 
 
+class ComponentSource(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Where a row holds a component's serial, and the line that made it. That is named as the role, unless set."""
+
+    part: Paths
+    line: Path | ConstantValue | None = None
+
+    def __post_init__(self) -> None:
+        if not self.part:
+            raise ValueError("`part` must name the column or field with the component's serial")
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return *several(self.part), *several(self.line)
+
+
 class Mapping(Layout, frozen=True, kw_only=True):
     """What is not set is guessed for a file, and in a message looked for under a record's own name for it."""
 
@@ -49,6 +64,7 @@ class Mapping(Layout, frozen=True, kw_only=True):
     part: Paths = ()
     line: Path | ConstantValue | None = None
     station: Path | ConstantValue | None = None
+    components: dict[str, ComponentSource] = field(default_factory=dict)  # by role
 
     time: Paths = ()  # or a date and a time of day
     time_format: str | None = None
@@ -109,6 +125,10 @@ class Mapping(Layout, frozen=True, kw_only=True):
     @property
     def bounds(self) -> list[str]:
         return list(filter(None, (self.lower_column, self.upper_column, self.nominal_column)))
+
+    @property
+    def component_paths(self) -> list[str]:
+        return [path for source in self.components.values() for path in source.paths]
 
     def _check_registry(self) -> None:
         if (self.format == "avro") != (self.registry_url is not None):

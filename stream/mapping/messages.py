@@ -18,6 +18,7 @@ from stream.formats.debezium import METADATA_PREFIX, changed_row
 from stream.formats.objects import flatten, parents, parsed
 from stream.limits import MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
 from stream.mapping.batch import ColumnBatch, text_of
+from stream.mapping.components import components_in, read_components, sources_in
 from stream.mapping.conditions import holds_conditions, read_conditions
 from stream.mapping.mapping import Mapping, Pairs, several
 from stream.mapping.places import read_names
@@ -61,7 +62,12 @@ class Fields:
         self._whole = {*several(mapping.result), *several(mapping.code), *(pairs.path for pairs in mapping.pairs)}
         places = (mapping.part, mapping.line, mapping.station, mapping.time, mapping.tag, mapping.value)
         self._entered = parents(
-            [*self._whole, *(path for own in places for path in several(own)), *(mapping.values or ())]
+            [
+                *self._whole,
+                *mapping.component_paths,
+                *(path for own in places for path in several(own)),
+                *(mapping.values or ()),
+            ]
         )
         self._whole |= set(mapping.ignore) - self._entered
         self._ignored = matcher(mapping.ignore)
@@ -128,10 +134,15 @@ class MappedReader:
             taken.update(_required(columns, path, key) for path in several(source))
         places = [read_names(batch, source, mapping) for source in (line, mapping.part, station)]
         times, results = batch.each(partial(read_time, mapping), *several(mapping.time)), self._verdicts.read(batch)
+        sources = sources_in(mapping, columns)
+        taken.update(mapping.component_paths, *(source.paths for source in sources.values()))
+        components = _by_row(read_components(rest, sources, mapping))
         values, measured = map(_by_row, self.values.read(rest, taken))
         for row, (*place, time, result) in enumerate(zip(*places, times, results, strict=True)):
             fields = dict(zip(("line", "part", "station"), place, strict=True), time=time)
             fields |= {"values": next(values), "measured": next(measured)}
+            if sources:
+                fields["components"] = components_in(next(components))
             fields["result"] = result.split(ITEM_SEPARATOR) if result and ITEM_SEPARATOR in result else result
             try:
                 if row in batch.faults:

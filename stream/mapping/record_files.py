@@ -11,6 +11,7 @@ from analysis.conditions.join import Tags
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import History, Sheet
 from storage.archive import with_order
+from storage.components import lines_behind
 from storage.record import DEFAULT_LINE, Record
 from stream.decode import record_of
 from stream.errors import InputError
@@ -70,7 +71,9 @@ def read_records(
             raise InputError(f"--line {line}: the records are of {listed(lines, most=30)}")
         source_line = line if line in lines else DEFAULT_LINE
         renamed = {name: name for name in tags if name not in lines} | {source_line: line}  # a hall may serve it
-        histories = {line: histories[source_line]} if histories else {}
+        behind = lines_behind({name: own.component_lines() for name, own in histories.items()}, source_line)
+        renamed = {name: name for name in behind} | renamed
+        histories = {renamed[name]: own for name, own in histories.items() if name in renamed}
         tags = {renamed[name]: own for name, own in tags.items() if name in renamed}
         given = [structs.replace(record, line=renamed[record.line]) for record in given if record.line in renamed]
     return histories, tags, given, f"{listed(names, most=3)}: {counted(count, 'record')}"
@@ -103,7 +106,7 @@ def adjusted_histories(
         values, measured = (frame.drop(columns=ignored, errors="ignore") for frame in (sheet.values, sheet.measured))
         for name in set(categories) & set(values):
             values[name] = as_labels(values[name]).astype("category")
-        return Sheet(sheet.records, values, measured)
+        return Sheet(sheet.records, values, measured, sheet.components)
 
     return {
         line: History({station: adjusted(sheet) for station, sheet in history.sheets.items()})

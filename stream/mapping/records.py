@@ -11,6 +11,7 @@ import pandas as pd
 
 from analysis.parts.history import CODE_SEPARATOR, Sheet
 from storage.record import Record
+from stream.mapping.components import components_in
 from stream.mapping.files import FileContents
 from stream.readings import count_reading_records, reading_records
 
@@ -45,21 +46,30 @@ def _sheet_records(line: str, station: str, sheet: Sheet, *, timed: bool) -> Ite
     shift = pd.Timedelta(seconds=0 if timed else UNTIMED_START.timestamp())
     order = np.argsort(sheet.records["time"].array.asi8, kind="stable")
     names = [name.removeprefix(f"{station}.") if station else name for name in sheet.values]
+    named = sheet.records[[]] if sheet.components is None else sheet.components
     batch_rows = BATCH_CELLS // (len(names) + 1) + 1
     for start in range(0, len(order), batch_rows):
         rows = order[start : start + batch_rows]
         batch = sheet.records.iloc[rows]
-        for part, time, result, values, measured in zip(
+        for part, time, result, values, measured, components in zip(
             batch["part"].tolist(),
             (batch["time"] + shift).dt.to_pydatetime(),
             batch["result"].fillna("").tolist(),
             _mappings(sheet.values, rows, names),
             _mappings(sheet.measured, rows, list(sheet.measured)),
+            _mappings(named, rows, list(named)),
             strict=True,
         ):
             codes = tuple(sorted(result.split(CODE_SEPARATOR))) if CODE_SEPARATOR in result else result or None
             yield Record(
-                line=line, part=part, time=time, station=station, values=values, result=codes, measured=measured
+                line=line,
+                part=part,
+                time=time,
+                station=station,
+                values=values,
+                result=codes,
+                measured=measured,
+                components=components_in(components),
             )
 
 

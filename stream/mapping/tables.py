@@ -55,7 +55,11 @@ def _verbatim(names: Iterable[str], mapping: Mapping, headings: dict[str, str]) 
     """The columns that stay as they are written, so that part 007 is not part 7."""
     keys = ["part", "line", "station", "result", "code", "categories", "name_column", "value_column"]
     patterns = [own for key in keys + ["time"] * bool(mapping.time_format) for own in several(getattr(mapping, key))]
-    return [name for pattern in (*patterns, *mapping.labels) for name in matching(names, pattern, headings)]
+    return [
+        name
+        for pattern in (*patterns, *mapping.labels, *mapping.component_paths)
+        for name in matching(names, pattern, headings)
+    ]
 
 
 def _typed(cells: Cells, name: str, digest: str, mapping: Mapping) -> Table:

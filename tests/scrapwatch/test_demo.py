@@ -33,7 +33,12 @@ def test_the_installed_demo_finds_the_worn_carrier_by_itself(tmp_path):
     with Server([scripts / "scrapwatch", "demo", "--port", port, "--fault-after", 2], port, tmp_path / "log") as demo:
         eventually(lambda: "new_cause for INSULATION on coil-1: winding.carrier 17" in demo.log.read_text(), 200)
         eventually(lambda: "INSULATION: winding.carrier 17" in overview(port), what="the cause on the overview")
-        for told in ("on mill-1: Tool T", "advice for mill-1"):
+        for told in (
+            "for FIT on coil-1: bobbin/moulding.cavity 6",
+            "not yet built in",
+            "on mill-1: Tool T",
+            "advice for mill-1",
+        ):
             eventually(lambda told=told: told in demo.log.read_text(), 300, what=told)
         demo.process.send_signal(signal.SIGINT)
         assert demo.process.wait(60) == 0

@@ -27,7 +27,9 @@ NEST = Condition(feature="nest", levels=("K",))
 def texts(incident):
     """Of its page, and of its report."""
     line, shown = Line("a"), views.incident("a", incident, [], [])
-    listed = Listed(pd.DataFrame(columns=["part", "mark"]), pd.DataFrame(columns=["part", "first seen", "result"]))
+    listed = Listed(
+        pd.DataFrame(columns=["part", "mark"]), pd.DataFrame(columns=["part", "first seen", "result"]), None
+    )
     page = {"code": "A", "state": None, "shown": shown, "refusal": "", "typed": {}}
     context = page | {"visitor": Visitor("", False, True, False), "line": line, "incident": incident}
     context["report"] = eight_d.report(line, incident, shown, listed, [])

@@ -145,7 +145,9 @@ def test_the_coil_line_pages_for_its_real_causes_alone_and_no_monitor_for_its_he
     paged = {
         (a["labels"]["code"], a["labels"]["feature"]) for a in story.webhook.alerts(line="coil-1", severity="critical")
     }
-    assert paged - {("POSITION", "winding.wire_spacing")} == {("INSULATION", "winding.carrier")}
+    assert paged - {("POSITION", "winding.wire_spacing"), ("FIT", "bobbin/moulding.cavity")} == {
+        ("INSULATION", "winding.carrier")
+    }
     assert [alert for alert in story.webhook.received if "instance" in alert["labels"]] == []
 
 
@@ -198,7 +200,7 @@ def test_a_variables_query_returns_data(story, name):
 @pytest.mark.parametrize("board", ["plant", "causes"])
 def test_choosing_an_awkward_name_shows_that_line_of_that_monitor_alone(story, board):
     variables, chosen = listed("templating"), {"line": AWKWARD["line"], "code": AWKWARD["code"]}
-    assert set(story.options(variables[f"{board}/line"])) == {"coil-1", "mill-1", AWKWARD["line"]}
+    assert set(story.options(variables[f"{board}/line"])) == {"bobbin-1", "coil-1", "mill-1", AWKWARD["line"]}
     assert story.options(variables[f"{board}/code"], line=AWKWARD["line"]) == [AWKWARD["code"]]
     for name, panel in PANELS.items():
         for target in panel["targets"] if name.startswith(board) else ():

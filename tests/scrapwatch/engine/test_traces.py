@@ -19,7 +19,7 @@ HOUR, WEEK = timedelta(hours=1), timedelta(days=7)
 def traces(plant, serial):
     ledger = ledger_of(plant)
     parts = sightings("a", ledger, serial, [(EARLIEST, LATEST)])
-    return [trace(plant.database, plant.board.lines["a"], ledger, serial, part, {})[0] for part in parts]
+    return [trace(plant.database, plant.board.lines, ledger, serial, part, parts, {})[0] for part in parts]
 
 
 def test_each_part_with_a_serial_has_its_own_records_and_predictions_also_once_archived(plant):

@@ -1,0 +1,151 @@
+"""Components in the monitor's engine: stock, archives, and causes that outlast their making."""
+
+from datetime import timedelta
+
+import pytest
+from msgspec.structs import replace
+
+from analysis.options import Options
+from analysis.schedule import Duration, Schedule
+from scrapwatch.engine.hold_lists import hold_list
+from scrapwatch.engine.marks import take_mark
+from scrapwatch.engine.replay import replaying
+from scrapwatch.engine.spans import completed
+from scrapwatch.public.types import NewMark
+from scrapwatch.settings import Settings
+from storage.archive import archive_line
+from storage.database import Database
+from storage.dating import EARLIEST
+from storage.record import Component, Record
+from storage.records import LATEST, read_window
+from stream.decode import decode
+from stream.histories import parts_of
+from tests.scrapwatch.motor_plant import MotorPlant, minute
+from tests.storage.appending import append
+
+SETTINGS = Settings(windows=Schedule(every=Duration(hours=8)), analysis=Options(method="select-k-best"))
+DAY = 1440
+
+
+def motor(name, at, stator):
+    return Record(line="motors", part=name, time=minute(at), components={"stator": Component("stators", stator)})
+
+
+def stator(name, at, station="wind", **values):
+    return Record(line="stators", part=name, time=minute(at), station=station, values=values)
+
+
+def stored_motors(database):
+    return parts_of(completed(database, SETTINGS, "motors", read_window(database, "motors", EARLIEST, LATEST, 1000)))
+
+
+@pytest.mark.parametrize("archived_days", [0, 1, 15, 500])
+def test_components_are_found_however_old_archived_or_often_their_serials_came_round(tmp_path, archived_days):
+    rounds = [stator(f"R{n}", day * DAY + n, turns=float(day)) for day in range(12) for n in range(20)]
+    cured = [stator("S1", 30, turns=77.0), stator("S1", 20 * DAY, "cure", hours=5.0)]
+    motors = [motor("M1", 9 * DAY + 600, "R4"), motor("M2", 400 * DAY, "S1"), motor("M3", 401 * DAY, "S9")]
+    with Database(tmp_path) as database:
+        append(database, [*sorted([*rounds, *cured], key=lambda own: own.time), *motors])
+        archive_line(database, "stators", minute(archived_days * DAY), 10**6)
+        values = stored_motors(database).features[["stator/wind.turns", "stator/cure.hours"]]
+    assert values.fillna(-1).to_numpy().tolist() == [[9, -1], [77, 5], [-1, -1]]
+
+
+def test_a_component_brings_the_conditions_that_it_met(tmp_path):
+    readings = [
+        decode(b'{"line": "stators", "station": "oven", "time": "%s", "conditions": {"humidity": %d}}' % (time, value))
+        for value in range(60)
+        for time in [minute(value).isoformat().encode()]
+    ]
+    with Database(tmp_path) as database:
+        append(database, [*readings, stator("S1", 10, "oven"), stator("S2", 40, "oven")])
+        append(database, [motor("M1", DAY, "S2"), motor("M2", DAY + 1, "S1")])
+        assert stored_motors(database).features["stator/oven.humidity"].tolist() == [40, 10]
+
+
+class Story:
+    def __init__(self, replay, plant):
+        self.replay, self.engine, self.plant, self.built, self.seen = replay, replay.engine, plant, 0, set()
+        self.play(sorted([*plant.cores, *plant.stators], key=lambda own: own.time))
+
+    def play(self, records):
+        events = [own for own in self.replay.events(records) if own.id not in self.seen]
+        self.seen |= {own.id for own in events}
+        return [own for own in events if own.event in ("new_cause", "cause_gone")]
+
+    def build(self, count):
+        first, self.built = self.built, count
+        return self.play(self.plant.motors[first:count])
+
+    @property
+    def line(self):
+        return self.engine.board.lines["motors"]
+
+    @property
+    def incident(self):
+        [incident] = self.line.incidents()
+        return incident
+
+    def lists(self):
+        return hold_list(self.engine.database, SETTINGS, self.line, self.incident, self.line.report.watch.end)
+
+    def mark(self, action, **more):
+        asked = NewMark(line="motors", incident=self.incident.id, action=action, **more)
+        take_mark(self.engine.database, SETTINGS, self.line, self.incident, asked, self.line.report.watch.end)
+
+
+@pytest.mark.slow
+def test_a_cause_that_is_over_in_its_own_line_stays_open_until_the_stock_is_used_up():
+    plant = MotorPlant(count=4000, wait=5000, bad=(1200, 2400), risk=0.7)
+    good = [n for n in plant.taken if not plant.exposed[n]]
+    with replaying(SETTINGS) as replay:
+        story = Story(replay, plant)
+        [alert] = story.build(2400)
+        assert alert.sentence.startswith("stator/core/stack.carrier 3")
+        assert "of line stators that are not yet built in" in alert.sentence
+        [exposure] = story.incident.exposures
+        assert story.incident.state == "open"
+        assert abs(exposure.since - minute(1200)) < timedelta(hours=3) > abs(exposure.until - minute(2400))
+
+        lists = story.lists()
+        assert plant.exposed_motors(2400) <= set(lists.holds["part"])
+        assert plant.exposed_in_stock(2400) <= set(lists.components["part"])
+        assert lists.components["exposed"].sum() < 1.2 * len(plant.exposed_in_stock(2400))
+        assert set(lists.components["part"]).isdisjoint(f"S{n}" for n in plant.taken[:2400])
+
+        story.mark("fixed")
+        assert story.build(2880) == []
+        assert (story.incident.state, story.incident.fix.state) == ("checking", "waiting")
+        assert plant.exposed_motors(2880) <= set(story.lists().holds["part"])
+
+        held_back = [own for own in plant.motors[2880:] if int(own.components["stator"].part[1:]) not in good]
+        [gone] = story.play([own for own in plant.motors[2880:] if own not in held_back])
+        assert (gone.event, story.incident.state) == ("cause_gone", "verified")
+
+        [again] = story.play([replace(own, time=minute(9100 + n)) for n, own in enumerate(held_back)])
+        assert (again.event, story.incident.state) == ("new_cause", "returned")
+        assert story.lists().components.empty
+
+
+@pytest.mark.slow
+def test_every_part_with_an_exposed_component_is_on_one_list_or_the_other():
+    plant = MotorPlant(count=1200)
+    spare, twice, abroad, *_ = sorted(plant.exposed_in_stock(900))
+    loose = next(own for own in plant.cores[600:] if own.values["carrier"] == "3")
+    plant.cores.append(replace(loose, part="loose"))
+    unexposed = min({f"M{n}" for n in range(900)} - plant.exposed_motors(900))
+    with replaying(SETTINGS) as replay:
+        story = Story(replay, plant)
+        story.build(900)
+        pump = replace(motor("P1", 3950, abroad), line="pumps")
+        story.play([motor(unexposed, 3910, spare), motor("X1", 3920, twice), motor("X2", 3930, twice), pump])
+        lists = story.lists()
+        assert {unexposed, "X1", "X2"} <= set(lists.holds["part"])
+        stock = lists.stock_sheet().set_index("part")
+        assert set(stock.index) == plant.exposed_in_stock(900) - {spare, twice} | {"loose"}
+        assert stock.loc[abroad, ["where", "built into"]].tolist() == ["built in elsewhere", "P1"]
+        assert stock.loc["loose", ["line", "where"]].tolist() == ["cores", "not built in"]
+
+        story.mark("release", parts=["loose", "X1"])
+        assert "loose" not in set(story.lists().stock_sheet()["part"])
+        assert "X1" not in set(story.lists().sheet()["part"])
