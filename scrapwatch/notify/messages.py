@@ -57,7 +57,7 @@ def cause_standing(notice: Notice, line: Line, database: Database) -> Standing:
     with suppress(StorageError):  # it is better sent without the count
         groups = count_holds(database, line.name, [mark.id for mark in line.standing_marks()])
         holds = views.incident(line.name, incident, line.marks, groups).hold_list  # as its page counts
-        text += f"{holds.sentence}."
+        text += " ".join(f"{own}." for own in (holds.sentence, holds.components_sentence) if own)
     return Standing(text, over=incident.closed is not None)
 
 

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 
 from scrapwatch.engine.intake import HTTP, Message
 from storage.uploads import Upload, save_upload
+from stream.decode import encode
 from tests.scrapwatch.engine.test_conditions import reading
 from tests.scrapwatch.lines import CYCLE, START, message, production
+from tests.scrapwatch.motor_plant import MotorPlant, minute
 from tests.scrapwatch.notify.office import SETTINGS, URL
 
 pytestmark = pytest.mark.slow
@@ -59,6 +61,18 @@ def test_a_cause_is_told_once_and_again_when_it_is_back_but_not_when_it_is_worke
     assert office.subjects() == [BACK]
     arriving(office, 2800, 700, "M")
     assert office.subjects() == ["a: new cause of A: nest M"]
+
+
+def test_a_cause_in_a_component_is_told_with_both_hold_counts(office):
+    plant = MotorPlant(count=800, wait=900)
+    with time_machine.travel(minute(1300)):
+        office.analyse(map(encode, [*plant.cores, *plant.stators, *plant.motors[:400]]), line="motors")
+        [told] = office.heard()
+    assert told.subject == "motors: new cause of NOISE: stator/core/stack.carrier 3"
+    assert told.text.split("\n\n")[1] == (
+        f"{len(plant.exposed_motors(400))} parts on hold; the list grows while the cause is open."
+        f" Also on hold: {len(plant.exposed_in_stock(400))} components of line stators that are not yet built in."
+    )
 
 
 def test_a_cause_that_only_a_recomputation_finds_is_not_told(office):
