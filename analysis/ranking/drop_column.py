@@ -5,6 +5,8 @@ nothing. Here a shortlist is screened first, and each tree is grown without half
 are a forest without it, and the others a forest with it, so one set of trees answers for all groups.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.linalg import hadamard
 
@@ -13,7 +15,8 @@ from analysis.ranking.gains import Gains
 from analysis.ranking.sample import RankingSample
 
 SHORTLIST = 24
-TREES = 512
+JUDGES = 192  # trees that did not see it, for the average part of the rarer class
+TRIED = 0.5  # of its columns, at a split; with fewer, a tree's luck in meeting the strong ones is most of the noise
 MOST_BAGS = 64
 MOST_DRAWN = 200  # of each class: many small trees find more in a second than a few large ones
 
@@ -33,26 +36,40 @@ def gains_of(sample: RankingSample) -> Gains:
     values = np.asfortranarray(sample.values[:, np.concatenate(members)])  # each tree takes its own columns
     group_of = np.repeat(np.arange(len(members)), [len(columns) for columns in members])
 
-    # In a Hadamard matrix any two columns agree in exactly half the rows. So the trees with a group and those without
-    # it see every other group equally often, and a strong feature's luck does not drown a weak one.
-    plan = hadamard(2 ** len(shortlist).bit_length())[:, 1:] > 0
     rng = np.random.RandomState(sample.seed)
-    bags = min(TREES // len(plan), MOST_BAGS)
     with_group, without = np.zeros((2, len(shortlist), len(values)))
     judged = np.zeros(len(values))
-    for _ in range(bags):
+    for kept in _plans(len(shortlist), JUDGES / _unseen_share(sample.failed), rng):
         bag = draw_bag(sample.failed, rng, MOST_DRAWN)
         seen, failed = values[bag.rows], sample.failed[bag.rows]
-        kept = plan[:, rng.permutation(plan.shape[1])[: len(shortlist)]] ^ (rng.random(len(shortlist)) < 0.5)
-        votes = np.zeros((len(plan), len(values)))
+        votes = np.zeros((len(kept), len(values)))
         for at, columns in enumerate(kept[:, group_of]):
             if columns.any():
-                tree = grow(seen[:, columns], failed, bag.weights, rng)
+                tree = grow(seen[:, columns], failed, bag.weights, rng, TRIED)
                 votes[at] = risk(tree, values[:, columns]) - 0.5
         votes[:, bag.rows] = 0  # no tree judges a part that it saw
         with_group += kept.T.astype(float) @ votes
         without += (~kept.T).astype(float) @ votes
-        judged[bag.unseen] += len(plan) / 2
+        judged[bag.unseen] += len(kept) / 2
 
     errors = [(0.5 + total / np.maximum(judged, 1) - sample.failed) ** 2 for total in (without, with_group)]
     return Gains(shortlist, errors[0] - errors[1], sample.failed)
+
+
+def _plans(groups: int, trees: float, rng: np.random.RandomState) -> Iterator[np.ndarray]:
+    """For each bag, which groups each of its trees keeps; about so many trees in all.
+
+    In a Hadamard matrix any two columns agree in exactly half the rows. So the trees with a group and those without it
+    see every other group equally often, and a strong feature's luck does not drown a weak one. Each plan is followed by
+    its fold-over, so that what two groups do together goes to no third.
+    """
+    matrix = hadamard(2 ** groups.bit_length())[:, 1:] > 0
+    for _ in range(min(round(trees / len(matrix)), MOST_BAGS) // 2):
+        kept = matrix[:, rng.permutation(matrix.shape[1])[:groups]] ^ (rng.random(groups) < 0.5)
+        yield from (kept, ~kept)
+
+
+def _unseen_share(failed: np.ndarray) -> float:
+    """Of the rarer class, in a bag."""
+    parts = min(np.count_nonzero(failed), np.count_nonzero(~failed))
+    return float(np.exp(-min(MOST_DRAWN / parts, 1)))

@@ -34,14 +34,15 @@ def draw_bag(failed: np.ndarray, rng: np.random.RandomState, most: int = MOST_DR
 
 
 def grow(
-    values: np.ndarray, failed: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
+    values: np.ndarray, failed: np.ndarray, weights: np.ndarray, rng: np.random.RandomState, tried: float | str = "sqrt"
 ) -> DecisionTreeRegressor:
     """`values` must be float32 without gaps: checking that would take as long as growing the tree.
 
+    `tried` is the share of the columns that each split chooses among.
     On two classes the squared error splits exactly as Gini impurity does, and spares the checks of a classifier.
     """
     leaf = max(SMALLEST_LEAF, int(np.sqrt(len(failed)) / 2))
-    tree = DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=leaf, random_state=rng)
+    tree = DecisionTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=rng)
     with config_context(skip_parameter_validation=True):
         return tree.fit(values, failed, sample_weight=weights, check_input=False)
 
