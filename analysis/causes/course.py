@@ -223,10 +223,11 @@ def _last_spell_end(weights: np.ndarray) -> int:
 
 
 def _quiet_from(weights: np.ndarray, proven: bool) -> int | None:
-    start, stop = _hull(weights)
-    own, _ = _by_sign(weights[start:stop])
+    sums, edges = _by_sign(weights)
+    start, stop = _hull(sums)
+    own = sums[start:stop]
     needed = 0 if proven else max(_threshold(-own.clip(max=0).sum()), LONGER * cusum(-own).max())
-    return stop if -weights[stop:].sum() > needed else None
+    return int(edges[stop]) if -sums[stop:].sum() > needed else None
 
 
 def _strength(trail: Trail, start: int, stop: int) -> float:

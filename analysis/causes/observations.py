@@ -1,6 +1,7 @@
 """The large differences that anyone would see in a table of rates, and why each is no proven cause."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -77,7 +78,7 @@ def _best(table: PlainTable, view: View, named: Condition | None) -> list[Entry]
     if named is None:
         return table.entries(view, 1)
     entries = table.entries(view, len(view.priors))
-    return [own for own in entries if distinct((table.condition(own, sharp=False),), (named,))][:1]
+    return list(islice((own for own in entries if distinct((table.condition(own, sharp=False),), (named,))), 1))
 
 
 def _explanation(inside: np.ndarray, failed: np.ndarray, known: Mapping[str, np.ndarray]) -> str | None:

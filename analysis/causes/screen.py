@@ -131,7 +131,7 @@ class Screen:
         pooled = sums(weight)
         score = sums(residual) @ shapes
         variance = pooled @ shapes**2 - sums((shapes.T @ (weight / np.sqrt(total))) ** 2)
-        skew = np.clip(1 - 2 * (pooled @ shapes) / sums(total), 0.05, 1)
+        skew = np.clip(1 - 2 * (pooled @ shapes) / (pooled.sum(axis=1, keepdims=True) + 1e-12), 0.05, 1)
         if view.ordered:
             skew[:, :2] = TREND_SKEW
             if self.known is not None:

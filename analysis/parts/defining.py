@@ -79,7 +79,8 @@ def _limits(values: np.ndarray, failures: np.ndarray) -> _Limits | None:
         good = sign * values[known]
         if len(good) < FEWEST_PASSED + overruled:
             return None
-        limit = np.partition(good, -1 - overruled)[-1 - overruled]
+        good.partition(-1 - overruled)
+        limit = good[-1 - overruled]
         past |= sign * bad > limit
         if np.count_nonzero(good == limit) <= len(bad):
             on_edge |= sign * bad == limit

@@ -12,7 +12,6 @@ from scipy.special import bdtrc
 
 from analysis.columns import distinct_counts, is_category, matrix, some
 from analysis.parts.assembly import UNREAD
-from analysis.parts.unusable import is_constant
 
 GOOD_SAMPLE = 600
 FAILED_SAMPLE = 120
@@ -146,7 +145,7 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     failed_gaps, good_gaps = int(np.count_nonzero(missing & failed)), int(np.count_nonzero(missing & good))
     if not failures or not goods:
         return None
-    if good_gaps > SKIPPED * goods and failed_gaps / failures > good_gaps / goods and is_constant(column.dropna()):
+    if good_gaps > SKIPPED * goods and failed_gaps / failures > good_gaps / goods and _has_one_value(column):
         return None  # a missing tick
     if failed_gaps == failures:
         return "no failed part has a value"
@@ -157,3 +156,9 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     if good_values >= NEARLY_ALL * goods and excess > 1 - NEARLY_ALL:
         return "missing far more often in failed parts" if more_often(failed_gaps, failures, good_gaps, goods) else None
     return None
+
+
+def _has_one_value(column: pd.Series) -> bool:
+    if is_category(column):
+        return bool(column.nunique() == 1)
+    return bool(np.fmin.reduce(column.to_numpy()) == np.fmax.reduce(column.to_numpy()))

@@ -4,7 +4,6 @@ import io
 import zipfile
 from pathlib import Path
 
-from bs4.dammit import UnicodeDammit
 from xopen import xopen
 
 from stream.errors import InputError
@@ -50,6 +49,8 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> tuple[str, s
         except UnicodeError as error:
             raise InputError(f"{name} is not in {encoding}: {error}") from error
     else:
+        from bs4.dammit import UnicodeDammit  # slow to load, and Parquet needs none of it
+
         read = UnicodeDammit(data, user_encodings=UNMARKED_ENCODINGS)
         text, encoding = read.unicode_markup or "", read.original_encoding or "utf-8"
         if text and (read.contains_replacement_characters or not encoding.startswith(("utf", *UNMARKED_ENCODINGS))):
