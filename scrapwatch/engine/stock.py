@@ -44,7 +44,9 @@ def exposed_components(
     ]
     if not tables:
         return pd.DataFrame(columns=[*COLUMNS, *DETAILS])
-    found = pd.concat(tables).sort_values("exposed", ascending=False, kind="stable")
+    # Where two lines make the stators, a core in one line's stator is elsewhere only as the other line sees it.
+    found = pd.concat(tables).assign(traced=lambda own: own["place"] == words.BUILT_IN)
+    found = found.sort_values(["traced", "exposed"], ascending=False, kind="stable")
     return found.drop_duplicates(["component_line", "part", "first_seen"])[[*COLUMNS, *DETAILS]]
 
 

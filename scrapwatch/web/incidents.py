@@ -1,6 +1,7 @@
 """Incidents, their marks and their hold lists: the pages, and the same for programs."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -65,20 +66,20 @@ async def mark_by_form(request: web.Request) -> web.Response:
 
 @routes.get("/finding/parts.csv")
 async def parts(request: web.Request) -> web.Response:
-    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
-    incident = await _incident(request, line, request.query.get("incident", ""))
-    zone = monitor.settings.options(line.name).timezone
-    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).sheet(zone)))
-    return web.Response(body=body, headers=attachment(f"hold-list-{incident.id}.csv", "text/csv; charset=utf-8"))
+    return await _sheet(request, Listed.sheet, "hold-list")
 
 
 @routes.get("/finding/components.csv")
 async def components(request: web.Request) -> web.Response:
+    return await _sheet(request, Listed.stock_sheet, "held-components")
+
+
+async def _sheet(request: web.Request, sheet: Callable[[Listed, str | None], pd.DataFrame], name: str) -> web.Response:
     monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
     incident = await _incident(request, line, request.query.get("incident", ""))
     zone = monitor.settings.options(line.name).timezone
-    body = await in_thread(request, "hold list", lambda: csv_bytes(_listed(monitor, line, incident).stock_sheet(zone)))
-    return web.Response(body=body, headers=attachment(f"held-components-{incident.id}.csv", "text/csv; charset=utf-8"))
+    body = await in_thread(request, "hold list", lambda: csv_bytes(sheet(_listed(monitor, line, incident), zone)))
+    return web.Response(body=body, headers=attachment(f"{name}-{incident.id}.csv", "text/csv; charset=utf-8"))
 
 
 @routes.get("/finding/report")

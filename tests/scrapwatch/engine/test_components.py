@@ -133,6 +133,10 @@ def test_every_part_with_an_exposed_component_is_on_one_list_or_the_other():
     spare, twice, abroad, *_ = sorted(plant.exposed_in_stock(900))
     loose = next(own for own in plant.cores[600:] if own.values["carrier"] == "3")
     plant.cores.append(replace(loose, part="loose"))
+    second = next(n for n in plant.taken[:900] if plant.exposed[n])  # made on another line
+    plant.stators[second] = replace(plant.stators[second], line="stators 2")
+    at = list(plant.taken).index(second)
+    plant.motors[at] = replace(plant.motors[at], components={"stator": Component("stators 2", f"S{second}")})
     unexposed = min({f"M{n}" for n in range(900)} - plant.exposed_motors(900))
     with replaying(SETTINGS) as replay:
         story = Story(replay, plant)
