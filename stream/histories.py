@@ -42,12 +42,8 @@ def is_archive(schema: pa.Schema) -> bool:
     return needed <= set(schema.names) and pa.types.is_map(schema.field("numbers").type)
 
 
-def history_of(records: Iterable[Record]) -> dict[str, History]:
-    """By line. The records are in order of arrival."""
-    return archive_histories(as_archive(records))
-
-
 def as_archive(records: Iterable[Record]) -> pa.Table:
+    """The records are in order of arrival."""
     rows = []
     for seq, record in enumerate(records):
         values = list(zip(record.features, record.values.values(), strict=True))

@@ -8,7 +8,7 @@ from analysis.parts.assembly import assemble
 from storage.database import Database
 from storage.record import Record
 from storage.records import read_window
-from stream.histories import history_of, line_history
+from stream.histories import archive_histories, as_archive, line_history
 from tests.storage.appending import append
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -16,7 +16,7 @@ START = datetime(2026, 3, 2, tzinfo=UTC)
 
 def column_of(values):
     records = [Record(part=f"P{i}", time=START + timedelta(seconds=i), values={"x": v}) for i, v in enumerate(values)]
-    return history_of(records)["line"].sheets[""].values["x"]
+    return archive_histories(as_archive(records))["line"].sheets[""].values["x"]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_stored_records_give_the_parts_that_were_sent(tmp_path):
         for batch in np.array_split(rng.permutation(len(records)), 3):
             append(database, [records[i] for i in batch])
         table = read_window(database, "line", START - timedelta(1), START + timedelta(1), 10_000).records
-    stored, sent = assemble(line_history(table)), assemble(history_of(records)["line"])
+    stored, sent = assemble(line_history(table)), assemble(archive_histories(as_archive(records))["line"])
     for name in ("features", "measured", "verdicts", "visits"):
         pd.testing.assert_frame_equal(getattr(stored, name), getattr(sent, name))
     assert stored.features.shape == (2500, 12)

@@ -10,7 +10,7 @@ from analysis.parts.components import DEEPEST, Made, joined_lines
 from analysis.parts.dataset import dataset
 from analysis.stations import station_health
 from storage.record import Component, Record
-from stream.histories import history_of
+from stream.histories import archive_histories, as_archive
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -23,7 +23,9 @@ def record(line, part, hour, station="", result=None, parts=None, **values):
 
 
 def motors(*records):
-    return joined_lines({line: Made(assemble(own), own) for line, own in history_of(records).items()}, "motor")
+    return joined_lines(
+        {line: Made(assemble(own), own) for line, own in archive_histories(as_archive(records)).items()}, "motor"
+    )
 
 
 def column(parts, name):

@@ -9,7 +9,7 @@ import time_machine
 
 from analysis.parts.assembly import assemble
 from stream.decode import decode
-from stream.histories import history_of
+from stream.histories import archive_histories, as_archive
 from tests.scrapwatch import rules
 from tests.scrapwatch.lines import START
 from tests.scrapwatch.plant import described, unreadable
@@ -85,5 +85,7 @@ def test_the_monitor_has_the_parts_that_the_rules_give(plant, seed):
     expected = in_any_order(rules.parts(arrived))
     assert in_any_order(described(plant.parts())) == expected
     if not wrong_clocks:
-        from_a_file = assemble(history_of(decode(json.dumps(message).encode()) for message, _ in arrived)["a"])
+        from_a_file = assemble(
+            archive_histories(as_archive(decode(json.dumps(message).encode()) for message, _ in arrived))["a"]
+        )
         assert in_any_order(described(from_a_file)) == expected
