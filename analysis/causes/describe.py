@@ -32,8 +32,10 @@ def span_of(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -
     """From the cause's start to its end. The verdicts of parts that are `blamed` on another cause do not date it."""
     inside, read = exposed(data.features, finding.conditions), readable(data.features, finding.conditions)
     trail = Trail.of(moments(data.time), inside, data.failed, read, np.zeros_like(inside) if blamed is None else blamed)
-    start, stop, *_ = course_of(trail, whole=WHOLE[finding.evidence]) or (0, len(inside))
-    return start, stop
+    course = course_of(trail, whole=WHOLE[finding.evidence])
+    # Where a reading is a noisy sign of a bad spell, the other parts of that spell fail as often.
+    shown = course and course.effect.exposed.low > course.effect.others.share
+    return (course.start, course.stop) if course and shown else finding.seen
 
 
 def describe(data: Dataset, finding: Finding, blamed: np.ndarray) -> Cause:

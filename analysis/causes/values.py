@@ -33,13 +33,14 @@ def joined(pieces: Sequence[Values]) -> Values:
 
 
 def distinct(one: Values, other: Values) -> bool:
-    """Whether these are different levels, or opposite tails, of one feature. Anything else may be the same cause."""
+    """Whether these are different levels, or separate tails, of one feature. Anything else may be the same cause."""
     first, second = one[0], other[0]
     if first.columns != second.columns:
         return False
     if first.levels and second.levels:
         return first.levels != second.levels
-    return {tail_of(first), tail_of(second)} == {"below", "above"}
+    tails = {side: getattr(own, side) for own in (first, second) if (side := tail_of(own))}
+    return len(tails) == 2 and tails["below"] <= tails["above"]
 
 
 def names_of(values: Values) -> set[str]:

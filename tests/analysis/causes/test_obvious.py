@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from analysis.causes.finding import Finding
+from analysis.causes.levels import regrouped
 from analysis.causes.wording import bad_values
 from analysis.findings import Condition
+from analysis.options import Options
+from analysis.parts.assembly import assemble
+from analysis.parts.dataset import dataset
 from analysis.shifts import Shift
 from benchmarks import cases
 from tests.analysis.causes.test_defects import defect_of
@@ -214,3 +219,15 @@ def test_the_other_tail_of_a_cause_is_told_where_another_cause_explains_it():
     (told,) = defect.observations
     assert told.sentence.startswith("thickness above")
     assert told.reason == "explained by stalled yes"
+
+
+def test_two_limits_that_overlap_are_one_cause_and_do_not_cancel():
+    shop = cases.Shop(1, 5000, sensors=1)
+    shop.columns = {"wear": shop.row % 100 * 2.5}
+    table = shop.table(shop.draw(0.1 * (shop.columns["wear"] > 200)))
+    data = dataset(assemble(cases.history_of(table)), cases.CODE, Options())
+    worn, within = (
+        Finding(("wear",), "strong", (Condition(feature="wear", **limit),), (0, shop.parts))
+        for limit in ({"above": 200}, {"below": 220})
+    )
+    assert list(regrouped(data, [worn, within])) == [worn]
