@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.parts.dataset import Dataset
+from analysis.parts.when import CLOCK_FEATURES
 
 BLOCK = 256  # parts in a row that count as made at about the same time
 GOOD_PARTS = 10_000  # in all, within the bounds below
@@ -51,7 +52,7 @@ def copies(sample: CaseControlSample) -> float:
 
     Copies that lie side by side, such as the cavities of one shot, are left to the sliding test.
     """
-    failures = sample.features[sample.failed]
+    failures = sample.features.drop(columns=CLOCK_FEATURES, errors="ignore")[sample.failed]
     combinations = 0.0
     for _, column in failures.items():
         combinations -= np.log(np.sum((np.bincount(pd.factorize(column)[0] + 1) / len(column)) ** 2))

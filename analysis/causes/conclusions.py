@@ -10,13 +10,12 @@ from msgspec import structs
 from scipy.special import bdtr
 
 from analysis.causes.case_control import sample_of
-from analysis.causes.course import WALD_BOUND
 from analysis.causes.differences import differences_of
-from analysis.causes.exposure import column_of, exposed, holds, spell_numbers
+from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
-from analysis.causes.rates import difference_of, run_size
+from analysis.causes.rates import difference_of
 from analysis.causes.search import DECISIVE, MOST_CAUSES, CauseSearch, Model
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
@@ -58,7 +57,7 @@ def findings_of(data: Dataset, alphas: Alphas, standing: Sequence[Condition] = (
             break
         rest, rows = rest.take(np.flatnonzero(~decided)), rows[~decided]
     spelled = [own for finding in findings for own in _spelled_out(finding, derived)]
-    return [own for own in regrouped(data, spelled) if _fails_more(data, own)]
+    return list(regrouped(data, spelled))
 
 
 def _search(
@@ -90,15 +89,8 @@ def _search(
 
 
 def _fails_more(data: Dataset, finding: Finding) -> bool:
-    """A cause must show in a plain table of rates. A depth of cut that only corrects the reading of a force does not.
-
-    An hour or a weekday must show without its worst spell too, since every spell falls on some hour.
-    """
+    """A cause must show in a plain table of rates. A depth of cut that only corrects a force's reading does not."""
     inside, failed = exposed(data.features, finding.conditions), data.failed
-    if finding.features[0] in CLOCK_FEATURES:
-        spell = spell_numbers(inside)
-        kept = spell != np.bincount(spell, failed * inside).argmax()
-        return difference_of(inside[kept], failed[kept]) / run_size(failed[kept]) > WALD_BOUND
     seen = within(finding.seen, np.arange(len(failed)))
     return all(difference_of(inside[rows], failed[rows]) > SHOWN_ALONE for rows in (seen, seen | ~inside))
 

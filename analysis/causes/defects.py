@@ -72,7 +72,10 @@ def _overlap(data: Dataset, cause: Cause, earlier: list[Cause]) -> str | None:
     inside = exposed(data.features, cause.conditions)
     for other in earlier:
         rest = ~exposed(data.features, other.conditions)
-        if other.exposed.share >= DECISIVE and 0 < 2 * data.failed[inside & rest].sum() < data.failed[inside].sum():
+        if (
+            data.failed[~rest].mean() >= DECISIVE
+            and 0 < 2 * data.failed[inside & rest].sum() < data.failed[inside].sum()
+        ):
             own, others = (wording.counts(rate_of(data.failed[rows & rest])) for rows in (inside, ~inside))
             return (
                 f"Most of these failures also have {wording.bad_values(other.conditions)}. "

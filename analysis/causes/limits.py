@@ -12,8 +12,7 @@ from analysis.parts.assembly import as_labels
 
 AS_GOOD = 0.7  # a rounder limit may cost this much log-likelihood
 REACH = 6  # a limit moves only so far that it takes in this many times more parts, or fewer
-SECOND_SIDE = 3.5  # the log-likelihood that a second limit must gain
-OTHER_TAIL = 12.0  # the same, for one that the search has not pointed to
+OTHER_TAIL = 12.0  # the log-likelihood that a second limit must gain, where the search has not pointed to it
 LEVEL_ALPHA = 0.02  # the probability of naming a sound level beside a bad one
 
 
@@ -32,11 +31,6 @@ def contrast(
     return np.where(failures > expected, both, 0)
 
 
-def contrast_by(totals: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> np.ndarray:
-    """`totals` has a column for each group: its failures, those expected, and its parts."""
-    return contrast(totals[0], totals[1], totals[2], failed, probability)
-
-
 def contrast_of(inside: np.ndarray, failed: np.ndarray, probability: np.ndarray) -> float:
     return float(contrast(failed[inside].sum(), probability[inside].sum(), inside.sum(), failed, probability))
 
@@ -50,7 +44,7 @@ def sharpened(condition: Condition, column: pd.Series, failed: np.ndarray, proba
     for side in ("above", "below"):
         if getattr(condition, side) is not None:
             condition = _with_best_limit(condition, side, column, failed, probability)
-    return _with_proven_sides(condition, column, failed, probability)
+    return condition
 
 
 def with_other_tail(condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray) -> Condition:
@@ -67,18 +61,6 @@ def with_other_tail(condition: Condition, column: pd.Series, failed: np.ndarray,
     gains = [contrast_of(holds(column, tail), failed, probability) for tail in tails]
     both = replace(condition, **{side: getattr(tails[np.argmax(gains)], side)})
     return both if max(gains) > OTHER_TAIL * run_size(failed) and not is_band(both) else condition
-
-
-def _with_proven_sides(
-    condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray
-) -> Condition:
-    """Two limits may fit best on the strength of one and a few failures past the other."""
-    if condition.above is None or condition.below is None or is_band(condition):
-        return condition
-    sides = [replace(condition, above=None), replace(condition, below=None)]
-    insides = [holds(column, side) for side in sides]
-    gains = [contrast_of(own[~other], failed[~other], probability[~other]) for own, other in (insides, insides[::-1])]
-    return condition if min(gains) > SECOND_SIDE else sides[int(np.argmax(gains))]
 
 
 def _with_best_limit(
@@ -128,12 +110,10 @@ def roundest(low: float, high: float) -> float:
 
 
 def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray, probability: np.ndarray) -> Condition:
-    """Adds the levels that are bad too, and of several drops those that are not."""
+    """Adds the levels that are bad too."""
     codes, levels = pd.factorize(column, sort=True)
     labels = as_labels(pd.Series(levels)).tolist()
-    totals = np.array(
-        [np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, probability, np.ones(len(codes)))]
-    )
+    failures, expected, parts = (np.bincount(codes + 1, x, len(levels) + 1)[1:] for x in (failed, probability, None))
     bad = np.isin(labels, condition.levels)
     if not bad.any():
         return condition
@@ -141,14 +121,10 @@ def _with_bad_levels(condition: Condition, column: pd.Series, failed: np.ndarray
     def gains(rest: np.ndarray) -> np.ndarray:
         """Of each level, against the parts of the levels in `rest`."""
         rows = np.append(rest, True)[codes]
-        return np.where(rest, contrast_by(totals * rest, failed[rows], probability[rows]), 0)
+        return np.where(
+            rest, contrast(failures * rest, expected * rest, parts * rest, failed[rows], probability[rows]), 0
+        )
 
     while bad.sum() < len(bad) - 1 and (gain := gains(~bad)).max() > np.log(len(bad) / LEVEL_ALPHA) - 1:
         bad[gain.argmax()] = True
-    # A level that ran in a batch of its own shows nothing here, yet would make the others look better by leaving them.
-    surplus = (totals[0] - totals[1]) / np.sqrt(totals[1] + 1e-9)
-    bad &= surplus >= min(1, surplus[bad].max())
-    # A level that is only a little worse than the best would blur the sentence.
-    order = np.flatnonzero(bad)[np.argsort(-totals[0, bad] / np.maximum(totals[1, bad], 1e-9), kind="stable")]
-    kept = order[: contrast_by(np.cumsum(totals[:, order], axis=1), failed, probability).argmax() + 1]
-    return replace(condition, levels=tuple(labels[level] for level in sorted(kept)))
+    return replace(condition, levels=tuple(labels[level] for level in np.flatnonzero(bad)))

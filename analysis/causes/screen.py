@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.causes.case_control import CaseControlSample
-from analysis.causes.model import RIDGE, Fit, block_means
+from analysis.causes.model import RIDGE, Fit
 from analysis.causes.terms import Span, Term
 from analysis.causes.views import View
 
@@ -47,7 +47,6 @@ class Candidate:
     term: Term
     cost: float  # the evidence that it takes to make up for all the other terms that were looked at
     net_evidence: float  # roughly, the evidence for it less that cost
-    steadiness: float = 0.0  # how many blocks agree; large only if no few of them carry it
     tested: tuple[int, ...] = (0,)  # the shapes that are on trial; the others are known causes
 
 
@@ -99,9 +98,7 @@ def rough_evidence(score: np.ndarray, variance: np.ndarray, skew: np.ndarray | f
 class Screen:
     """Scores shapes against what a fit leaves unexplained, if asked only as multiplied by the term `by`."""
 
-    def __init__(
-        self, sample: CaseControlSample, spans: Spans, columns: np.ndarray, fitted: Fit, by: Term | None = None
-    ):
+    def __init__(self, sample: CaseControlSample, spans: Spans, fitted: Fit, by: Term | None = None):
         self.by, self.spans = by, spans
         self.residual, self.weight = sample.failed - fitted.probability, fitted.weight
         self.rows: np.ndarray | slice = slice(None)
@@ -113,12 +110,6 @@ class Screen:
             self.residual, self.weight = (self.residual * factor)[self.rows], (self.weight * factor**2)[self.rows]
             self.block = np.zeros(len(self.rows), dtype=int)
             self.spans = Spans([by.span], np.array([[0, 1]]), np.ones(1))
-            columns = columns[:0]
-        self.known = None
-        if len(columns):
-            centred = columns - block_means(columns, self.weight, self.block)[:, self.block]
-            information = (centred * self.weight) @ centred.T + RIDGE * np.eye(len(columns))
-            self.known = np.linalg.solve(np.linalg.cholesky(information), centred * self.weight)
 
     def best(self, view: View, cost: float) -> Candidate:
         """`cost` is what it takes to make up for the other features."""
@@ -134,16 +125,11 @@ class Screen:
         skew = np.clip(1 - 2 * (pooled @ shapes) / (pooled.sum(axis=1, keepdims=True) + 1e-12), 0.05, 1)
         if view.ordered:
             skew[:, :2] = TREND_SKEW
-            if self.known is not None:
-                # What is left of a feature beside a close relative is small, and so is the noise in it.
-                variance[0, :2] -= np.sum((self.known @ view.values(0)) ** 2)
         costs = cost - np.log(self.spans.priors)[:, None] - np.log(view.priors)
         net_evidence = rough_evidence(score, variance, skew) - costs
         span, shape = np.unravel_index(net_evidence.argmax(), net_evidence.shape)
-        by_block = shapes[:, shape] @ residual[:, slice(*self.spans.blocks[span])]
         return Candidate(
             Term((view.shape(int(shape)), *(self.by.shapes if self.by else ())), self.spans.rows[span]),
             cost=float(costs[span, shape]),
             net_evidence=float(net_evidence[span, shape]),
-            steadiness=float(by_block.sum() ** 2 / (by_block @ by_block + 1e-12)),
         )

@@ -28,7 +28,7 @@ MOST_CAUSES = 8
 MOST_TERMS = 40
 ALONE_SHARE, BESIDE_SHARE, PAIR_SHARE, DERIVED_SHARE = 0.76, 0.08, 0.08, 0.04  # of alpha
 SLACK = 4.5  # by how much the screen may understate the evidence
-TRIED = 6  # candidates in a step, by net evidence, and as many by steadiness
+TRIED = 6  # candidates in a step
 SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit leaves over would go to a bystander
 SHAPES_AT_ONCE = 6
 KEEP = 0.7  # the share of its cost that a cause must still cover beside its rivals
@@ -106,7 +106,7 @@ class CauseSearch:
         return self.model(tuple(dict.fromkeys(terms)))
 
     def screen(self, model: Model, by: Term | None = None) -> Screen:
-        return Screen(self.sample, self.spans, model.columns, model.fitted, by)
+        return Screen(self.sample, self.spans, model.fitted, by)
 
     def views_for(self, features: list[str]) -> list[View]:
         return [view for view in self.views if view.feature in features]
@@ -145,7 +145,7 @@ class CauseSearch:
 
     def _by_clock(self, model: Model) -> list[Candidate]:
         """Over all parts only: in a short span, any bad spell has an hour of its own."""
-        screen = Screen(self.sample, self.spans.whole, model.columns, model.fitted)
+        screen = Screen(self.sample, self.spans.whole, model.fitted)
         views = self.views_for([name for name in CLOCK_FEATURES if name not in model.features])
         cost = np.log(max(len({view.feature for view in views}), 1) / self.alpha / DERIVED_SHARE)
         return self._shortlist([screen.best(view, cost) for view in views])
@@ -153,19 +153,12 @@ class CauseSearch:
     def _stands(self, model: Model, name: str) -> bool:
         """The one test against stand-ins: a cause must keep its evidence beside whatever else could tell the same.
 
-        That is the other causes, the rivals, and for a feature that we made up, the recorded ones nearest to it.
-        It must also do so in the parts that have the other causes' readings, where it cannot merely fill their gaps.
+        That is the other causes and the rivals. It must also do so in the parts that have the other causes' readings,
+        where it cannot merely fill their gaps.
         """
         sample, entry, rest = self.sample, self.entries[name], self.without(model, {name})
-        whole, partners = (0, len(self.data.failed)), tuple(own for own in entry.term.shapes if own.feature != name)
-        rivals = [rival for rival in self.rivals if rival.feature not in model.features]
-        terms = [Term((rival,), whole) for rival in rivals]
-        terms += [Term((v.shape(0),), whole) for v in self.views_for([own.feature for own in rivals]) if v.ordered]
-        if name in self.differences or name in CLOCK_FEATURES:
-            nearest = list(self.differences[name].features) if name in self.differences else self.suspects[:PARTNERS]
-            screen = self.screen(rest, Term(partners, entry.term.span) if partners else None)
-            terms += [screen.best(view, 0).term for view in self.views_for(nearest)]
-        rest = self.model((*rest.terms, *terms), rest)
+        rivals = [Term((own,), (0, len(self.data.failed))) for own in self.rivals if own.feature not in model.features]
+        rest = self.model((*rest.terms, *rivals), rest)
         own = model.columns[[name in term.features for term in model.terms]]
         gaps = sample.features[[other for other in model.features if other != name]].isna().to_numpy().any(axis=1)
         trials = [(rest.columns, 1.0)]
@@ -187,9 +180,7 @@ class CauseSearch:
 
     def _shortlist(self, candidates: list[Candidate]) -> list[Candidate]:
         hopeful = [c for c in candidates if c.net_evidence > -SLACK and c.term.features not in self._refused]
-        hopeful.sort(key=lambda c: -c.net_evidence)
-        # Where failures come in runs, the highest scores are flukes of a few blocks, and would crowd out a cause.
-        return hopeful[:TRIED] + sorted(hopeful[TRIED:], key=lambda c: -c.steadiness)[:TRIED]
+        return sorted(hopeful, key=lambda c: -c.net_evidence)[:TRIED]
 
     def _partners(self, model: Model) -> list[Term]:
         """For each cause, its plainest statement of bad values."""

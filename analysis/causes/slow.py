@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
 from analysis.causes.drift import Drift
-from analysis.causes.exposure import holds, same_parts, spell_numbers
+from analysis.causes.exposure import holds, same_parts
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
 from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
 from analysis.causes.plain import PlainTable
 from analysis.causes.terms import within
-from analysis.causes.views import FEW_LEVELS, View, bins_of
+from analysis.causes.views import FEW_LEVELS, View
 from analysis.columns import has_fractions, is_category, numbers
 from analysis.findings import Condition
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
@@ -28,7 +28,6 @@ STRETCHES = 96
 SLOW = 0.3  # the share of a shape's variance that must lie between stretches
 NAMES_WEIGHT = 6  # a lot or a product gets the alpha of so many measurements
 OVERLAP = 2  # neighbouring limits go wrong together, so paying for each in full would leave most of alpha unused
-LEVELLING_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -71,7 +70,6 @@ def time_links(
             # Whether a cause adds to a drift or multiplies it is unknown, and a bystander would get the difference.
             # So the search goes on among the parts with its bad values or without, wherever nearly all failures are.
             counted &= inside if (failed & counted & inside).sum() > NEARLY_ALL * (failed & counted).sum() else ~inside
-            probability = _levelled(probability, failed, counted, data.features.get(names[0]))
             taken.update(names[1:])
         if min(np.count_nonzero(failed & counted), np.count_nonzero(~failed & counted)) < FEWEST_FAILURES:
             break
@@ -142,14 +140,8 @@ def _excursion(column: pd.Series) -> tuple[np.ndarray, float]:
 
 
 def _spells(inside: np.ndarray) -> np.ndarray:
-    """Where the values are mostly bad, since a reading may be a noisy sign of a slow state.
-
-    Only the longest spell, if it is most of them: a limit cannot part an excursion from the peaks of the usual range.
-    """
-    mostly = uniform_filter1d(inside.astype(np.float32), len(inside) // STRETCHES | 1) > 0.5
-    spell = spell_numbers(mostly)
-    longest = mostly & (spell == np.bincount(spell, mostly).argmax())
-    return longest if 2 * longest.sum() > mostly.sum() else mostly
+    """Where the values are mostly bad, since a reading may be a noisy sign of a slow state."""
+    return uniform_filter1d(inside.astype(np.float32), len(inside) // STRETCHES | 1) > 0.5
 
 
 def _slow_shapes(view: View, failed: np.ndarray) -> np.ndarray:
@@ -162,18 +154,6 @@ def _slow_shapes(view: View, failed: np.ndarray) -> np.ndarray:
     means = shares @ view.shapes
     total = shares.mean(axis=0) @ view.shapes**2 - means.mean(axis=0) ** 2
     return (total > 1e-9) & (means.var(axis=0) > (SLOW + (1 - SLOW) * stretches / len(bins)) * total)
-
-
-def _levelled(probability: np.ndarray, failed: np.ndarray, counted: np.ndarray, column: pd.Series | None) -> np.ndarray:
-    """Scales the probabilities to the failures seen along a cause's measurement: its risk may fade beyond its limit."""
-    if column is None or is_category(column):
-        return probability
-    values = column.to_numpy()
-    ordered = np.sort(values)  # much quicker than the search for each quantile
-    group = bins_of(values, np.nanquantile(ordered, np.linspace(0, 1, LEVELLING_BINS + 1)[1:-1]))
-    due = probability * counted * failed[counted].sum() / max(probability[counted].sum(), 1e-9)
-    ratios = (np.bincount(group, failed & counted) + 0.5) / (np.bincount(group, due) + 0.5)
-    return np.minimum(probability * ratios[group], 0.99)
 
 
 def _link(data: Dataset, candidates: list[_Candidate]) -> Link:

@@ -46,8 +46,7 @@ def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPES
     spread = np.isin(blocks, np.linspace(blocks.max(initial=0), 0, MOST_BLOCKS).round())
     found = [_driver(own, rows, finding, target) for finding in findings_in_own_time(own.take(rows[spread]), ALPHAS)]
     worthy = {frozenset(own.conditions): own for own in found if own.exposed.low > WORTH_SAYING * own.others.share}
-    plainest = [own for conditions, own in worthy.items() if not any(other < conditions for other in worthy)]
-    drivers = sorted(plainest, key=_added, reverse=True)[:MOST_DRIVERS]
+    drivers = sorted(worthy.values(), key=_added, reverse=True)[:MOST_DRIVERS]
     drivers = [structs.replace(own, upstream=drivers_of(data, own.conditions, depth - 1)) for own in drivers]
     # What acts through another driver is told there.
     deeper = {link.features[0] for driver in drivers for link in links(driver.upstream)}

@@ -1,5 +1,7 @@
 """Each kind of planted cause is found, and nothing else is."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from analysis.causes.conclusions import findings_of
@@ -35,3 +37,21 @@ def test_a_few_bad_shots_make_no_slow_cause():
 
 def test_cavities_of_bad_shots_lend_no_weight_to_bystanders():
     assert sum(score(cases.bad_shots(seed))["strong"] for seed in range(6)) <= 1
+
+
+@pytest.mark.slow
+def test_a_file_that_holds_its_parts_twice_proves_no_more():
+    def twice(seed):
+        table = cases.noise(seed).table.head(10_000)
+        half = table.head(5000).drop(columns=["part", "time"])
+        return cases.Case(pd.concat([half, half], ignore_index=True).join(table[["part", "time"]]))
+
+    assert sum(score(twice(seed))["strong"] for seed in range(10)) <= 1
+
+
+def test_a_total_is_dropped_once_both_its_parts_are_found():
+    shop = cases.Shop(1000)
+    (first, x), (second, y) = shop.sensor(), shop.sensor()
+    shop.columns["total"] = shop.rng.normal(x + y, 0.8).round(3)
+    row = score(cases.Case(shop.table(shop.draw(0.003 * np.exp(0.9 * x + 0.9 * y))), strong=[{first}, {second}]))
+    assert (row["found"], row["strong"]) == (2, 0)
