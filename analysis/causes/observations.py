@@ -78,7 +78,7 @@ def _best(table: PlainTable, view: View, named: Condition | None) -> list[Entry]
     if named is None:
         return table.entries(view, 1)
     entries = table.entries(view, len(view.priors))
-    return list(islice((own for own in entries if distinct((table.condition(own, sharp=False),), (named,))), 1))
+    return list(islice((own for own in entries if distinct((own.condition,), (named,))), 1))
 
 
 def _explanation(inside: np.ndarray, failed: np.ndarray, known: Mapping[str, np.ndarray]) -> str | None:

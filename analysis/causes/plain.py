@@ -26,6 +26,12 @@ class Entry:
         """What makes up for the feature's other shapes."""
         return float(-np.log(self.view.priors[self.shape]))
 
+    @property
+    def condition(self) -> Condition:
+        shape = self.view.shape(self.shape)
+        assert isinstance(shape, Condition)
+        return shape
+
 
 class PlainTable:
     """On a sample of the parts, which keeps their order."""
@@ -55,8 +61,7 @@ class PlainTable:
         return [Entry(view, first + int(at), float(contrasts[at])) for at in best]
 
     def condition(self, entry: Entry, *, sharp: bool) -> Condition:
-        shape = entry.view.shape(entry.shape)
-        assert isinstance(shape, Condition)
+        shape = entry.condition
         if shape.levels:
             return shape
         column = self.features[shape.feature]
