@@ -26,15 +26,14 @@ def main_links(drivers: Sequence[Driver]) -> list[Driver]:
 
 def chain(drivers: Sequence[Driver]) -> str:
     """To follow a cause's sentence."""
-    steps = [_step(driver) for driver in main_links(drivers)]
+    steps = [bad_values(driver.conditions) + ended_span(driver) for driver in main_links(drivers)]
     return f". It goes back to {', and that to '.join(steps)}" if steps else ""
 
 
-def _step(driver: Driver) -> str:
-    """With its span if that has ended, or the reader would look for it on today's line."""
-    values = bad_values(driver.conditions)
-    span = driver.sentence.removeprefix(values).partition(": ")[0]
-    return values + span * (" until " in span)
+def ended_span(driver: Driver) -> str:
+    """Empty unless its span has ended. Then it must be told, or the reader would look for it on today's line."""
+    span = driver.sentence.removeprefix(bad_values(driver.conditions)).partition(": ")[0]
+    return span * (" until " in span)
 
 
 def stretches(count: int) -> str:

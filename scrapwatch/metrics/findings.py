@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timedelta
 
-from analysis.causes.wording import main_links
+from analysis.causes.wording import ended_span, main_links
 from analysis.findings import Cause, Condition, Driver
 from analysis.incident import CodeWatch, Incident
 from scrapwatch.engine.board import Line
@@ -73,7 +73,9 @@ def _cause_samples(line: Line, incident: Incident) -> Samples:
 
 
 def _step(driver: Driver) -> str:
-    return f"{driver.features[0]} ({_bad_values(driver, driver.features[0])})"
+    """Without the times of a span that has ended, since they move from window to window."""
+    feature = driver.features[0]
+    return f"{feature} ({_bad_values(driver, feature)})" + " at an earlier time" * bool(ended_span(driver))
 
 
 def _bad_values(cause: Cause | Driver, feature: str) -> str:

@@ -1,10 +1,12 @@
 import pytest
+from msgspec.structs import replace
 
-from analysis.findings import Condition, Defect
+from analysis.causes.rates import rate
+from analysis.findings import Condition, Defect, Driver
 from analysis.incident import CodeWatch, Watch
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.line_report import LineReport
-from scrapwatch.metrics.catalogue import CAUSE_INFO, SCRAP_JUMP
+from scrapwatch.metrics.catalogue import CAUSE_INFO, CAUSE_UPSTREAM, SCRAP_JUMP
 from scrapwatch.metrics.findings import SHOWN_CODES, finding_samples
 from tests.scrapwatch.incidents import incident_of
 from tests.scrapwatch.lines import START
@@ -33,3 +35,15 @@ def test_a_rare_codes_jump_is_shown_however_many_codes_are_more_frequent():
     shown = {labels[-1]: value for metric, labels, value in samples if metric is SCRAP_JUMP}
     assert shown["jumped"] == 1
     assert "calm" not in shown
+
+
+@pytest.mark.parametrize(
+    ("span", "told"), [("", ""), (", since part 40", ""), (", from part 40 until part 90", " at an earlier time")]
+)
+def test_a_chain_says_that_a_driver_has_ended(span, told):
+    mould = Condition(feature="mould", levels=("7",))
+    driver = Driver(("mould",), "strong", f"mould 7{span}: 9 of 10 have it", (mould,), rate(9, 10), rate(1, 90))
+    own = incident_of(Condition(feature="speed", above=3))
+    watch = Watch(end=START, incidents=(replace(own, cause=replace(own.cause, upstream=(driver,))),))
+    samples = finding_samples(Line("line", report=LineReport(watch=watch)))
+    assert [labels[-1] for metric, labels, _ in samples if metric is CAUSE_UPSTREAM] == [f"mould (7){told}"]
