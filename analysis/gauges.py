@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from analysis.quality.sensors import STATISTICS
 from analysis.summary_versions import SUMMARY_NAME
+from analysis.vocabulary import STATISTICS
 
 MEASURED = "measured."  # how a record's `measured` values are named in a table
 # The surface parameters of ISO 21920 and ISO 25178. One instrument reading gives them all, so none is known earlier.

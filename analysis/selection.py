@@ -19,6 +19,7 @@ from analysis.errors import AnalysisError
 from analysis.parts.assembly import Parts
 from analysis.parts.history import CODE_SEPARATOR, OK
 from analysis.stations import without_station
+from analysis.vocabulary import listed
 
 Columns = Mapping[str, pd.Series]  # each has an entry for each part
 
@@ -91,7 +92,7 @@ def passing(tests: Sequence[PartTest], columns: Columns, timezone: str | None = 
             raise AnalysisError(f"{test} holds for no part. {what_there_is(test, columns, timezone)}")
         kept &= own
     if not kept.any():
-        raise AnalysisError(f"no part passes all of {_listed(map(str, tests), 'and')}")
+        raise AnalysisError(f"no part passes all of {listed(map(str, tests), most=MOST_NAMED)}")
     return kept
 
 
@@ -140,7 +141,7 @@ def check_column(test: PartTest, known: Collection[str]) -> None:
     """Raises AnalysisError, with the nearest names."""
     if not test.names(known):
         near = nearest_columns(test, known)
-        offer = f"Did you mean {_listed(near, 'or')}?" if near else f"The columns are {_listed(known, 'and')}."
+        offer = f"Did you mean {listed(near, 'or')}?" if near else f"The columns are {listed(known, most=MOST_NAMED)}."
         raise AnalysisError(f"{test}: there is no column {test.column}. {offer}")
 
 
@@ -156,7 +157,7 @@ def what_there_is(test: PartTest, columns: Columns, timezone: str | None) -> str
         return f"Its values run from {values.min():.10g} to {values.max():.10g}."
     levels = list(dict.fromkeys(word for own in values.value_counts().index for word in _words(own)))
     near = get_close_matches(test.value, levels[: 1000 * MOST_NAMED])
-    return f"Its values are {_listed(dict.fromkeys([*near, *levels]), 'and')}."
+    return f"Its values are {listed(dict.fromkeys([*near, *levels]), most=MOST_NAMED)}."
 
 
 def _compared(column: pd.Series, test: PartTest, timezone: str) -> np.ndarray:
@@ -228,10 +229,3 @@ def _time(text: str) -> date | time | None:
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_]", "", name.casefold())
-
-
-def _listed(names: Iterable[str], last: str) -> str:
-    shown = list(names)
-    if len(shown) > MOST_NAMED:
-        shown[MOST_NAMED - 1 :] = [f"{len(shown) - MOST_NAMED + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

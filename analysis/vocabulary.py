@@ -1,7 +1,8 @@
-"""What plants' words mean, in a file, a message or a record alike."""
+"""What plants' words mean, in a file, a message or a record alike; and how names are listed in a sentence."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 NO_VALUE = frozenset(
     {"", "-", "--", "---", "–", "—", "?", "??", ".", "*", "na", "n/a", "n.a.", "n.a", "nan", "nat", "null", "(null)"}
@@ -26,6 +27,7 @@ PLANT_WORDS |= {"life", "age", "since", "werkzeug", "verschleiss", "standzeit", 
 PLANT_WORDS |= {"site", "slot", "kavität", "product", "article"}
 YES_OR_NO = {"1": True, "true": True, "yes": True, "y": True, "ja": True, "wahr": True, "x": True}
 YES_OR_NO |= {"0": False, "-1": False, "false": False, "no": False, "n": False, "nein": False, "falsch": False}
+STATISTICS = "mean|avg|median|min|max|std|var|rms|peak|p2p|range|sum|kurtosis|skew|skewness|crest"
 NUMBER = re.compile(r"[+-]?\d{1,15}(?:[.,]\d+)?")
 
 
@@ -49,3 +51,11 @@ def words(name: str) -> set[str]:
 
 def words_in_order(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def listed(names: Iterable[str], last: str = "and", *, most: int = 6) -> str:
+    """Such as "a, b and 3 more"."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

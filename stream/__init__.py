@@ -1,1 +1,1 @@
-"""Records in and out: decoding, field mapping, files and Kafka."""
+"""Records in and out: formats, mappings, and the files, folders and brokers that they come from."""

@@ -1,6 +1,7 @@
 """Bounds on input, far above real use. They keep one faulty sender from exhausting the monitor."""
 
 MAX_RECORD_BYTES = 4 * 2**20
+MAX_SIGNAL_BYTES = 32 * 2**20
 MAX_NESTING = 32  # of a plant's own JSON; a record has three levels
 MAX_NAME_LENGTH = 256
 MAX_VALUES_PER_RECORD = 20_000

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
+from analysis.vocabulary import listed
 from stream.errors import InputError
 
 INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff\u00ad]")
 BLANKS = re.compile(r"[\s\x00-\x1f\x7f]+")
-NAMES_SHOWN = 6
 SHOWN_LENGTH = 60
 
 
@@ -63,13 +63,6 @@ def matching(names: Iterable[str], pattern: str, headings: Mapping[str, str] | N
         )
 
     return [name for name in names if fits(name)]
-
-
-def listed(names: Iterable[str], last: str = "and", *, most: int = NAMES_SHOWN) -> str:
-    shown = list(names)
-    if len(shown) > most:
-        shown[most - 1 :] = [f"{len(shown) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(number: int, thing: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import is_category
-from analysis.parts.route import natural
+from analysis.stations import natural
 
 MOST_LEVELS = 60
 BLANK, OTHERS = "(not recorded)", "(all others)"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import is_category, matrix, some
-from analysis.parts.route import natural
+from analysis.stations import natural
 from analysis.vocabulary import words
 
 ALWAYS_RISING = {"lot", "batch", "charge", "wear", "age", "life", "count", "counter", "shot", "shots", "cycle", "hours"}

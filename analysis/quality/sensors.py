@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from analysis.summary_versions import SUMMARY_NAME
+from analysis.vocabulary import STATISTICS
 
 # As edge devices and other programs write them: `vib_x_rms`, or tsfresh's `force_x__kurtosis`.
-STATISTICS = "mean|avg|median|min|max|std|var|rms|peak|p2p|range|sum|kurtosis|skew|skewness|crest"
 OTHER_SUMMARY_NAME = re.compile(rf"(.+?)(?:__.+|[_. ](?:{STATISTICS}))", re.IGNORECASE)
 
 

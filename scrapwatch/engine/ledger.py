@@ -14,8 +14,8 @@ from analysis.columns import some
 from analysis.explore.part_rows import EXCLUDED, PartRows
 from analysis.options import Options
 from analysis.parts.assembly import as_labels
-from analysis.parts.route import natural
 from analysis.selection import PartTest, check_column
+from analysis.stations import natural
 from storage.dating import TICK
 from storage.records import TIME as MOMENT
 from storage.slices import FATE, LAST_SEEN, OWN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles

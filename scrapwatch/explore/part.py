@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from analysis.explore.part_rows import EXCLUDED, GOOD, PENDING, RECOVERED, SCRAPPED
 from analysis.explore.unusual import standing_of
 from analysis.parts.links import CLOCKS_APART
-from analysis.parts.route import natural
 from analysis.quality.options import Measure
+from analysis.stations import natural
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.engine.marks import find_incident

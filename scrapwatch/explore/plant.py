@@ -13,7 +13,7 @@ from analysis.explore.part_rows import FATES, GOOD, PENDING, RECOVERED, SCRAPPED
 from analysis.explore.periods import start_of
 from analysis.explore.yields import Spans, cost_of, dearest, has_costs, points_of
 from analysis.options import Options
-from analysis.parts.route import natural
+from analysis.stations import natural
 from analysis.watch.words import STATES
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.ledger import Ledger, hourly

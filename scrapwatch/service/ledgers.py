@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analysis.parts.route import natural
+from analysis.stations import natural
 from scrapwatch.engine.board import Board, Line
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.engine.ledger_upkeep import brought_up_to_date

@@ -9,9 +9,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from analysis.parts.assembly import as_labels
-from analysis.parts.restated import MOST_CODES, PLANT_WORDS
+from analysis.parts.restated import MOST_CODES
 from analysis.parts.serials import NEARLY_ALL, SERIAL_WORDS
-from analysis.vocabulary import FAILURE_WORDS, GOOD, PENDING, YES_OR_NO, is_verdict_word, plain, words
+from analysis.vocabulary import FAILURE_WORDS, GOOD, PENDING, PLANT_WORDS, YES_OR_NO, is_verdict_word, plain, words
 from stream.mapping.guess.places import TIME_WORDS, evident_time
 from stream.mapping.guess.times import FIRST_CELLS, LOOKS_LIKE_DATE, has_times_of_day, is_clock
 from stream.mapping.guess.verdicts import is_count

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from stream.errors import InputError
+from stream.limits import MAX_SIGNAL_BYTES
 from stream.sources.tls import tls_context
 
 if TYPE_CHECKING:
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 PASSWORD_VARIABLE = "SCRAPWATCH_KAFKA_PASSWORD"
 CLIENT_SECRET_VARIABLE = "SCRAPWATCH_KAFKA_CLIENT_SECRET"
 KEY_PASSWORD_VARIABLE = "SCRAPWATCH_KAFKA_KEY_PASSWORD"
-MAX_SIGNAL_BYTES = 32 * 2**20
 MAX_BATCH_BYTES = MAX_SIGNAL_BYTES + 2**20  # with room for Kafka's own framing
 
 Topic = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
