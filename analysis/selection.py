@@ -111,22 +111,12 @@ def only(parts: Parts, kept: np.ndarray) -> Parts:
     """As if the others had never been made. `kept` says it for each part."""
     if kept.all():
         return parts
-    new_row = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-    rows = {name: getattr(parts, name)[kept].reset_index(drop=True) for name in ("ids", "time", "last_seen", "visits")}
-    features, measured = (frame[kept].reset_index(drop=True) for frame in (parts.features, parts.measured))
-    features, measured = features.dropna(axis=1, how="all"), measured.dropna(axis=1, how="all")
+    parts = parts.rows(kept)
+    features, measured = parts.features.dropna(axis=1, how="all"), parts.measured.dropna(axis=1, how="all")
     for name in features.select_dtypes("category"):
         features[name] = features[name].cat.remove_unused_categories()
-    verdicts = parts.verdicts.assign(row=new_row[parts.verdicts["row"]])
     return replace(
-        parts,
-        **rows,
-        features=features,
-        measured=measured,
-        verdicts=verdicts[verdicts["row"] >= 0].reset_index(drop=True),
-        stations={name: parts.stations[name] for name in features},
-        record_rows={station: new_row[own] for station, own in parts.record_rows.items()},
-        components=parts.components.renumbered(new_row),
+        parts, features=features, measured=measured, stations={name: parts.stations[name] for name in features}
     )
 
 

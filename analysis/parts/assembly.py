@@ -61,6 +61,19 @@ class Parts:
         """Names that tell these parts from others with their serials."""
         return self.ids.iloc[rows] + "\n" + self.time.iloc[rows].astype("int64").astype("str")
 
+    def rows(self, kept: np.ndarray) -> "Parts":
+        """`kept` says it for each part. All columns stay. A new field with an entry for each part must be cut here."""
+        new_row = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        tables = ("ids", "time", "last_seen", "features", "measured", "visits")
+        verdicts = self.verdicts.assign(row=new_row[self.verdicts["row"]])
+        return replace(
+            self,
+            **{name: getattr(self, name)[kept].reset_index(drop=True) for name in tables},
+            verdicts=verdicts[verdicts["row"] >= 0].reset_index(drop=True),
+            record_rows={station: new_row[own] for station, own in self.record_rows.items()},
+            components=self.components.renumbered(new_row),
+        )
+
     @property
     def own_stations(self) -> list[str]:
         """Those of its own line that sent records."""

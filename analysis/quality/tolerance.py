@@ -35,27 +35,11 @@ def tolerance_options(options: Options, measure: str) -> Options:
 
 
 def _judged(parts: Parts, name: str, measure: Measure) -> Parts:
-    rows = parts.measured[name].notna().to_numpy()
-    ids, time, last_seen, features, measured, visits = (
-        table[rows].reset_index(drop=True)
-        for table in (parts.ids, parts.time, parts.last_seen, parts.features, parts.measured, parts.visits)
-    )
-    failed = measured[name].map(measure.out_of_tolerance).to_numpy(dtype=bool)
+    parts = parts.rows(parts.measured[name].notna().to_numpy())
+    failed = parts.measured[name].map(measure.out_of_tolerance).to_numpy(dtype=bool)
+    codes = np.where(failed, tolerance_code(name), OK)
     # The verdict takes the time of making: a batch measured hours later says nothing about when things went wrong.
-    verdicts = pd.DataFrame(
-        {"row": ids.index, "station": WHOLE_PART, "time": time, "code": np.where(failed, tolerance_code(name), OK)}
-    )
-    features = features.drop(columns=[name, *measure.ignore], errors="ignore")
+    verdicts = pd.DataFrame({"row": parts.ids.index, "station": WHOLE_PART, "time": parts.time, "code": codes})
+    features = parts.features.drop(columns=[name, *measure.ignore], errors="ignore")
     stations = {feature: parts.stations[feature] for feature in features}
-    return replace(
-        parts,
-        ids=ids,
-        time=time,
-        last_seen=last_seen,
-        features=features,
-        measured=measured,
-        visits=visits,
-        verdicts=verdicts,
-        stations=stations,
-        components=parts.components.renumbered(np.where(rows, np.cumsum(rows) - 1, -1)),
-    )
+    return replace(parts, features=features, verdicts=verdicts, stations=stations)
