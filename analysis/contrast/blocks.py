@@ -31,8 +31,8 @@ class Blocks:
     def __init__(self, these: np.ndarray, seconds: np.ndarray) -> None:
         """For each part, in order of time: whether it is one of these, and when it was made."""
         parts, fewer = len(these), int(min(these.sum(), (~these).sum()))
-        block, self.side_by_side = _common_blocks(these), side_by_side(these)
-        self._count = int(block[-1]) + 1
+        block = _common_blocks(these)
+        self.side_by_side, self._count = _side_by_side(these, block), int(block[-1]) + 1
         if not self.side_by_side:
             size = max(min(fewer / BLOCKS_OF_A_SIDE, parts / BLOCKS), parts / MOST_BLOCKS, 1)
             self._count = 0
@@ -94,9 +94,8 @@ class Blocks:
         return None
 
 
-def side_by_side(these: np.ndarray) -> bool:
-    """Whether comparing within blocks of time keeps most of what the parts can tell."""
-    block = _common_blocks(these)
+def _side_by_side(these: np.ndarray, block: np.ndarray) -> bool:
+    """Whether comparing within these blocks of time keeps most of what the parts can tell."""
     own, other = (np.bincount(block[side], minlength=block[-1] + 1) for side in (these, ~these))
     kept = _harmonic(own, other)
     return bool(np.count_nonzero(kept) >= SHARED_BLOCKS and kept.sum() >= _harmonic(own.sum(), other.sum()) / 2)
@@ -108,7 +107,7 @@ def thinned(these: np.ndarray, most: int) -> np.ndarray:
     Sides that lie apart are thinned to runs of consecutive parts. A scattered sample would average away the drift that
     a short stretch is full of, and so make that stretch look unusual.
     """
-    kept, scattered = [], side_by_side(these)
+    kept, scattered = [], _side_by_side(these, _common_blocks(these))
     for rows in (np.flatnonzero(these), np.flatnonzero(~these)):
         if scattered or len(rows) <= most:
             kept.append(some(rows, most))

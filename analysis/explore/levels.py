@@ -16,9 +16,8 @@ def levels_of(column: pd.Series, most: int = MOST_LEVELS) -> tuple[np.ndarray, l
     blank, *counts = np.bincount(number + 1, minlength=len(levels) + 1).tolist()
     used = np.argsort(-np.array(counts), kind="stable")[: np.count_nonzero(counts)]
     shown = sorted(used[:most], key=lambda at: natural(levels[at]) if is_category(column) else levels[at])
-    names = [levels[at] if is_category(column) else f"{levels[at]:.15g}" for at in shown] + [OTHERS] * (
-        len(used) > most
-    )
+    names = [levels[at] if is_category(column) else f"{levels[at]:.15g}" for at in shown]
+    names += [OTHERS] * (len(used) > most)
     place = np.full(len(levels) + 1, len(names) - 1)
     place[shown], place[-1] = np.arange(len(shown)), len(names)
     return place[number], names + [BLANK] * bool(blank)

@@ -100,9 +100,7 @@ def capability(values: np.ndarray, limits: Measure) -> Capability:
 
     def indices(deviation: float) -> tuple[float | None, float | None]:
         mean = float(values.mean())
-        room = min(
-            own for own in (np.inf if lower is None else mean - lower, np.inf if upper is None else upper - mean)
-        )
+        room = min(np.inf if lower is None else mean - lower, np.inf if upper is None else upper - mean)
         return None if lower is None or upper is None else (upper - lower) / (6 * deviation), room / (3 * deviation)
 
     cp = cpk = pp = ppk = None

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import log_ndtr
 
 from analysis.errors import AnalysisError
-from analysis.quality.inputs import Category, Input
+from analysis.quality.inputs import Category, encoded_columns
 from analysis.quality.options import Measure
 from analysis.quality.predictor import Prediction, Predictor
 from analysis.quality.question import Question, Setting, held_settings, settings_of, tried
@@ -136,7 +136,7 @@ def _judge(
     settings = region.settings(points) | {name: np.full(len(points.run), value) for name, value in held.items()}
     intervals, rooms, excesses, doubts = {}, [], [], []
     for name, predictor in models.items():
-        x = _encoded(predictor.inputs, settings)
+        x = encoded_columns(predictor.inputs, settings)
         intervals[name] = predictor.intervals(x)
         if limits := question.limits.get(name):
             distance, half = _distance(predictor, intervals[name], limits)
@@ -164,10 +164,6 @@ def _distance(predictor: Predictor, intervals: np.ndarray, limits: Measure) -> t
     value, _, high = intervals.T
     least = ROUNDING * (predictor.bounds[1] - predictor.bounds[0])
     return np.minimum(value - ends[0], ends[1] - value), high - value + least
-
-
-def _encoded(inputs: tuple[Input, ...], settings: dict[str, np.ndarray]) -> np.ndarray:
-    return np.hstack([item.encode(settings[item.feature].tolist())[0] for item in inputs])
 
 
 def _next_trial(judged: _Judged, top: int) -> int:

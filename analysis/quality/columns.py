@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from analysis.columns import has_fractions
 from analysis.findings import LeftOut
 from analysis.gauges import read_with
 from analysis.parts.serials import is_counter, is_serial
@@ -73,7 +74,7 @@ def _suspicion(name: str, column: pd.Series, readings: set[str], repeated: np.nd
 
 def _numbers_readings(values: np.ndarray, repeated: np.ndarray) -> bool:
     """Counts the readings of one part, or starts again too seldom to learn from."""
-    if np.any(values != np.round(values)):
+    if has_fractions(values):
         return False
     steps = np.diff(values)
     moves = steps[steps != 0]

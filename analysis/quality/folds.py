@@ -36,9 +36,9 @@ class Folds:
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
-    def by_block(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """The sums of `values`, which are those of `rows`."""
-        return np.bincount(np.unique(self.block[rows], return_inverse=True)[1], values)
+    def by_block(self, values: np.ndarray) -> np.ndarray:
+        """The sums of a value for each row."""
+        return np.bincount(np.unique(self.block, return_inverse=True)[1], values)
 
 
 def make_folds(x: np.ndarray, groups: pd.Series | None, in_time: bool = True) -> Folds:

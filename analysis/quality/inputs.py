@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -112,6 +113,11 @@ def encoded(inputs: Sequence[Input], rows: Sequence[Row]) -> tuple[np.ndarray, n
         columns.append(own)
         strange |= own_strange
     return np.hstack(columns), strange
+
+
+def encoded_columns(inputs: Sequence[Input], table: Mapping[str, Any]) -> np.ndarray:
+    """The same columns, from the values of each feature."""
+    return np.hstack([item.encode(list(table[item.feature]))[0] for item in inputs])
 
 
 def owners(inputs: Sequence[Input]) -> np.ndarray:

@@ -1,6 +1,7 @@
-"""The kinds of model. To add one, write a function from a `Lesson` to a model, and list it."""
+"""The kinds of model. A new one is a function from a `Lesson` to a model, listed here and in `options.MODELS`."""
 
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor, RandomForestRegressor
@@ -11,6 +12,7 @@ from analysis.quality.lesson import Lesson
 from analysis.quality.models import Rescaled, Trees
 from analysis.quality.polynomials import fit_plane, fit_surface
 
+TreeModel: TypeAlias = DecisionTreeRegressor | GradientBoostingRegressor | RandomForestRegressor | ExtraTreesRegressor
 Learner = Callable[[Lesson, bool], Rescaled]
 """The flag asks for a sketch: a cheaper fit, good enough to compare candidates."""
 
@@ -77,16 +79,11 @@ def columns_tried(x: np.ndarray) -> int:
     return min(x.shape[1], round(3 * np.sqrt(x.shape[1])))
 
 
-def _grown(
-    model: DecisionTreeRegressor | GradientBoostingRegressor | RandomForestRegressor | ExtraTreesRegressor,
-    lesson: Lesson,
-) -> Rescaled:
+def _grown(model: TreeModel, lesson: Lesson) -> Rescaled:
     return lesson.from_relative(as_trees(model.fit(lesson.x, lesson.relative)))
 
 
-def as_trees(
-    fitted: DecisionTreeRegressor | GradientBoostingRegressor | RandomForestRegressor | ExtraTreesRegressor,
-) -> Trees:
+def as_trees(fitted: TreeModel) -> Trees:
     if isinstance(fitted, GradientBoostingRegressor):
         return _joined(fitted.estimators_[:, 0], fitted.learning_rate, fitted.init_.constant_.item())
     members = getattr(fitted, "estimators_", [fitted])

@@ -29,9 +29,10 @@ def retrain(current: Mapping[str, Trained], parts: Parts, end: datetime, measure
     """Covers every measure of `parts`, set in `measures` or not. Takes seconds for each that has enough new parts."""
     trained, events, waiting = dict(current), [], {}
     for name in parts.measured:
+        measure = measures.get(name, Measure())
         try:
-            measured = _of_one_meaning(Measurements.of(parts, name, measures.get(name, Measure()), end))
-            if name in current and not _is_barred(current[name], measures.get(name, Measure()), measured):
+            measured = _of_one_meaning(Measurements.of(parts, name, measure, end))
+            if name in current and not _is_barred(current[name], measure, measured):
                 trained[name], event = _challenge(current[name], measured, end)
                 events += [event] if event else []
             else:

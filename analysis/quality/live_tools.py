@@ -60,9 +60,9 @@ def _lives(parts: Parts, name: str, measure: Measure, trained: Trained | None) -
             own = trained.predictor.predict(features.iloc[rows].to_dict("records"))
             predicted[rows] = [np.nan if one.unusual else one.value for one in own]
         wear = replace(Wear.of(features, measured, measure, predicted), error=_deviation(trained, wear.limit))
-    found, waiting = [], None
-    began = {tool.name: parts.time[made].iloc[tool.rows[0]].to_pydatetime() for tool in wear.in_use()[-MAX_TOOLS:]}
+    found, waiting, began, times = [], None, {}, parts.time[made]
     for tool in wear.in_use()[-MAX_TOOLS:]:
+        began[tool.name] = times.iloc[tool.rows[0]].to_pydatetime()
         try:
             found.append(wear.parts_left(tool))
         except AnalysisError as error:

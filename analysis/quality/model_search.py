@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from analysis.columns import some
 from analysis.quality.folds import MAX_READINGS
 from analysis.quality.learners import LEARNERS
 from analysis.quality.lesson import Lesson
@@ -99,7 +100,5 @@ class ModelSearch:
         is_reading = np.bincount(folds.repeat)[folds.repeat[rows]] <= MAX_READINGS
         part = np.where(is_reading, folds.repeat[rows], -1 - rows)
         table = pd.DataFrame(np.column_stack([self.sample.x[rows], self._y[rows]]))
-        means = table.groupby(part, sort=False).mean().to_numpy()
-        if len(means) > most_rows:
-            means = means[np.sort(np.random.default_rng(0).choice(len(means), most_rows, replace=False))]
+        means = some(table.groupby(part, sort=False).mean().to_numpy(), most_rows)
         return Lesson(means[:, :-1], means[:, -1], self.sample.logarithmic, self._bends)

@@ -44,9 +44,7 @@ class Predictor(Struct, frozen=True, kw_only=True):
     bounds: tuple[float, float]  # no prediction goes beyond these
     envelope: Envelope | None = None
     spread: Spread | None = None
-    watched: tuple[
-        Input, ...
-    ] = ()  # settings that were pruned: a value unlike any in training still makes a part unusual
+    watched: tuple[Input, ...] = ()  # pruned settings: a value unlike any in training still makes a part unusual
     no_skill: bool = False  # on held-out parts it was no better than a constant
     trials: Trials | None = None
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.errors import AnalysisError
 from analysis.quality.columns import MANY_VALUES
-from analysis.quality.inputs import Category, Input, Number, encoded
+from analysis.quality.inputs import Category, Input, Number, encoded_columns
 from analysis.quality.objective import Objective
 from analysis.quality.options import Measure
 from analysis.quality.predictor import Predictor
@@ -60,13 +60,13 @@ def held_settings(predictors: Mapping[str, Predictor], question: Question) -> di
         settings, table = settings_of(predictor), tried(predictor)
         if lacking := [name for name in (*question.vary, *question.given) if name not in settings]:
             raise AnalysisError(f"{lacking[0]} was not varied among the parts whose {measure} was measured")
+        varied = _ranks([settings[name] for name in question.vary], table)
         for name, item in settings.items():
             if name in question.given:
                 _check_tested(item, question.given[name])
             elif name not in question.vary:
                 counts = name in predictor.features and table[name].nunique() < MANY_VALUES
-                varied = [settings[own] for own in question.vary]
-                if (counts or name in question.in_objective) and not _follows(item, varied, table):
+                if (counts or name in question.in_objective) and not _follows(_ranks([item], table), varied):
                     held.setdefault(name, _usual_tested(item, table[name]))
             if isinstance(item, Category) and name in question.in_objective:
                 raise AnalysisError(f"{name} holds names, so the objective cannot calculate with it")
@@ -90,8 +90,10 @@ def _usual_tested(item: Input, values: pd.Series) -> Setting:
     return item.usual if isinstance(item, Category) else float(values.quantile(0.5, interpolation="higher"))
 
 
-def _follows(item: Input, varied: list[Input], table: pd.DataFrame) -> bool:
-    rows = table.astype(object).where(table.notna(), None).to_dict("records")
-    own, x = (pd.DataFrame(encoded(inputs, rows)[0]).rank().to_numpy() for inputs in ([item], varied))
-    own, x = own - own.mean(axis=0), x - x.mean(axis=0)
-    return bool(((own - x @ np.linalg.lstsq(x, own)[0]) ** 2).sum() < (1 - FOLLOWING) * (own**2).sum())
+def _ranks(inputs: list[Input], table: pd.DataFrame) -> np.ndarray:
+    ranks = pd.DataFrame(encoded_columns(inputs, table)).rank().to_numpy()
+    return ranks - ranks.mean(axis=0)
+
+
+def _follows(own: np.ndarray, varied: np.ndarray) -> bool:
+    return bool(((own - varied @ np.linalg.lstsq(varied, own)[0]) ** 2).sum() < (1 - FOLLOWING) * (own**2).sum())

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from analysis.columns import some
 from analysis.errors import AnalysisError
 from analysis.findings import LeftOut
 from analysis.quality.columns import usable_inputs
 from analysis.quality.folds import Folds, make_folds
-from analysis.quality.inputs import Input, owners
+from analysis.quality.inputs import Input, encoded_columns, owners
 from analysis.quality.order import is_log, shuffled
 from analysis.quality.training_report import Error
 from analysis.quality.trials import Trials
@@ -46,7 +47,7 @@ class TrainingSample:
         return cls(
             inputs=inputs,
             left_out=(),
-            x=np.hstack([item.encode(trials.settings[item.feature])[0] for item in inputs]),
+            x=encoded_columns(inputs, trials.settings),
             owner=owners(inputs),
             rows=np.arange(len(trials.measured)),
             measured=np.array(trials.measured),
@@ -127,12 +128,11 @@ def make_sample(
     if len(mistyped):
         shown = ", ".join(f"{value:g}" for value in mistyped.unique()[:3])
         left_out += (LeftOut((name,), f"{len(mistyped)} measurements far from all others, such as {shown}"),)
-    x = np.hstack([item.encode(features[item.feature].iloc[rows].tolist())[0] for item in inputs])
+    x = encoded_columns(inputs, features.iloc[rows])
     values, places = measured.to_numpy(dtype=float)[rows], np.arange(available)
     if not (in_order := in_order or is_log(x, owners(inputs), values)):
         places = shuffled(x, values, None if groups is None else groups.iloc[rows])
-    if available > MAX_PARTS:
-        places = places[np.sort(np.random.default_rng(0).choice(available, MAX_PARTS, replace=False))]
+    places = some(places, MAX_PARTS)
     rows, x, values = rows[places], x[places], values[places]
     if (largest := np.abs(values).max()) > LARGEST_MEASUREMENT:
         raise AnalysisError(f"{name!r} has a value of size {largest:g}, which cannot be a measurement")

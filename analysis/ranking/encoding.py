@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, chdtrc
 
-from analysis.columns import is_category, numbers
+from analysis.columns import has_fractions, is_category, numbers
 
 BINS = 128
 FOLDS = 10
@@ -89,7 +89,7 @@ def _is_numbered(values: np.ndarray, failed: np.ndarray) -> bool:
     """Whether whole numbers act as names: carrier 17 fails, and carriers 16 and 18 do not."""
     known = ~np.isnan(values)
     values, failed = values[known], failed[known]
-    if (values != np.floor(values)).any() or failed.all() or not failed.any():
+    if has_fractions(values) or failed.all() or not failed.any():
         return False
     levels, level = np.unique(values, return_inverse=True)
     if not COARSE_BINS < len(levels) <= MOST_NUMBERED:
