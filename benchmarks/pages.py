@@ -22,6 +22,7 @@ import pyarrow as pa
 from benchmarks.messages import START, Production
 from storage.database import Database, insert
 from storage.names import Names
+from storage.records import as_uuids
 from storage.slices import FOLDER
 from tests.scrapwatch.monitor import Monitor
 
@@ -67,7 +68,7 @@ def fill(folder: Path, parts: int) -> None:
                 **dict.fromkeys(("seq", "turn"), np.array(numbers) + 1),
                 **dict.fromkeys(("time", "dated"), times),
                 **dict.fromkeys(("measure_ids", "measures"), pa.repeat(pa.scalar([], pa.list_(pa.int32())), BATCH)),
-                "digest": pa.array([rng.bytes(16) for _ in numbers], pa.binary(16)).cast(pa.uuid()),
+                "digest": as_uuids([rng.bytes(16) for _ in numbers]),
                 "part": [serial(n) for n in numbers],
                 "result": [["OK" if draw >= 3 else f"E{draw}"] for draw in rng.integers(150, size=BATCH)],
                 "numbers": values,

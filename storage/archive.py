@@ -21,14 +21,13 @@ from storage.dating import EARLIEST
 from storage.errors import ArchiveError, StorageError
 from storage.names import line_names
 from storage.record import NO_PART
-from storage.records import COMPONENTS, LATEST, with_names
+from storage.records import COMPONENTS, DIGEST_BYTES, LATEST, with_names
 from storage.row import Row
 
 Source = Literal["records", "rankings", "predictions"]
 NO_LINE = ""  # that of rejections
 BATCH_ROWS = 20_000
 TIME_COLUMNS = {"records": "dated", "rankings": "time", "predictions": "time", "rejections": "arrived"}
-_LISTED = "SELECT path FROM archives WHERE source = ? AND line = ? AND last >= ? AND first < ? ORDER BY first"
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,13 @@ def archive_rejections(database: Database, before: datetime) -> None:
 
 
 def archive_paths(database: Database, source: str, line: str, start: datetime, end: datetime) -> list[str]:
-    return [path for (path,) in database.rows(_LISTED, source, line, start, end)]
+    with database.reading() as cursor:
+        return paths_in_snapshot(cursor, source, line, start, end)
+
+
+def paths_in_snapshot(cursor: Cursor, source: str, line: str, start: datetime, end: datetime) -> list[str]:
+    query = "SELECT path FROM archives WHERE source = ? AND line = ? AND last >= ? AND first < ? ORDER BY first"
+    return [path for (path,) in cursor.execute(query, [source, line, start, end]).fetchall()]
 
 
 def delete_archives(database: Database, line: str, before: datetime) -> None:
@@ -90,7 +95,7 @@ def folder_name(line: str) -> str:
 
 def _batches(cursor: Cursor, table: str, line: str, chosen: str, values: Sequence[object]) -> Iterator[pa.Table]:
     """One at least. Records come with their names, so that a file stands on its own."""
-    columns = "* REPLACE (unhex(replace(digest::VARCHAR, '-', '')) AS digest)" if table == "records" else "*"
+    columns = f"* REPLACE ({DIGEST_BYTES})" if table == "records" else "*"
     names = line_names(cursor, line)  # first, since a second query would end the reading
     with cursor.sql(f"SELECT {columns} {chosen}", params=list(values)).to_arrow_reader(BATCH_ROWS) as reader:
         for rows in chain((pa.table(batch) for batch in reader), [reader.schema.empty_table()]):
@@ -174,7 +179,7 @@ def whole_history(
             chosen += " AND part IN (FROM serials)"
         names = next(_batches(cursor, source, NO_LINE, f"FROM {source} LIMIT 0", [])).column_names
         for line in lines or [NO_LINE]:
-            for (path,) in cursor.execute(_LISTED, [source, line, start, end]).fetchall():
+            for path in paths_in_snapshot(cursor, source, line, start, end):
                 with suppress(*[ArchiveError] * skip_missing):
                     rows = read_archive(database.folder, path, parts=parts).select(names)
                     yield rows.filter((pc.field(time) >= start) & (pc.field(time) < end))

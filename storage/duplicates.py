@@ -11,7 +11,7 @@ from storage.archive import archived_near
 from storage.database import Cursor, Database, arrow
 from storage.names import line_names
 from storage.record import Component, named_components
-from storage.records import COLUMNS, TIME, with_names
+from storage.records import COLUMNS, DIGEST_BYTES, TIME, as_uuids, with_names
 from storage.row import Row
 
 Moment = tuple[str, str, str, datetime]  # line, part, station and time: records that share them correct each other
@@ -81,7 +81,7 @@ def _named(
 
 def _stored_digests(database: Database, cursor: Cursor, rows: Sequence[Row]) -> set[bytes]:
     times = [row.time for row in rows]
-    cursor.register("wanted", pa.table({"digest": pa.array([r.digest for r in rows], pa.binary(16)).cast(pa.uuid())}))
+    cursor.register("wanted", pa.table({"digest": as_uuids([row.digest for row in rows])}))
     # The time range lets DuckDB skip the rest of the history.
     query = "SELECT digest FROM records WHERE time BETWEEN ? AND ? AND digest IN (SELECT digest FROM wanted)"
     found = {digest.bytes for (digest,) in cursor.execute(query, [min(times), max(times)]).fetchall()}
@@ -95,7 +95,7 @@ def _contested(
 ) -> dict[Moment, list[_Word]]:
     """The stored records of each repeat's moment, where that has records that differ."""
     digests: dict[Moment, set[bytes]] = {_moment(row): set() for row in repeats}
-    light = _stored_at(cursor, digests, f"{', '.join(KEYS)}, unhex(replace(digest::VARCHAR, '-', '')) AS digest")
+    light = _stored_at(cursor, digests, f"{', '.join(KEYS)}, {DIGEST_BYTES}")
     for table in [light, *archived_near(database, cursor, repeats, [*KEYS, "digest"])]:
         for *moment, digest in zip(*(table[name].to_pylist() for name in (*KEYS, "digest")), strict=True):
             digests.get(tuple(moment), set()).add(digest)
@@ -124,7 +124,7 @@ def _stored_at(cursor: Cursor, moments: Iterable[Moment], columns: str) -> pa.Ta
 def take_turns(cursor: Cursor, duplicates: Sequence[Row]) -> None:
     """Moves the stored equals of these up to their turn, so that a rejected message from between stays the older."""
     turns = {row.digest: row.turn for row in duplicates}
-    digests, times = pa.array(turns, pa.binary(16)).cast(pa.uuid()), [row.time for row in duplicates]
+    digests, times = as_uuids(turns), [row.time for row in duplicates]
     cursor.register("again", pa.table({"digest": digests, "turn": list(turns.values())}))
     cursor.execute(
         """UPDATE records SET turn = again.turn FROM again

@@ -1,6 +1,6 @@
 """Reads stored records. `dated` is the time that a record counts at, and `time` what its station said."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ COMPONENTS = pa.list_(pa.struct(dict.fromkeys(("role", "line", "part"), pa.strin
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 CELLS_PER_WINDOW = 100_000_000  # parts times features: 800 MB in a worker
 COMMON_SHARE = 0.01  # of the parts; rarer names give way before a window gives up parts
+DIGEST_BYTES = "unhex(replace(digest::VARCHAR, '-', '')) AS digest"  # a record's is stored as a UUID
 COLUMNS = "* EXCLUDE (digest, arrived, send, own_turn)"
 MAPS: tuple[tuple[str, str, str, Kind], ...] = (
     ("numbers", "number_ids", "numbers", "value"),
@@ -65,6 +66,10 @@ class Span(NamedTuple):
     end: datetime
     readings: Readings | None = None
     components: Mapping[str, "Span"] | None = None  # by line, where its records name any
+
+
+def as_uuids(digests: Iterable[bytes]) -> pa.Array:
+    return pa.array(digests, pa.binary(16)).cast(pa.uuid())
 
 
 def count_records(database: Database) -> int:

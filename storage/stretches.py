@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage.archive import read_archive, widened
+from storage.archive import paths_in_snapshot, read_archive, widened
 from storage.database import Cursor, Database, arrow
 from storage.errors import ArchiveError
 from storage.names import line_names
@@ -66,9 +67,8 @@ def spans_to_search(database: Database, serial: str) -> tuple[Spans, Spans]:
     """By line: the times of this serial's first and last record in the database; and those of the archives."""
     stored = database.rows("SELECT line, min(dated), max(dated) FROM records WHERE part = ? GROUP BY line", serial)
     archived = database.rows("SELECT line, min(first), max(last) FROM archives WHERE source = 'records' GROUP BY line")
-    return {line: (first, last) for line, first, last in stored}, {
-        line: (first, last) for line, first, last in archived
-    }
+    in_database, in_archives = ({line: (first, last) for line, first, last in own} for own in (stored, archived))
+    return in_database, in_archives
 
 
 def similar_serials(database: Database, text: str, most: int) -> list[str]:
@@ -85,7 +85,7 @@ def record_times(database: Database, line: str, start: datetime, end: datetime) 
         query = "SELECT dated, station FROM records WHERE line = ? AND part != '' AND dated >= ? AND dated < ?"
         own = arrow(cursor, query, line, start, end)
         times, stations = [own["dated"]], set(pc.unique(own["station"]).to_pylist())
-        for path in _archives(cursor, line, start, end):
+        for path in paths_in_snapshot(cursor, "records", line, start, end):
             if rows := _readable(database, path, [], ["seq", "part", "time", "dated", "station"]):
                 rows = rows.filter(_between(start, end))
                 times.append(rows["dated"].cast(own["dated"].type))
@@ -111,13 +111,14 @@ def read_stretch(
         chosen = f"{_STORED} WHERE {_OWN} AND ($5::VARCHAR IS NULL OR part = $5)"
         stored = [arrow(cursor, chosen, line, start, end, through, serial)]
         only = None if serial is None else pa.array([serial])
-        files = (_readable(database, path, faults, parts=only) for path in _archives(cursor, line, start, end))
+        paths = partial(paths_in_snapshot, cursor, "records", line)
+        files = (_readable(database, path, faults, parts=only) for path in paths(start, end))
         archived = [rows.filter(_between(start, end)) for rows in files if rows]
         serials = pc.unique(pa.chunked_array([pc.unique(rows["part"]) for rows in stored + archived]))
         cursor.register("serials", pa.table({"part": serials}))
         for side, outwards in (((earliest, start), -1), ((end, latest), 1)):
             stored += _stored_beside(cursor, line, side, through, outwards)
-            archived += _archived_beside(database, _archives(cursor, line, *side)[::outwards], side, serials, faults)
+            archived += _archived_beside(database, paths(*side)[::outwards], side, serials, faults)
         records = with_names(pa.concat_tables(stored), line_names(cursor, line))
     if archived:
         plain = archived[0].select(records.column_names).schema
@@ -153,11 +154,6 @@ def _archived_beside(
             enough = days.field("values").filter(pc.greater_equal(days.field("counts"), NEAREST))
             serials = serials.filter(pc.invert(pc.is_in(serials, enough)))
     return found
-
-
-def _archives(cursor: Cursor, line: str, start: datetime, end: datetime) -> list[str]:
-    query = "SELECT path FROM archives WHERE source = 'records' AND line = ? AND last >= ? AND first < ? ORDER BY first"
-    return [path for (path,) in cursor.execute(query, [line, start, end]).fetchall()]
 
 
 def _readable(

@@ -17,7 +17,7 @@ from storage.mqtt import empty_inbox
 from storage.names import Names
 from storage.offsets import Position, save_positions
 from storage.record import Rejection, stored_components
-from storage.records import COMPONENTS, TIME
+from storage.records import COMPONENTS, TIME, as_uuids
 from storage.rejections import any_rejections, keep_rejections, settle_rejections
 from storage.row import Row
 from storage.sends import note_sends
@@ -94,7 +94,7 @@ class Writer:
                 "turn": pa.array([row.turn for row in rows], pa.int64()),
                 "own_turn": pa.array([row.turn if row.turn != row.seq else None for row in rows], pa.int64()),
                 "arrived": pa.repeat(pa.scalar(arrived, TIME), len(rows)),
-                "digest": pa.array([row.digest for row in rows], pa.binary(16)).cast(pa.uuid()),
+                "digest": as_uuids([row.digest for row in rows]),
                 "send": pa.array([row.send for row in rows], pa.string()),
                 "line": pa.array(lines.values(), pa.string()).take(shapes),
                 "part": pa.array([row.part for row in rows], pa.string()),

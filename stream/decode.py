@@ -53,8 +53,7 @@ def encode(record: Record) -> bytes:
 
 def decode(payload: bytes) -> Record:
     """Raises InputError, and nothing else, for a message that is no record."""
-    if len(payload) > MAX_RECORD_BYTES:
-        raise InputError(f"the message has {len(payload):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+    check_size(payload)
     try:
         message = _decoder.decode(payload.removeprefix(BOM_UTF8))
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -62,6 +61,11 @@ def decode(payload: bytes) -> Record:
             return decode(unframed(payload))
         return record_of(_with_unread_values(payload, error))
     return checked(message)
+
+
+def check_size(payload: bytes) -> None:
+    if len(payload) > MAX_RECORD_BYTES:
+        raise InputError(f"the message has {len(payload):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
 
 
 def unframed(payload: bytes) -> bytes:

@@ -12,7 +12,7 @@ from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.components import Made, with_components
 from analysis.parts.history import CODE_SEPARATOR, LINE_SEPARATOR, WHOLE_PART, History, Sheet
 from storage.record import NO_PART, Record, stored_components
-from storage.records import COMPONENTS, Readings, Span
+from storage.records import COMPONENTS, TIME, Readings, Span
 from stream.junk import usable_names, with_real_stations
 from stream.limits import MAX_COMPONENTS_PER_RECORD
 from stream.readings import serving, tags_by_line
@@ -23,8 +23,8 @@ ARCHIVE = pa.schema(
         "turn": pa.int64(),
         "line": pa.string(),
         "part": pa.string(),
-        "time": pa.timestamp("us", "UTC"),
-        "dated": pa.timestamp("us", "UTC"),
+        "time": TIME,
+        "dated": TIME,
         "station": pa.string(),
         "result": pa.list_(pa.string()),
         "numbers": pa.map_(pa.string(), pa.float64()),

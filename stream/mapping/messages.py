@@ -11,12 +11,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from storage.record import Record
-from stream.decode import decode, record_of, unframed
+from stream.decode import check_size, decode, record_of, unframed
 from stream.errors import InputError
 from stream.formats.cells import ITEM_SEPARATOR
 from stream.formats.debezium import METADATA_PREFIX, changed_row
 from stream.formats.objects import flatten, parents, parsed
-from stream.limits import MAX_RECORD_BYTES, MAX_VALUES_PER_RECORD
+from stream.limits import MAX_VALUES_PER_RECORD
 from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.components import components_in, read_components, sources_in
 from stream.mapping.conditions import holds_conditions, read_conditions
@@ -103,8 +103,7 @@ class MappedReader:
                 start, size = end, 0
 
     def fields(self, payload: bytes) -> dict[str, Any] | None:
-        if len(payload) > MAX_RECORD_BYTES:
-            raise InputError(f"the message has {len(payload):,} bytes; the limit is {MAX_RECORD_BYTES:,}")
+        check_size(payload)
         return self._fields(*self._decode(payload)) if payload else None
 
     def _outcomes(self, payloads: Sequence[bytes]) -> list[Outcome]:
