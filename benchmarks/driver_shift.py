@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from analysis.quality.fit import misfit_parts
 from analysis.quality.live import retrain
 from analysis.quality.measurements import Measurements
+from analysis.quality.misfit import misfit_parts
 from analysis.quality.options import Measure
 from analysis.quality.trained import Trained
 from tests.analysis.tables import parts_of

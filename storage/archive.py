@@ -49,10 +49,10 @@ def archive_rejections(database: Database, before: datetime) -> None:
 
 def archive_paths(database: Database, source: str, line: str, start: datetime, end: datetime) -> list[str]:
     with database.reading() as cursor:
-        return paths_in_snapshot(cursor, source, line, start, end)
+        return listed_archives(cursor, source, line, start, end)
 
 
-def paths_in_snapshot(cursor: Cursor, source: str, line: str, start: datetime, end: datetime) -> list[str]:
+def listed_archives(cursor: Cursor, source: str, line: str, start: datetime, end: datetime) -> list[str]:
     query = "SELECT path FROM archives WHERE source = ? AND line = ? AND last >= ? AND first < ? ORDER BY first"
     return [path for (path,) in cursor.execute(query, [source, line, start, end]).fetchall()]
 
@@ -147,10 +147,10 @@ def read_archive(
     except (OSError, pa.ArrowException) as error:
         fault = f"is damaged ({error})" if (folder / path).exists() else "is missing"
         raise ArchiveError(f"the archive file {path} {fault}: put it back, or give --skip-missing") from error
-    return with_order(rows) if "seq" in rows.column_names else rows
+    return with_newer_columns(rows) if "seq" in rows.column_names else rows
 
 
-def with_order(records: pa.Table) -> pa.Table:
+def with_newer_columns(records: pa.Table) -> pa.Table:
     """Older files lack these columns."""
     kinds = {"send": pa.string(), "own_turn": pa.int64(), "components": COMPONENTS}
     empty = {name: pa.nulls(len(records), kind) for name, kind in kinds.items()}
@@ -179,7 +179,7 @@ def whole_history(
             chosen += " AND part IN (FROM serials)"
         names = next(_batches(cursor, source, NO_LINE, f"FROM {source} LIMIT 0", [])).column_names
         for line in lines or [NO_LINE]:
-            for path in paths_in_snapshot(cursor, source, line, start, end):
+            for path in listed_archives(cursor, source, line, start, end):
                 with suppress(*[ArchiveError] * skip_missing):
                     rows = read_archive(database.folder, path, parts=parts).select(names)
                     yield rows.filter((pc.field(time) >= start) & (pc.field(time) < end))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from storage.archive import paths_in_snapshot, read_archive, widened
+from storage.archive import listed_archives, read_archive, widened
 from storage.database import Cursor, Database, arrow
 from storage.errors import ArchiveError
 from storage.names import line_names
@@ -22,7 +22,7 @@ _OWN = "line = $1 AND part != '' AND dated >= $2 AND dated < $3 AND seq <= $4"
 Spans = dict[str, tuple[datetime, datetime]]
 
 
-class Standing(NamedTuple):
+class Snapshot(NamedTuple):
     """A line's records at one moment."""
 
     records: int
@@ -36,9 +36,9 @@ class Standing(NamedTuple):
     new_components: datetime | None  # the first time among such records of its components' lines
 
 
-def standing(
+def snapshot(
     database: Database, line: str, after: int, sources: Sequence[str] = (), behind: Sequence[str] = ()
-) -> Standing:
+) -> Snapshot:
     """The readings of the `sources` count as the line's own. The lines `behind` it make its components."""
     query = """SELECT
         coalesce((SELECT records - readings FROM lines WHERE line = $1), 0) AS records,
@@ -60,7 +60,7 @@ def standing(
         [(first, last)] = cursor.execute(query, [lines, after or through]).fetchall()
         query = "SELECT min(dated) FROM records WHERE line IN ? AND seq > ?"
         [(made,)] = cursor.execute(query, [behind, after or through]).fetchall() if behind else [(None,)]
-    return Standing(records, through, arrived, earliest, retracted, then, news, first and (first, last), made)
+    return Snapshot(records, through, arrived, earliest, retracted, then, news, first and (first, last), made)
 
 
 def spans_to_search(database: Database, serial: str) -> tuple[Spans, Spans]:
@@ -85,7 +85,7 @@ def record_times(database: Database, line: str, start: datetime, end: datetime) 
         query = "SELECT dated, station FROM records WHERE line = ? AND part != '' AND dated >= ? AND dated < ?"
         own = arrow(cursor, query, line, start, end)
         times, stations = [own["dated"]], set(pc.unique(own["station"]).to_pylist())
-        for path in paths_in_snapshot(cursor, "records", line, start, end):
+        for path in listed_archives(cursor, "records", line, start, end):
             if rows := _readable(database, path, [], ["seq", "part", "time", "dated", "station"]):
                 rows = rows.filter(_between(start, end))
                 times.append(rows["dated"].cast(own["dated"].type))
@@ -111,7 +111,7 @@ def read_stretch(
         chosen = f"{_STORED} WHERE {_OWN} AND ($5::VARCHAR IS NULL OR part = $5)"
         stored = [arrow(cursor, chosen, line, start, end, through, serial)]
         only = None if serial is None else pa.array([serial])
-        paths = partial(paths_in_snapshot, cursor, "records", line)
+        paths = partial(listed_archives, cursor, "records", line)
         files = (_readable(database, path, faults, parts=only) for path in paths(start, end))
         archived = [rows.filter(_between(start, end)) for rows in files if rows]
         serials = pc.unique(pa.chunked_array([pc.unique(rows["part"]) for rows in stored + archived]))

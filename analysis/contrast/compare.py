@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.contrast.blocks import Blocks, thinned
-from analysis.contrast.features import FEWEST_VALUES, counted, differing
+from analysis.contrast.features import FEWEST_VALUES, differing, with_figures
 from analysis.contrast.means import mean_change
 from analysis.contrast.names import as_meant, names_products
 from analysis.contrast.rates import rate_changes
@@ -73,7 +73,7 @@ def contrast(
     whole = _read(population, {*products, *measures, *(own.features[0] for own in recounted)}, rows)
 
     def told(found: list[Difference]) -> tuple[Difference, ...]:
-        return tuple(counted(own, whole[own.features[0]], these) if own in recounted else own for own in found)
+        return tuple(with_figures(own, whole[own.features[0]], these) if own in recounted else own for own in found)
 
     result = population.result.iloc[rows]
     judged = result.notna().to_numpy()

@@ -116,14 +116,14 @@ def _described(own: _Series, column: pd.Series, these: np.ndarray, change: float
         size=float(size),
         at_the_same_time=change if own.aspect != "spread" and _unlike(own.plain, change) else None,
     )
-    found = counted(found, column, these)
+    found = with_figures(found, column, these)
     if own.aspect == "mean" and _unlike(found.values[0] - found.values[1], own.plain):  # wild readings move the means
-        medians = counted(replace(found, aspect="median"), column, these)
+        medians = with_figures(replace(found, aspect="median"), column, these)
         return medians if (medians.values[0] - medians.values[1]) * own.plain > 0 else found
     return found
 
 
-def counted(found: Difference, column: pd.Series, these: np.ndarray) -> Difference:
+def with_figures(found: Difference, column: pd.Series, these: np.ndarray) -> Difference:
     """With its plain figures, from these parts."""
     if found.aspect == "recorded":
         column = column.notna()

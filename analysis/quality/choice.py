@@ -64,8 +64,8 @@ def _is_harmless(pruned: np.ndarray, whole: np.ndarray) -> bool:
     extra = pruned - whole
     if (count := len(extra)) < 2:
         return False
-    doubt = stdtrit(count - 1, 1 - HARM_ALPHA) * extra.std(ddof=1) * np.sqrt(count)
-    return bool(extra.sum() + doubt <= HARMLESS * whole.sum())
+    margin = stdtrit(count - 1, 1 - HARM_ALPHA) * extra.std(ddof=1) * np.sqrt(count)
+    return bool(extra.sum() + margin <= HARMLESS * whole.sum())
 
 
 def choose_weights(search: ModelSearch, hidden: Pieces, kept: Kept) -> Weights:

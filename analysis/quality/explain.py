@@ -6,7 +6,7 @@ import numpy as np
 
 from analysis.quality.inputs import Category, Row, encoded, owners, usual_row
 from analysis.quality.predictor import BATCH_ROWS, Predictor
-from analysis.quality.training_report import Effect
+from analysis.quality.training_report import Dependence
 
 CURVE_POINTS = 13
 
@@ -35,7 +35,7 @@ def reasons(predictor: Predictor, rows: Sequence[Row]) -> list[dict[str, float]]
     return found
 
 
-def effect(predictor: Predictor, x: np.ndarray, feature: str) -> Effect:
+def effect(predictor: Predictor, x: np.ndarray, feature: str) -> Dependence:
     """Partial dependence (Friedman, 2001), over the encoded training parts `x`."""
     item = predictor.inputs[at := predictor.features.index(feature)]
     values = (
@@ -45,4 +45,4 @@ def effect(predictor: Predictor, x: np.ndarray, feature: str) -> Effect:
     for columns in item.encode(values)[0]:
         x[:, owners(predictor.inputs) == at] = columns
         predicted.append(float(predictor.values(x).mean()))
-    return Effect(feature, tuple(values), tuple(predicted))
+    return Dependence(feature, tuple(values), tuple(predicted))

@@ -54,7 +54,7 @@ def tune(x: np.ndarray, y: np.ndarray, sketch: bool = False) -> Kernel:
 
     def objective(away: np.ndarray) -> tuple[float, np.ndarray]:
         away = away.clip(-PRIOR_WIDTHS_SEARCHED, PRIOR_WIDTHS_SEARCHED)
-        value, gradient = misfit(usual + PRIOR_WIDTH * away, x, y)
+        value, gradient = negative_log_likelihood(usual + PRIOR_WIDTH * away, x, y)
         return value + 0.5 * away @ away, gradient * PRIOR_WIDTH + away
 
     options = SKETCH_TUNING if sketch else TUNING
@@ -72,7 +72,7 @@ def tune_freely(x: np.ndarray, y: np.ndarray, sketch: bool = False) -> Kernel:
     start, low, high = (np.log(own).repeat([1, 1, 1, x.shape[1]]) for own in (FREE_START, FREE_LOWEST, FREE_HIGHEST))
 
     def objective(logs: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = misfit(logs, x, y)
+        value, gradient = negative_log_likelihood(logs, x, y)
         away = (logs - start) / FREE_PRIOR_WIDTH
         return value + 0.5 * away @ away, gradient + away / FREE_PRIOR_WIDTH
 
@@ -89,8 +89,8 @@ def _tuning_rows(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x - x.mean(axis=0), (y[rows] - y[rows].mean()) / (y[rows].std() or 1)
 
 
-def misfit(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
-    """The negative log marginal likelihood, less a constant, and its gradient in the logarithms of a `Kernel`."""
+def negative_log_likelihood(logs: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
+    """Marginal, and less a constant; with its gradient in the logarithms of a `Kernel`."""
     bump, trend, noise = np.exp(logs[:3])
     scaled = x / np.exp(logs[3:])
     squares = squared_distances(scaled, scaled)

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from analysis.errors import AnalysisError
 from analysis.findings import Event
 from analysis.parts.assembly import Parts
+from analysis.quality.driver_shift import driver_shift, find_upset
 from analysis.quality.measurements import Measurements
 from analysis.quality.options import Measure
-from analysis.quality.shift import driver_shift, find_upset
 from analysis.quality.skill import p_value_of_gain
 from analysis.quality.trained import Retraining, Trained
 from analysis.summary_versions import VERSION_NAME, clashes, is_bookkeeping, versions_of

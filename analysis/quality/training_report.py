@@ -60,7 +60,7 @@ class Candidate(Struct, frozen=True, kw_only=True):
     equation: str | None = None
 
 
-class Effect(Struct, frozen=True):
+class Dependence(Struct, frozen=True):
     """The mean prediction for the training parts, had all of them had each of these values."""
 
     feature: str
@@ -93,7 +93,7 @@ class TrainingReport(Struct, frozen=True, kw_only=True):
     predicted: tuple[float, ...] = ()  # for each of `measured`, while it was held out
     left_out: tuple[LeftOut, ...] = ()
     candidates: tuple[Candidate, ...] = ()
-    effects: tuple[Effect, ...] = ()  # of the first of `kept`
+    effects: tuple[Dependence, ...] = ()  # of the first of `kept`
     giveaways: tuple[str, ...] = ()  # features that each all but give the answer, as another reading of it would
 
     @property

@@ -104,11 +104,14 @@ class WearCurve:
         """Student's t. What was guessed of unfinished lives may be wrong for all alike, so it does not average out."""
         if not (count := len(self._lives)):
             return np.zeros(len(log_lives))
-        logs, doubts = np.log([life.median for life in self._lives]), np.array([one.spread for one in self._lives]) ** 2
-        weights = 1 / (LIFE_SPREAD**2 + doubts)
+        logs, variances = (
+            np.log([life.median for life in self._lives]),
+            np.array([one.spread for one in self._lives]) ** 2,
+        )
+        weights = 1 / (LIFE_SPREAD**2 + variances)
         weights /= weights.sum()
         centre, count = weights @ logs, 1 / (weights @ weights)
-        variance = (LIFE_SPREAD**2 / count + weights @ (logs - centre) ** 2) * (1 + 1 / count) + weights @ doubts
+        variance = (LIFE_SPREAD**2 / count + weights @ (logs - centre) ** 2) * (1 + 1 / count) + weights @ variances
         freedom = count + FREEDOM
         return -(freedom + 1) / 2 * np.log1p((log_lives - centre) ** 2 / variance / freedom)
 

@@ -11,10 +11,10 @@ from analysis.findings import Event, Lead
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
 from analysis.parts.dataset import Dataset
+from analysis.ranking.importance_shift import FEWEST_FAILURES, Shift, comes_in_spells, shifts_of
 from analysis.ranking.leads import leads_of, ranking_sample
 from analysis.ranking.methods import load
 from analysis.ranking.sample import sample_rows
-from analysis.ranking.shifts import FEWEST_FAILURES, Shift, comes_in_spells, shifts_of
 from analysis.zones import moment
 
 MONTH = timedelta(days=30)

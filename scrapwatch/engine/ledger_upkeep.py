@@ -24,7 +24,7 @@ from storage.dating import EARLIEST
 from storage.names import used_names
 from storage.records import LATEST, Span
 from storage.slices import FATE, LAST_SEEN, RESULT, SERIAL, TIME, Index, Slice, SliceFiles
-from storage.stretches import Standing, read_stretch, record_times, standing
+from storage.stretches import Snapshot, read_stretch, record_times, snapshot
 from stream.histories import made_of
 
 VERSION = 3  # of the files, and of what counts as a part
@@ -41,7 +41,7 @@ def brought_up_to_date(
     rules = options.condition_rules
     behind = lines_behind({name: [own for _, own in roles] for name, roles in list_roles(database).items()}, line)
     behind |= {hall for name in behind for hall in settings.options(name).conditions_from} - {line}
-    now = standing(database, line, old.through, rules.sources, sorted(behind))
+    now = snapshot(database, line, old.through, rules.sources, sorted(behind))
     basis = repr((VERSION, version("scrapwatch"), options.exclude, options.timezone, rules, now.retracted))
     follows = (basis, now.records) == (old.basis, old.records + len(now.news))
     known = old.slices if follows and now.arrived_then in (None, old.arrived) else ()
@@ -64,7 +64,7 @@ def brought_up_to_date(
     return index
 
 
-def _touched(files: SliceFiles, slices: tuple[Slice, ...], now: Standing, reach: timedelta) -> set[datetime]:
+def _touched(files: SliceFiles, slices: tuple[Slice, ...], now: Snapshot, reach: timedelta) -> set[datetime]:
     """The starts of the slices with a part that a new record may belong to, or whose records have been deleted."""
     stale = {own.start for own in slices if own.parts and own.first < (now.earliest or LATEST)}
     if not slices or not len(now.news):
@@ -91,7 +91,7 @@ def _touched(files: SliceFiles, slices: tuple[Slice, ...], now: Standing, reach:
     return stale | {slices[place - 1].start for place in np.unique(np.searchsorted(starts, times, "right"))}
 
 
-def _newly_read(slices: tuple[Slice, ...], now: Standing, rules: Rules) -> set[datetime]:
+def _newly_read(slices: tuple[Slice, ...], now: Snapshot, rules: Rules) -> set[datetime]:
     """The starts of the slices with a part that a new reading may hold for."""
     if now.new_readings is None:
         return set()

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from analysis.findings import Event
 from analysis.incident import CodeWatch, Incident, Watch
-from analysis.quality.fit import misfit_parts
+from analysis.quality.misfit import misfit_parts
 from analysis.stations import StationHealth
 from storage.predictions import StoredPrediction
 

@@ -5,7 +5,7 @@ from itertools import cycle
 from typing import Any
 
 from analysis.compare.results import Comparison
-from analysis.quality.training_report import Effect, RankingCurve, TrainingReport
+from analysis.quality.training_report import Dependence, RankingCurve, TrainingReport
 from scrapwatch.pages.charts import (
     BLUE,
     GREY,
@@ -76,7 +76,7 @@ def _pruning(report: TrainingReport) -> Figure:
     )
 
 
-def _effect(effect: Effect, scale: list[float]) -> Figure:
+def _effect(effect: Dependence, scale: list[float]) -> Figure:
     """All of a predictor's effects are on one scale."""
     named = isinstance(effect.values[0], str)
     course = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from analysis.quality.options import BLEND, Measure
 from analysis.quality.predictor import Interval
-from analysis.quality.training_report import GOOD_MAPE, GOOD_SHARE, Effect, Error, TrainingReport
+from analysis.quality.training_report import GOOD_MAPE, GOOD_SHARE, Dependence, Error, TrainingReport
 from scrapwatch.pages.training import training_charts
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from stream.names import counted, listed
@@ -113,11 +113,11 @@ def _kept(report: TrainingReport) -> TableBlock:
     rows = [[own.feature, f"{own.share:.0%}", effects.get(own.feature, "")] for own in report.kept[:FEATURES_SHOWN]]
     if rest := report.kept[FEATURES_SHOWN:]:
         rows.append([f"and {len(rest):,} more", f"{sum(item.share for item in rest):.0%}", ""])
-    head = [f"Kept by {report.ranking}" if report.ranking else "Kept", "Importance", "Effect" * bool(effects)]
+    head = [f"Kept by {report.ranking}" if report.ranking else "Kept", "Importance", "Dependence" * bool(effects)]
     return TableBlock(head, rows, 1)
 
 
-def _course(effect: Effect, report: TrainingReport) -> str:
+def _course(effect: Dependence, report: TrainingReport) -> str:
     """Where the curve is lowest and highest, in the order of the feature's values."""
     ends = sorted({effect.predicted.index(own(effect.predicted)) for own in (min, max)})
     values = [own if isinstance(own, str) else f"{own:.4g}" for own in effect.values]

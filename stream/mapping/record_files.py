@@ -10,7 +10,7 @@ from msgspec import structs
 from analysis.conditions.join import Tags
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import History, Sheet
-from storage.archive import with_order
+from storage.archive import with_newer_columns
 from storage.components import lines_behind
 from storage.record import DEFAULT_LINE, Record
 from stream.decode import record_of
@@ -82,7 +82,7 @@ def read_records(
 def _archive(content: Path | bytes, name: str) -> pa.Table:
     with open_parquet(content, name) as file:
         try:
-            rows = with_order(file.read()).select(ARCHIVE.names).cast(ARCHIVE)
+            rows = with_newer_columns(file.read()).select(ARCHIVE.names).cast(ARCHIVE)
             rows.validate(full=True)
         except MemoryError:
             raise

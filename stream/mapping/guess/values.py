@@ -21,7 +21,7 @@ from stream.names import counted, listed
 
 SERIAL = "serial numbers or free text"
 COUNTER = "counters"
-TIME = "other times"
+OTHER_TIMES = "other times"
 GLANCE = 2_000  # rows
 FEWEST_TO_REPEAT = 5  # columns of numbers, for equal rows to be no chance
 
@@ -96,7 +96,7 @@ def _by_itself(name: str, values: pd.Series, once: Callable[[], np.ndarray]) -> 
     of_the_plant = bool(words(name) & PLANT_WORDS)
     if values.dtype.kind == "M" or is_clock(values):
         repeating = 2 * values.nunique() < values.count()
-        return None if repeating and (of_the_plant or values.dtype == "str") else TIME
+        return None if repeating and (of_the_plant or values.dtype == "str") else OTHER_TIMES
     if values.dtype == np.float64 and (of_the_plant or has_fractions(values.to_numpy()[:GLANCE])):
         return None
     if is_counter(own := values.iloc[once()]) or (is_counter(values) and values.diff().nunique() <= 2):

@@ -7,7 +7,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct, Matern
 from sklearn.tree import DecisionTreeRegressor
 
-from analysis.quality.gaussian import fit_process, misfit
+from analysis.quality.gaussian import fit_process, negative_log_likelihood
 from analysis.quality.inputs import Envelope
 from analysis.quality.learners import LEARNERS, as_trees
 from analysis.quality.lesson import Lesson
@@ -64,10 +64,10 @@ def test_the_user_can_pick_every_learner():
     assert (BLEND, *LEARNERS) == MODELS
 
 
-def test_its_gradient_is_that_of_its_misfit():
+def test_a_kernel_is_tuned_along_the_true_gradient():
     logs = np.array([-0.5, -1, -2, 0.3, -0.2, 1])
-    numeric = approx_fprime(logs, lambda at: misfit(at, X, Y)[0], 1e-6)
-    assert misfit(logs, X, Y)[1] == pytest.approx(numeric, rel=1e-3)
+    numeric = approx_fprime(logs, lambda at: negative_log_likelihood(at, X, Y)[0], 1e-6)
+    assert negative_log_likelihood(logs, X, Y)[1] == pytest.approx(numeric, rel=1e-3)
 
 
 def test_values_that_are_each_usual_can_be_unusual_together():

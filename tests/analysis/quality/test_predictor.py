@@ -1,10 +1,11 @@
-"""What a predictor says about one part."""
+"""What a predictor says about one part, and when it has stopped fitting."""
 
 import pytest
 from msgspec.structs import replace
 from scipy.stats import t
 
 from analysis.quality.inputs import Category, Number
+from analysis.quality.misfit import misfit_parts
 from analysis.quality.models import ConstantModel, Polynomial
 from analysis.quality.predictor import Prediction, Predictor
 
@@ -37,3 +38,10 @@ def test_what_is_missing_or_new_widens_the_interval_by_its_effect():
     rows = [{"feed": 0, "insert": "A"}, {"insert": "A"}, {"feed": 0, "insert": "C"}, {}]
     halves = [own.high - own.value for own in predictor.predict(rows)]
     assert halves == pytest.approx([1, 10**0.5, 17**0.5, 26**0.5])
+
+
+@pytest.mark.parametrize(
+    ("story", "misfit"), [("..xxxx", 0), ("..xxxxx", 5), ("x" * 40 + "...", 43), ("x" * 40 + "." * 7, 0)]
+)
+def test_a_predictor_stops_fitting_after_five_misses_and_fits_again_after_seven_hits(story, misfit):
+    assert misfit_parts([letter == "x" for letter in story]) == misfit

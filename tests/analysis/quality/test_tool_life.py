@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from analysis.errors import AnalysisError
-from analysis.quality.fit import misfit_parts
 from analysis.quality.options import Measure
 from analysis.quality.tool_changes import tools_of
 from analysis.quality.tool_life import Wear
@@ -106,10 +105,3 @@ def test_tools_that_take_turns_stay_in_use(parts, in_use):
     tools = tools_of(pd.Series(list(parts)), None, np.full(len(parts), np.nan))
     assert "".join(tool.name for tool in tools if tool.in_use(len(parts) - 1)).endswith(in_use)
     assert tools[0].in_use(len(parts) - 1) == (parts in ("ABABAB", "ABABC"))
-
-
-@pytest.mark.parametrize(
-    ("story", "misfit"), [("..xxxx", 0), ("..xxxxx", 5), ("x" * 40 + "...", 43), ("x" * 40 + "." * 7, 0)]
-)
-def test_a_predictor_stops_fitting_after_five_misses_and_fits_again_after_seven_hits(story, misfit):
-    assert misfit_parts([letter == "x" for letter in story]) == misfit

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analysis.ranking.gains import Gains
-from analysis.ranking.shifts import comes_in_spells, shifts_of
+from analysis.ranking.importance_shift import comes_in_spells, shifts_of
 from tests.analysis.watch.lines import Watched, at, during, shop
 
 NOW = {"ranking_age": timedelta()}
