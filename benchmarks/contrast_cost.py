@@ -5,13 +5,12 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.selection import PartTest
-from benchmarks.messages import START, Production
+from benchmarks.messages import START, Production, store
 from scrapwatch.engine.board import Board
 from scrapwatch.engine.contrasts import Group, Question, contrast_on
 from scrapwatch.engine.ledger import Ledger
@@ -19,17 +18,9 @@ from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
 from scrapwatch.service.ledgers import Ledgers
 from scrapwatch.settings import Settings
 from storage.database import Database
-from storage.row import row_of
-from storage.writer import WriteBatch, Writer
-from stream.decode import decode
+from storage.writer import Writer
 
 LINE, POST = Production(), 100
-
-
-def store(writer: Writer, first: int, parts: int) -> None:
-    messages = LINE.messages(first, parts)
-    while rows := [row_of(decode(message)) for message in islice(messages, 5000)]:
-        writer.append(WriteBatch(rows), datetime.now(UTC))
 
 
 def questions(parts: int) -> dict[str, Question]:
@@ -53,7 +44,7 @@ def posts(writer: Writer, firsts: count, go_on: Callable[[int], bool]) -> list[f
     seconds: list[float] = []
     while go_on(len(seconds)):
         began = time.monotonic()
-        store(writer, next(firsts), POST)
+        store(writer, LINE.messages(next(firsts), POST))
         seconds.append(time.monotonic() - began)
     return sorted(seconds)
 
@@ -63,7 +54,7 @@ def main() -> None:
     parser.add_argument("--parts", type=int, default=1_000_000)
     parts = parser.parse_args().parts
     with TemporaryDirectory() as folder, Database(Path(folder)) as database:
-        store(writer := Writer(database), 0, parts)
+        store(writer := Writer(database), LINE.messages(0, parts))
         board = Board(database)
         ledger = asyncio.run(Ledgers(database, Settings(), board).current(board.lines[LINE.line]))
         for name, asked in questions(parts).items():

@@ -3,9 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 import msgspec
 import numpy as np
+
+from storage.row import row_of
+from storage.writer import WriteBatch, Writer
+from stream.decode import decode
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
 CARRIERS = 20
@@ -35,3 +40,8 @@ class Production:
             yield msgspec.json.encode(
                 {"line": self.line, "part": f"P{number}", "time": time, "values": values, "result": result}
             )
+
+
+def store(writer: Writer, messages: Iterator[bytes]) -> None:
+    while rows := [row_of(decode(message)) for message in islice(messages, 5000)]:
+        writer.append(WriteBatch(rows), datetime.now(UTC))

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.errors import AnalysisError
+from analysis.quality.live_tools import MAE_TO_DEVIATION
 from analysis.quality.options import Measure
 from analysis.quality.tool_changes import Tool
 from analysis.quality.tool_life import Wear
@@ -114,7 +115,7 @@ def _with_predictions(wear: Wear, tool: Tool, features: pd.DataFrame, name: str)
     readings = wear.readings.copy()
     if report.skill:
         readings[1, tool.rows] = [one.value for one in predictor.predict(features.iloc[tool.rows].to_dict("records"))]
-    return replace(wear, readings=readings, error=report.error.mae * np.sqrt(np.pi / 2))
+    return replace(wear, readings=readings, error=report.error.mae * MAE_TO_DEVIATION)
 
 
 def main() -> None:

@@ -3,22 +3,19 @@
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
-from datetime import UTC, datetime, timedelta
-from itertools import islice
+from datetime import datetime, timedelta
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from analysis.schedule import Schedule
-from benchmarks.messages import START, Production
+from benchmarks.messages import START, Production, store
 from scrapwatch.engine.jobs import analyse_window
 from scrapwatch.engine.line_report import LineReport
 from scrapwatch.engine.windows import read_job
 from scrapwatch.settings import Settings
 from storage.database import Database
-from storage.row import row_of
-from storage.writer import WriteBatch, Writer
-from stream.decode import decode
+from storage.writer import Writer
 
 LOOKBACK = Schedule().lookback
 PARTS = 10_000
@@ -45,9 +42,7 @@ def fill(folder: Path, line: Production, windows: int) -> datetime:
     with Database(folder) as database:
         writer = Writer(database)
         for window in range(20 - windows, 20):
-            messages = line.messages(window * each, each)
-            while records := [row_of(decode(message)) for message in islice(messages, 5000)]:
-                writer.append(WriteBatch(records), datetime.now(UTC))
+            store(writer, line.messages(window * each, each))
     return START + 20 * each * line.cycle
 
 
