@@ -14,8 +14,7 @@ from analysis.summary import summarise
 from storage.record import Record
 from stream.decode import record_of
 from stream.errors import InputError
-from stream.limits import MAX_NAME_LENGTH
-from stream.sources.kafka.connection import MAX_SIGNAL_BYTES
+from stream.limits import MAX_NAME_LENGTH, MAX_SIGNAL_BYTES
 
 MAX_CHANNELS = 256
 MAX_RATE_HZ = 1e9

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from stream.decode import decode, encode, record_of
 from stream.errors import InputError
+from stream.limits import MAX_SIGNAL_BYTES
 from stream.signals import MAX_CHANNELS, Signal, decode_signal, encode_signal, summarise_message
-from stream.sources.kafka.connection import MAX_SIGNAL_BYTES
 
 CUT = {"line": "mill-1", "part": "M1", "time": "2026-03-02T06:00:00Z"}
 

@@ -11,7 +11,8 @@ import pytest
 from kafka import KafkaProducer
 
 from stream.errors import DeliveryError
-from stream.sources.kafka.connection import MAX_SIGNAL_BYTES, PASSWORD_VARIABLE
+from stream.limits import MAX_SIGNAL_BYTES
+from stream.sources.kafka.connection import PASSWORD_VARIABLE
 from stream.sources.kafka.consumer import REJECTED_HEADER
 from stream.sources.kafka.signal_queue import SignalQueue
 from tests.scrapwatch.cuts import TIME, dynoware, expected_summary, forces, signal
