@@ -14,13 +14,12 @@ from analysis.selection import PartTest
 from scrapwatch.commands.choice_options import add_choice_options, choice_of
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
-from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, ConstantValue, Mapping, several
+from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, ConstantValue, Mapping
 
 if TYPE_CHECKING:
     from stream.mapping.component_files import ComponentFiles
     from stream.mapping.files import FileContents
     from stream.mapping.joining import Conditions
-    from stream.mapping.table import Table
 
 SAME_NAME: tuple[str, ...] = ("encoding", "sheet", "delimiter", "header_row", "date_order", "time_format", "timezone")
 SAME_NAME += ("join", "limits", "name_column", "value_column", "lower_column", "upper_column", "nominal_column")
@@ -114,15 +113,6 @@ def given_conditions(args: Namespace) -> "Conditions | None":
     return Conditions.read(
         args.conditions, mapping_with(own, given | {"ignore": args.ignore if "outcome" in args else None})
     )
-
-
-def add_conditions(args: Namespace, table: "Table") -> None:
-    """For the commands that take a table's rows as they stand."""
-    from stream.mapping.joining import add_to_table
-
-    if conditions := given_conditions(args):
-        clock = several(table.mapping.time or table.roles.get("time"))
-        add_to_table(table, clock, conditions, load(args.config).analysis.condition_rules)
 
 
 def saved_mapping(args: Namespace) -> Mapping:

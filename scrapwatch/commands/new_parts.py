@@ -17,7 +17,8 @@ from analysis.summary_versions import CLASH, SUMMARY_NAME, clashes
 from scrapwatch.column_names import plain, spelled
 from scrapwatch.commands.choice_options import choice_of
 from scrapwatch.commands.cut_options import parse_rate, parse_setting
-from scrapwatch.commands.file_options import add_conditions, mapping_with, saved_mapping, written_as
+from scrapwatch.commands.file_options import mapping_with, written_as
+from scrapwatch.commands.plain_tables import add_conditions, check_numbers, table_mapping, time_columns
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import load
 from scrapwatch.wording.predictions import Predicted
@@ -28,7 +29,7 @@ from stream.mapping.mapping import RECORDINGS, Mapping, several
 from stream.mapping.recordings import Given, naming, read_recordings
 from stream.mapping.table import Origin, Table
 from stream.mapping.tables import table_of
-from stream.names import column, listed, matching
+from stream.names import listed, matching
 from stream.signals import summary_of
 from stream.sources.files import Source, files_of, sources
 
@@ -68,14 +69,6 @@ def add_recording_options(parser: ArgumentParser) -> None:
     add("--set", type=parse_setting, action="append", default=[], metavar="NAME=VALUE", help=text)
 
 
-def table_mapping(args: Namespace) -> Mapping:
-    """A predictor learns from the columns as they stand, whatever the mapping makes of them for records."""
-    if (saved := saved_mapping(args)).name_column:
-        raise UsageError(f"{args.config} is for a long table, and a predictor needs a column for each value")
-    as_they_stand = replace(saved, result=(), code=None, categories=(), labels={})
-    return mapping_with(as_they_stand, written_as(args) | {"time": args.time})
-
-
 def read_new_parts(args: Namespace, paths: Sequence[Path], features: Sequence[str], *, choosing: bool) -> NewParts:
     """With `choosing`, the options for joining files and choosing parts apply to these files. Raises InputError."""
     mapping = table_mapping(args) if choosing else replace(table_mapping(args), join=())
@@ -92,8 +85,8 @@ def read_new_parts(args: Namespace, paths: Sequence[Path], features: Sequence[st
         add_conditions(args, table)
     frame, notes = table.frame, [table.summary(), *table.notes]
     if choosing:
-        times = several(table.mapping.time or table.roles.get("time")) or ("time",) * ("time" in frame)
-        frame = frame[chosen_rows(choice_of(args), table, [column(frame, own, "--time") for own in times], notes)]
+        times = time_columns(table) or ["time"] * ("time" in frame)
+        frame = frame[chosen_rows(choice_of(args), table, times, notes)]
     serials = [table.roles.get("id"), *several(mapping.part), *(own for own in frame if own.casefold() in PART_NAMES)]
     others = sorted(filter(ID_NAME.search, frame), key=lambda own: -frame[own].nunique())
     shown = [own for own in (*serials, *others) if own and own in frame]
@@ -131,13 +124,6 @@ def predict_parts(model: SavedModel, new: NewParts) -> list[Predicted]:
 def plainly_named(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.rename(columns=plain)
     return frame.loc[:, ~frame.columns.duplicated()]
-
-
-def check_numbers(table: Table, name: str, option: str) -> None:
-    values = table.frame[name].dropna()
-    if values.dtype != np.float64 and len(values):
-        row = pd.to_numeric(values.astype("str"), errors="coerce").isna().idxmax()
-        raise InputError(f"{option}: {name} must hold numbers, but {table.where(row)} has {str(values[row])!r}")
 
 
 def _as_trained(cells: pd.Series, item: Input) -> pd.Series:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -12,15 +13,14 @@ from analysis.quality.folds import joint_groups
 from analysis.summary_versions import one_meaning
 from scrapwatch.column_names import PREFIXES, named, spelled
 from scrapwatch.commands.choice_options import choice_of
-from scrapwatch.commands.file_options import add_conditions, saved_mapping
-from scrapwatch.commands.new_parts import check_numbers, table_mapping
+from scrapwatch.commands.file_options import saved_mapping
+from scrapwatch.commands.plain_tables import add_conditions, check_numbers, in_time_order, table_mapping, time_columns
 from scrapwatch.errors import UsageError
 from stream.mapping.choice import chosen_rows
-from stream.mapping.guess.times import utc_times
 from stream.mapping.mapping import several
 from stream.mapping.table import commonest_spellings
 from stream.mapping.tables import read_table
-from stream.names import column, columns, counted, listed, matching
+from stream.names import columns, counted, listed, matching
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,12 @@ class Training:
 
     def features_for(self, target: str) -> pd.DataFrame:
         """Without what is read together with another target. Training itself sets aside and lists the target's own."""
-        read = {name: read_with(list(self.features), name) for name in self.measured}
-        return self.features.drop(columns=list(set().union(*read.values()) - read[target] - {*self.keep}))
+        others = set().union(*self._read_with.values()) - self._read_with[target]
+        return self.features.drop(columns=list(others - {*self.keep}))
+
+    @cached_property
+    def _read_with(self) -> dict[str, set[str]]:
+        return {name: read_with(list(self.features), name) for name in self.measured}
 
 
 def read_training(args: Namespace) -> Training:
@@ -56,8 +60,7 @@ def read_training(args: Namespace) -> Training:
     of_records = {"part", "time"} <= {*frame} and any(name.startswith(PREFIXES) for name in frame)
     targets = typed("target")
     grouping = list(dict.fromkeys(named(frame, name, "--group") for name in args.group))
-    times = [column(frame, name, "--time") for name in several(table.mapping.time or table.roles.get("time"))]
-    times = times or ["time"] * (of_records and frame["time"].dtype.kind == "M")
+    times = time_columns(table) or ["time"] * (of_records and frame["time"].dtype.kind == "M")
     ignored = typed("ignore") + ["part", "result"] * of_records
     ignored += also(*saved.ignore, *several(saved.part), *several(saved.result), *several(saved.code), *saved.measured)
     keep = typed("keep") + also(*saved.keep)
@@ -70,8 +73,7 @@ def read_training(args: Namespace) -> Training:
     dates = [name for name in frame if frame[name].dtype.kind == "M" and name not in (*grouping, *times, *ignored)]
     notes = [f"{listed(dates)}: dates are no features; --time COL orders the parts by one"] if dates else []
     if times:
-        # A part without a time stays beside the row before it.
-        frame = frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index]
+        frame = in_time_order(table, times)
     frame = frame[chosen_rows(choice_of(args), table, times, notes)[frame.index]]
     features = frame.drop(
         columns=[*targets, *grouping, *times, *ignored, *dates, *table.roles.values()], errors="ignore"

@@ -14,16 +14,15 @@ from analysis.quality.tool_changes import tool_feature
 from analysis.quality.tool_life import Wear
 from scrapwatch.column_names import named, plain
 from scrapwatch.commands.file_options import add_layout_options, mapping_with, saved_mapping, show_notes, written_as
+from scrapwatch.commands.plain_tables import check_numbers, in_time_order, time_columns
 from scrapwatch.errors import UsageError
 from scrapwatch.public.quality import tool as public_tool
 from scrapwatch.wording.terminal import paragraph
 from scrapwatch.wording.tools import basis, parts_left
 from stream.errors import InputError
-from stream.mapping.guess.times import utc_times
-from stream.mapping.mapping import several
 from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import column, columns, listed
+from stream.names import columns, listed
 
 MAX_TOOLS = 30
 TIME_UNITS = {"s": "s(ec(ond)?s?)?", "min": "min(ute)?s?", "h": "h((ou)?rs?)?"}
@@ -80,11 +79,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _numbers(table: Table, wanted: str, option: str) -> str:
     name = named(table.frame, wanted, option)
-    if (cells := table.frame[name].dropna()).empty:
+    if table.frame[name].isna().all():
         raise InputError(f"{option}: {name} is empty")
-    if cells.dtype != np.float64:
-        row = pd.to_numeric(cells.astype("str"), errors="coerce").isna().idxmax()
-        raise InputError(f"{option}: {name} must hold numbers, but {table.where(row)} has {str(cells[row])!r}")
+    check_numbers(table, name, option)
     return name
 
 
@@ -101,9 +98,8 @@ def _unit(table: Table, age: str) -> str | None:
 
 def _in_order(table: Table, tool: str | None, age: str | None, notes: list[str]) -> pd.DataFrame:
     frame = table.frame
-    times = [column(frame, name, "--time") for name in several(table.mapping.time or table.roles.get("time"))]
-    if times := times or ["time"] * ("time" in frame and frame["time"].dtype.kind == "M"):
-        return frame.loc[utc_times(table, times).ffill().bfill().sort_values(kind="stable").index].drop(columns=times)
+    if times := time_columns(table) or ["time"] * ("time" in frame and frame["time"].dtype.kind == "M"):
+        return in_time_order(table, times).drop(columns=times)
     if age and np.sign(frame.groupby(tool or np.zeros(len(frame)))[age].diff()).mean() < 0:
         notes.append(f"{age} falls from row to row, so the newest part is taken to be first")
         return frame[::-1]
