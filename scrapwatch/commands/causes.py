@@ -12,11 +12,11 @@ from analysis.parts.assembly import Parts
 from analysis.parts.dataset import codes
 from analysis.zones import times_in
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names, with_options
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.progress import progress_bar
 from scrapwatch.public import views
-from scrapwatch.settings import load
 from scrapwatch.wording.causes import causes_report
 from scrapwatch.wording.terminal import plain_text
 
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     if args.print_mapping:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
-    settings = with_options(load(args.config), args)
+    settings = with_options(configured(args), args)
     check_html(args)
     lines, notes = read_lines(args)
     check_lines(lines, analysis_options(args))

@@ -7,8 +7,9 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from analysis.selection import PartTest
+from scrapwatch.commands.config_option import configured
 from scrapwatch.errors import UsageError
-from scrapwatch.settings import Settings, load
+from scrapwatch.settings import Settings
 from stream.mapping.choice import Choice
 from stream.mapping.mapping import FILES
 
@@ -56,7 +57,7 @@ def with_zone(settings: Settings, args: Namespace) -> Settings:
 def choice_of(args: Namespace, *, excluding: bool = True, later: tuple[PartTest, ...] = ()) -> Choice:
     """With the settings' `exclude`, unless told otherwise."""
     check_span(args.since, args.until)
-    settings = with_zone(load(args.config), args)
+    settings = with_zone(configured(args), args)
     given: dict[str, tuple[str, ...]] = {} if excluding else {"exclude": ()}
     if named := [name.strip() for names in getattr(args, "stations", ()) for name in names.split(",")]:
         given["stations"] = tuple(named)  # their order says when a part was at one that sends only conditions

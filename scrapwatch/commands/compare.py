@@ -11,6 +11,7 @@ from analysis.parts.dataset import codes, dataset
 from analysis.ranking.methods import METHODS
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines, read_lines
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options
 from scrapwatch.commands.html_option import add_html_option, write_html
 from scrapwatch.errors import UsageError
@@ -18,7 +19,6 @@ from scrapwatch.output import check_outputs
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
 from scrapwatch.progress import progress_bar
-from scrapwatch.settings import load
 from scrapwatch.wording.blocks import Section, Text
 from scrapwatch.wording.causes import code_title, no_codes
 from scrapwatch.wording.compare import comparison_section
@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    settings = with_options(load(args.config), args)
+    settings = with_options(configured(args), args)
     if args.plot:
         check_plot_path(args.plot)
     check_outputs(args, args.html, args.plot)

@@ -18,10 +18,10 @@ from analysis.selection import Columns, passing, results
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines
 from scrapwatch.commands.choice_options import part_test
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.public import contrast as public
-from scrapwatch.settings import load
 from scrapwatch.wording.contrast import Labels, contrast_report
 from scrapwatch.wording.terminal import plain_text
 
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     if args.print_mapping:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
-    settings = with_options(load(args.config), args)
+    settings = with_options(configured(args), args)
     check_html(args)
     tests = (*args.these, *args.those)
     reading = read_files(args, later=tests)

@@ -12,8 +12,8 @@ import tomli_w
 
 from analysis.selection import PartTest
 from scrapwatch.commands.choice_options import add_choice_options, choice_of
+from scrapwatch.commands.config_option import configured
 from scrapwatch.errors import UsageError
-from scrapwatch.settings import load
 from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, ConstantValue, Mapping
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def given_conditions(args: Namespace) -> "Conditions | None":
 
     if not args.conditions:
         return None
-    own, saved = load(args.config).mapping.get(CONDITION_FILES, Mapping(conditions=True)), saved_mapping(args)
+    own, saved = configured(args).mapping.get(CONDITION_FILES, Mapping(conditions=True)), saved_mapping(args)
     given = {key: written_as(args)[key] for key in ("timezone", "date_order", "decimal", "encoding")}
     given["timezone"] = given["timezone"] or saved.timezone
     if not args.files:  # then all options are about them
@@ -116,7 +116,7 @@ def given_conditions(args: Namespace) -> "Conditions | None":
 
 
 def saved_mapping(args: Namespace) -> Mapping:
-    return load(args.config).mapping.get(FILES, Mapping())
+    return configured(args).mapping.get(FILES, Mapping())
 
 
 def written_as(args: Namespace) -> dict[str, Any]:

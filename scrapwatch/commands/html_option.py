@@ -7,8 +7,8 @@ from pathlib import Path
 
 from analysis.zones import zone_of
 from scrapwatch.commands.choice_options import with_zone
+from scrapwatch.commands.config_option import configured
 from scrapwatch.output import check_outputs, replacing
-from scrapwatch.settings import load
 from scrapwatch.wording.blocks import Section
 
 
@@ -31,7 +31,7 @@ def write_html(
     if args.html:
         from scrapwatch.pages.render import render
 
-        settings = with_zone(load(getattr(args, "config", None)), args)
+        settings = with_zone(configured(args), args)
         zones = {settings.options(line).timezone for line in lines} or {settings.analysis.timezone}
         zone = zone_of(zones.pop() if len(zones) == 1 else None)
         with replacing(args.html) as file:

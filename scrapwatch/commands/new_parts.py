@@ -16,11 +16,11 @@ from analysis.quality.saved import SavedModel
 from analysis.summary_versions import CLASH, SUMMARY_NAME, clashes
 from scrapwatch.column_names import plain, spelled
 from scrapwatch.commands.choice_options import choice_of
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.cut_options import parse_rate, parse_setting
 from scrapwatch.commands.file_options import mapping_with, written_as
 from scrapwatch.commands.plain_tables import add_conditions, check_numbers, table_mapping, time_columns
 from scrapwatch.errors import UsageError
-from scrapwatch.settings import load
 from scrapwatch.wording.predictions import Predicted
 from stream.errors import InputError
 from stream.formats.recorders import read_header
@@ -155,7 +155,7 @@ def _summarised(args: Namespace, paths: Sequence[Path], features: Iterable[str])
         rate_hz=options.get("rate"),
         operation=options.get("operation"),
         whole=options.get("whole", False),
-        mapping=mapping_with(load(args.config).mapping.get(RECORDINGS, Mapping()), written_as(args)),
+        mapping=mapping_with(configured(args).mapping.get(RECORDINGS, Mapping()), written_as(args)),
     )
     rows: dict[object, dict[str, object]] = {}
     origins, notes = [], []

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import given_conditions, mapping_with, saved_mapping, written_as
 from scrapwatch.errors import UsageError
-from scrapwatch.settings import load
 from stream.errors import InputError
 from stream.mapping.guess.times import utc_times
 from stream.mapping.joining import add_to_table
@@ -35,7 +35,7 @@ def check_numbers(table: Table, name: str, option: str) -> None:
 
 def add_conditions(args: Namespace, table: Table) -> None:
     if conditions := given_conditions(args):
-        add_to_table(table, _clock(table), conditions, load(args.config).analysis.condition_rules)
+        add_to_table(table, _clock(table), conditions, configured(args).analysis.condition_rules)
 
 
 def time_columns(table: Table) -> list[str]:

@@ -14,6 +14,7 @@ from analysis.summary_versions import versions_of
 from scrapwatch.advising import limits_of
 from scrapwatch.column_names import plain
 from scrapwatch.commands.choice_options import add_choice_options
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_conditions_option, add_layout_options, show_notes
 from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.new_parts import plainly_named, predict_parts, read_new_parts
@@ -23,7 +24,6 @@ from scrapwatch.output import check_outputs, replacing
 from scrapwatch.plots import save
 from scrapwatch.plots.predictors import FIGURES
 from scrapwatch.progress import progress_bar
-from scrapwatch.settings import load
 from scrapwatch.wording.predictions import predictions_section, targets_json
 from scrapwatch.wording.predictors import predictor_section
 from scrapwatch.wording.terminal import plain_text
@@ -104,7 +104,7 @@ def _is_file(word: str) -> bool:
 
 def _limits(args: argparse.Namespace, targets: list[str]) -> dict[str, Measure]:
     """Those of the command line, or else of the settings."""
-    measures = load(args.config).measures
+    measures = configured(args).measures
     return {name: measures.get(plain(name), Measure()) for name in targets} | limits_of(args.tolerances, targets)
 
 

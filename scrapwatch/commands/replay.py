@@ -13,13 +13,14 @@ from analysis.schedule import Duration
 from analysis.zones import moment
 from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
 from scrapwatch.commands.causes import check_lines
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.replay import replaying
 from scrapwatch.errors import UsageError
 from scrapwatch.public.types import Event
 from scrapwatch.service.events import describe
-from scrapwatch.settings import Service, Settings, load
+from scrapwatch.settings import Service, Settings
 from scrapwatch.wording.terminal import paragraph
 from stream.mapping.records import record_count, records
 
@@ -64,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _settings(args: argparse.Namespace) -> Settings:
     """Those of a monitor, with the options on top. What they say of folders, ports and owned lines is left out."""
-    settings = load(args.config, every=EVERY)
+    settings = configured(args, every=EVERY)
     try:
         schedule = replace(settings.windows, every=Duration.parse(args.every) if args.every else settings.windows.every)
     except ValueError as error:

@@ -9,8 +9,9 @@ from msgspec.structs import replace
 from analysis.schedule import Duration
 from scrapwatch.client import Client
 from scrapwatch.commands.choice_options import check_span
+from scrapwatch.commands.config_option import configured
 from scrapwatch.errors import UsageError
-from scrapwatch.settings import Settings, load
+from scrapwatch.settings import Settings
 
 
 def duration(text: str) -> Duration:
@@ -49,7 +50,7 @@ def add_kafka_options(parser: argparse._ActionsContainer) -> None:
 
 def read_settings(args: argparse.Namespace) -> Settings:
     """The settings file, with whichever of --kafka, --data, --host, --port and --every the command was given."""
-    settings, given = load(args.config), {name: value for name, value in vars(args).items() if value is not None}
+    settings, given = configured(args), {name: value for name, value in vars(args).items() if value is not None}
     service = replace(settings.service, **{name: given[name] for name in ("data", "host", "port") if name in given})
     brokers = tuple(broker.strip() for broker in args.kafka.split(",")) if args.kafka else settings.kafka.brokers
     return replace(

@@ -10,12 +10,13 @@ from typing import Any
 
 from analysis.summary_versions import AIR_NAME
 from scrapwatch.client import TOKEN_VARIABLE, Client
+from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.cut_options import parse_rate, parse_setting
 from scrapwatch.commands.file_options import DECIMALS, add_date_order, mapping_with, written_as
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
 from scrapwatch.errors import UsageError
 from scrapwatch.logs import start_logging
-from scrapwatch.settings import Settings, load
+from scrapwatch.settings import Settings
 from storage.record import Record
 from stream.decode import encode
 from stream.errors import InputError
@@ -116,7 +117,7 @@ def _payload(recording: Recording) -> bytes:
 
 def _summarised(args: argparse.Namespace) -> Iterator[tuple[Recording, Record]]:
     """Signals to be sent are summarised too, so that a bad one is refused here and not later by a worker."""
-    given = _given(args, load(args.config).mapping.get(RECORDINGS, Mapping()))
+    given = _given(args, configured(args).mapping.get(RECORDINGS, Mapping()))
     origins: dict[tuple[str, str, str], Path] = {}
     noted: set[str] = set()
     for path in dict.fromkeys(files_of(args.files)):

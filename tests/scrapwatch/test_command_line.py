@@ -133,3 +133,12 @@ def test_a_file_that_cannot_fit_into_memory_is_refused_as_too_large(tmp_path, na
         "causes", tmp_path / name, check=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap)
     )
     assert f"{name} is too large" in done.stderr
+
+
+def test_settings_that_come_through_a_pipe_count(run):
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w") as pipe:
+        pipe.write('[mapping.files]\nresult = "result"\nignore = ["a.Δp"]')
+        pipe.close()
+        piped = run("causes", "week", "--config", f"/dev/fd/{reading}", "--method", "select-k-best")
+    assert piped == run("causes", "week", *CAUSES, "--ignore", "a.Δp")
