@@ -1,6 +1,5 @@
 """Talks to a running monitor, which alone can open its database."""
 
-import argparse
 import json
 import os
 import shutil
@@ -19,11 +18,6 @@ from stream.errors import DeliveryError
 TOKEN_VARIABLE = "SCRAPWATCH_TOKEN"
 DEFAULT_PORT = 9480
 TIMEOUT_SECONDS = 3600  # a backup of a year takes minutes
-
-
-def add_url_option(parser: argparse.ArgumentParser) -> None:
-    help_text = f"the monitor (default: %(default)s); its token, if any, comes from {TOKEN_VARIABLE}"
-    parser.add_argument("--url", default=f"http://127.0.0.1:{DEFAULT_PORT}", help=help_text)
 
 
 class Client:

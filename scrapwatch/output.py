@@ -1,7 +1,6 @@
-"""Files that commands write."""
+"""Writes a file whole, or not at all."""
 
 import os
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,21 +14,6 @@ def check_target(target: Path) -> None:
         raise UsageError(f"cannot write {target}: there is no folder {target.parent}")
     if target.is_dir():
         raise UsageError(f"cannot write {target}: it is a folder")
-
-
-def check_outputs(args: Namespace, *targets: Path | None) -> None:
-    """Raises UsageError unless the targets differ from each other, and from every file that the command reads."""
-    from stream.sources.files import files_of  # Arrow would slow down commands that read no files
-
-    given = [target for target in targets if target]
-    others = [*getattr(args, "conditions", ()), *filter(None, map(vars(args).get, ("predict", "config")))]
-    inputs = files_of([*args.files, *others]) if given else []
-    for target in given:
-        check_target(target)
-        if sum(target.resolve() == other.resolve() for other in given) > 1:
-            raise UsageError(f"{target} would be written twice: give each output a file of its own")
-        if target.exists() and any(source.exists() and target.samefile(source) for source in inputs):
-            raise UsageError(f"will not write over {target}: it is one of the files to read")
 
 
 @contextmanager

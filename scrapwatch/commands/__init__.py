@@ -1,1 +1,1 @@
-"""One module a command, each with `configure(parser)` and `run(args)`."""
+"""A module for each command in `cli.COMMANDS`, with `configure(parser)` and `run(args)`. The rest are shared."""

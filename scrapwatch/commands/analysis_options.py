@@ -9,6 +9,8 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from analysis.options import Options
+from analysis.parts.assembly import Parts
+from analysis.parts.dataset import codes
 from analysis.parts.history import WHOLE_PART
 from analysis.ranking.methods import METHODS, why_unavailable
 from analysis.stations import by_pattern, natural, stations_of
@@ -105,24 +107,25 @@ def with_options(settings: Settings, args: argparse.Namespace) -> Settings:
     return with_zone(replace(settings, analysis=replace(settings.analysis, **given), line=lines), args)
 
 
-def check_names(options: Options, features: Collection[str], codes: Collection[str]) -> None:
+def check_names(args: argparse.Namespace, lines: Collection[Parts]) -> None:
     """Raises UsageError for a name that the files do not have. A live line may yet send it; a file never will."""
+    options, features = analysis_options(args), {name for parts in lines for name in parts.features}
+    error_codes = {code for parts in lines for code in codes(parts)}
     patterned = by_pattern(features, options.station_pattern)
     if options.station_pattern and not patterned:
         names = listed(sorted(features, key=natural))
         raise UsageError(f"--station-pattern {options.station_pattern} finds no station in the names {names}")
     prefixes = {name[:at] for name in features for at, letter in enumerate(name) if letter in "._"}
-    prefixes |= {*stations_of(dict.fromkeys(features, WHOLE_PART), any_dot=True).values(), *patterned.values()} - {
-        WHOLE_PART
-    }
+    dotted = stations_of(dict.fromkeys(features, WHOLE_PART), any_dot=True)
+    prefixes |= {*dotted.values(), *patterned.values()} - {WHOLE_PART}
     unnamed = prefixes.difference(options.stations)
     for flag, kind, given, known in (
         # A station may record nothing, but one that is nearly another's name is a slip.
         ("--stations", "station", [name for name in options.stations if get_close_matches(name, unnamed)], prefixes),
         ("--upstream", "column", options.upstream, features),
         ("--defining", "column", [name for names in options.defining.values() for name in names], features),
-        ("--defining", "error code", options.defining, codes),
-        ("--check", "error code", options.checks, codes),
+        ("--defining", "error code", options.defining, error_codes),
+        ("--check", "error code", options.checks, error_codes),
         ("--check", "station", options.checks.values(), {*prefixes, *options.stations}),
     ):
         for name in given:

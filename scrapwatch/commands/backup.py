@@ -3,8 +3,8 @@ import os
 import tarfile
 from pathlib import Path
 
-from scrapwatch.client import Client, add_url_option
-from scrapwatch.commands.restore import add_skip_option
+from scrapwatch.client import Client
+from scrapwatch.commands.monitor_options import add_skip_option, add_url_option
 from scrapwatch.errors import UsageError
 
 

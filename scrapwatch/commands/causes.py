@@ -1,21 +1,18 @@
 """`scrapwatch causes`: the causes of each error code in a file."""
 
 import argparse
-from collections.abc import Mapping
 
 import msgspec
 from threadpoolctl import threadpool_limits
 
 from analysis.causes.defects import find_causes
-from analysis.options import Options
 from analysis.parts.assembly import Parts
-from analysis.parts.dataset import codes
 from analysis.zones import times_in
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, check_names, with_options
+from scrapwatch.commands.analysis_options import add_analysis_options, check_names, with_options
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
-from scrapwatch.commands.html_option import add_html_option, check_html, write_html
-from scrapwatch.progress import progress_bar
+from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
+from scrapwatch.commands.progress import progress_bar
 from scrapwatch.public import views
 from scrapwatch.wording.causes import causes_report
 from scrapwatch.wording.terminal import plain_text
@@ -34,9 +31,9 @@ def run(args: argparse.Namespace) -> None:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
     settings = with_options(configured(args), args)
-    check_html(args)
+    check_outputs(args, args.html)
     lines, notes = read_lines(args)
-    check_lines(lines, analysis_options(args))
+    check_names(args, lines.values())
     defects = {}
     with progress_bar() as progress, threadpool_limits(1):  # its matrices are too small to share out
         for line, parts in lines.items():
@@ -59,9 +56,3 @@ def read_lines(args: argparse.Namespace) -> tuple[dict[str, Parts], tuple[str, .
     """Each line's parts, and how the files were understood. The tables as read are let go, since they are large."""
     reading = read_files(args)
     return reading.parts, reading.notes
-
-
-def check_lines(lines: Mapping[str, Parts], options: Options) -> None:
-    """Raises UsageError for a name in the options that no line has."""
-    known = sorted({code for parts in lines.values() for code in codes(parts)})
-    check_names(options, {name for parts in lines.values() for name in parts.features}, known)

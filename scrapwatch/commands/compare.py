@@ -9,16 +9,15 @@ from analysis.compare.classifiers import CLASSIFIERS
 from analysis.compare.comparison import compare
 from analysis.parts.dataset import codes, dataset
 from analysis.ranking.methods import METHODS
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
-from scrapwatch.commands.causes import check_lines, read_lines
+from scrapwatch.commands.analysis_options import add_analysis_options, check_names, with_options
+from scrapwatch.commands.causes import read_lines
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options
-from scrapwatch.commands.html_option import add_html_option, write_html
+from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
+from scrapwatch.commands.progress import progress_bar
 from scrapwatch.errors import UsageError
-from scrapwatch.output import check_outputs
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
-from scrapwatch.progress import progress_bar
 from scrapwatch.wording.blocks import Section, Text
 from scrapwatch.wording.causes import code_title, no_codes
 from scrapwatch.wording.compare import comparison_section
@@ -44,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     check_outputs(args, args.html, args.plot)
     lines, notes = read_lines(args)
     known = sorted({code for parts in lines.values() for code in codes(parts)})
-    check_lines(lines, analysis_options(args))
+    check_names(args, lines.values())
     for code in args.code:
         if code not in known:
             raise UsageError(

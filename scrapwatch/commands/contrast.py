@@ -15,12 +15,11 @@ from analysis.parts.assembly import Parts, as_labels
 from analysis.parts.finished import finished
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import Columns, passing, results
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
-from scrapwatch.commands.causes import check_lines
+from scrapwatch.commands.analysis_options import add_analysis_options, check_names, with_options
 from scrapwatch.commands.choice_options import part_test
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
-from scrapwatch.commands.html_option import add_html_option, check_html, write_html
+from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
 from scrapwatch.public import contrast as public
 from scrapwatch.wording.contrast import Labels, contrast_report
 from scrapwatch.wording.terminal import plain_text
@@ -46,10 +45,10 @@ def run(args: argparse.Namespace) -> None:
         print(as_toml(read_files(args, for_machines=True).mapping), end="")
         return
     settings = with_options(configured(args), args)
-    check_html(args)
+    check_outputs(args, args.html)
     tests = (*args.these, *args.those)
     reading = read_files(args, later=tests)
-    check_lines(reading.parts, analysis_options(args))
+    check_names(args, reading.parts.values())
     options = settings.options(next(iter(reading.parts))) if len(reading.parts) == 1 else settings.analysis
     population, columns = _pooled(reading.parts, reading.columns, options)
     these, those = (passing(own, columns, options.timezone) for own in (args.these, args.those))

@@ -9,8 +9,8 @@ from threading import Event
 
 from analysis.quality.options import Measure
 from scrapwatch.client import Client
+from scrapwatch.commands.sending import post_records
 from scrapwatch.commands.service_options import add_kafka_options, port, read_settings
-from scrapwatch.delivery import post_records
 from scrapwatch.demo import milling
 from scrapwatch.demo.story import Script, play
 from scrapwatch.logs import start_logging

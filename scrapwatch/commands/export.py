@@ -16,9 +16,9 @@ from analysis.parts.assembly import Parts, assemble
 from analysis.parts.history import History
 from analysis.quality.options import Measure
 from analysis.selection import PartTest, columns_of, only
-from scrapwatch.client import Client, add_url_option
+from scrapwatch.client import Client
 from scrapwatch.commands.choice_options import add_choice_options
-from scrapwatch.commands.restore import add_skip_option
+from scrapwatch.commands.monitor_options import add_skip_option, add_url_option
 from scrapwatch.commands.service_options import span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing

@@ -16,14 +16,14 @@ from scrapwatch.column_names import plain
 from scrapwatch.commands.choice_options import add_choice_options
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_conditions_option, add_layout_options, show_notes
-from scrapwatch.commands.html_option import add_html_option, check_html, write_html
 from scrapwatch.commands.new_parts import plainly_named, predict_parts, read_new_parts
+from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
+from scrapwatch.commands.progress import progress_bar
 from scrapwatch.commands.quality_files import Training, read_training
 from scrapwatch.errors import UsageError
-from scrapwatch.output import check_outputs, replacing
+from scrapwatch.output import replacing
 from scrapwatch.plots import save
 from scrapwatch.plots.predictors import FIGURES
-from scrapwatch.progress import progress_bar
 from scrapwatch.wording.predictions import predictions_section, targets_json
 from scrapwatch.wording.predictors import predictor_section
 from scrapwatch.wording.terminal import plain_text
@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
         args.files, args.group = list(map(Path, found)), [own for own in args.group if own not in found]
     if not args.files:
         raise UsageError("name the file of measured parts, before the options")
-    check_html(args)
+    check_outputs(args, args.html)
     training = read_training(args)
     limits = _limits(args, list(training.measured))
     new = read_new_parts(args, [args.predict], list(training.features), choosing=False) if args.predict else None

@@ -1,7 +1,8 @@
 import argparse
 import json
 
-from scrapwatch.client import Client, add_url_option
+from scrapwatch.client import Client
+from scrapwatch.commands.monitor_options import add_url_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

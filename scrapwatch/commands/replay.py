@@ -11,8 +11,7 @@ from tqdm import tqdm
 from analysis.causes.wording import chain
 from analysis.schedule import Duration
 from analysis.zones import moment
-from scrapwatch.commands.analysis_options import add_analysis_options, analysis_options, with_options
-from scrapwatch.commands.causes import check_lines
+from scrapwatch.commands.analysis_options import add_analysis_options, check_names, with_options
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, read_files
 from scrapwatch.engine.board import Line
@@ -23,6 +22,7 @@ from scrapwatch.service.events import describe
 from scrapwatch.settings import Service, Settings
 from scrapwatch.wording.terminal import paragraph
 from stream.mapping.records import record_count, records
+from stream.names import counted
 
 EVERY = "4h"  # a monitor's 15 minutes would make a quarter's replay take hours
 TITLES = {
@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     reading = read_files(args)
     if not all(history.timed for history in reading.histories.values()):
         raise UsageError("replay needs to know when each part was made: name the column with --time")
-    check_lines(reading.parts, analysis_options(args))
+    check_names(args, reading.parts.values())
 
     count, several = 0, len(reading.histories) > 1
     played = tqdm(records(reading), total=record_count(reading), unit=" records", delay=2, leave=False, disable=None)
@@ -86,7 +86,7 @@ def _text(event: Event, line: str, timezone: str | None) -> str:
 
 
 def _summary(events: int, lines: Mapping[str, Line]) -> Iterator[str]:
-    yield f"{events:,} event{'s' * (events != 1)}." if events else "No events: the monitor would have raised no alert."
+    yield f"{counted(events, 'event')}." if events else "No events: the monitor would have raised no alert."
     for name, line in sorted(lines.items()):
         for incident in line.open_incidents():
             where = f"code {incident.code}" + (f" on {name}" if len(lines) > 1 else "")

@@ -1,6 +1,7 @@
 import argparse
 from pathlib import Path
 
+from scrapwatch.commands.monitor_options import add_skip_option
 from storage.backup import restore_backup
 
 
@@ -8,12 +9,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="from `scrapwatch backup`")
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="a folder that holds no database")
     add_skip_option(parser)
-
-
-def add_skip_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--skip-missing", action="store_true", help="go on without archive files that are gone or damaged"
-    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 import msgspec
 
 from analysis.zones import moment, times_in
-from scrapwatch.client import Client, add_url_option
+from scrapwatch.client import Client
 from scrapwatch.commands.choice_options import add_span_options
-from scrapwatch.commands.restore import add_skip_option
+from scrapwatch.commands.monitor_options import add_skip_option, add_url_option
 from scrapwatch.commands.service_options import span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.public.types import Retraction, Send, Share

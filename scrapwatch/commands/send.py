@@ -10,8 +10,8 @@ from tqdm import tqdm
 from analysis.vocabulary import is_verdict_word
 from scrapwatch.client import TOKEN_VARIABLE, Client
 from scrapwatch.commands.file_options import add_file_options, file_mapping, read_files
+from scrapwatch.commands.sending import post_records, publish_records
 from scrapwatch.commands.service_options import add_kafka_options, read_settings
-from scrapwatch.delivery import post_records, publish_records
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
 from stream.mapping.files import FileContents
@@ -24,8 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", help="(default: the settings' first parts topic that has no mapping)")
     parser.add_argument("--url", help=f"a monitor, in place of Kafka; its token, if any, comes from {TOKEN_VARIABLE}")
     add_file_options(parser)
-    next(action for action in parser._actions if action.dest == "files").nargs = "*"  # --conditions alone will do
-    next(action for action in parser._actions if action.dest == "files").required = False
+    files = next(action for action in parser._actions if action.dest == "files")
+    files.nargs, files.required = "*", False  # --conditions alone will do
     parser.epilog = "Sending a file again with the same options is safe: the monitor stores each record once."
 
 
@@ -37,9 +37,8 @@ def run(args: argparse.Namespace) -> None:
     if (args.url and args.kafka) or not (args.url or kafka.brokers):
         raise UsageError("give either --kafka HOST:PORT or --url URL")
     topic = None if args.url else _topic(args.topic, settings)
-    reading = read_files(
-        args, excluding=False, needs_parts=False
-    )  # the monitor stores the parts that it does not count
+    # The monitor stores the parts that it does not count.
+    reading = read_files(args, excluding=False, needs_parts=False)
     if reading.parts and not ((given := file_mapping(args)).result or given.limits or reading.given):
         _refuse_unnamed_outcome(reading, [*given.keep, *args.categories])
     name = _new_id([*args.files, *args.conditions][0])
