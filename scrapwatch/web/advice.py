@@ -12,9 +12,9 @@ from scrapwatch.advising import Asked, question_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.jobs import give_advice
 from scrapwatch.errors import UsageError
-from scrapwatch.web.api import answer
+from scrapwatch.web.answers import answer, page
+from scrapwatch.web.asked import asked_line
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import known_line, page
 from scrapwatch.wording.advice import advice_json, advice_section
 from stream.errors import InputError
 
@@ -26,7 +26,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/advice")
 async def advice_page(request: web.Request) -> web.Response:
-    line, query = known_line(request, request.query.get("line")), request.query
+    line, query = asked_line(request), request.query
     section, refusal = None, ""
     if query.keys() - {"line"}:
         try:
@@ -42,7 +42,7 @@ async def advice_page(request: web.Request) -> web.Response:
 
 @routes.get("/api/advice")
 async def advice_for_programs(request: web.Request) -> web.Response:
-    line, query = known_line(request, request.query.get("line")), request.query
+    line, query = asked_line(request), request.query
     vary, limits, given = (query.getall(name, []) for name in ("vary", "limits", "set"))
     asked = Asked(vary, limits, query.get("maximise"), query.get("minimise"), given)
     return answer(advice_json(*await _advised(request, line, asked)))

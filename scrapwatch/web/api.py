@@ -1,10 +1,9 @@
-"""The routes for programs."""
+"""The routes that take records in, and tell programs how the monitor and its lines stand."""
 
 from importlib.metadata import version
 from io import BytesIO
 from itertools import islice
 
-import msgspec
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
@@ -12,29 +11,18 @@ from scrapwatch.engine.board import Line
 from scrapwatch.engine.intake import HTTP, HTTP_RECORDS, HTTP_SIGNALS, Message, Receipt
 from scrapwatch.public import types, views
 from scrapwatch.service.events import describe
-from scrapwatch.web.downloads import asked_lines
+from scrapwatch.web.answers import answer
+from scrapwatch.web.asked import MAX_LISTED, asked_line_names, whole_number
+from scrapwatch.web.bodies import take_body
 from scrapwatch.web.keys import EXPOSITION, MONITOR
 from scrapwatch.web.threads import in_thread
-from scrapwatch.web.uploads import take_body
 from storage.findings import list_events
 from storage.rejections import list_rejections
 from storage.sends import SEND_ID
 
 MAX_RECORDS_PER_REQUEST = 500_000
-MAX_LISTED = 10_000
 
 routes = web.RouteTableDef()
-
-
-def answer(body: object, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(body) + b"\n", status=status, content_type="application/json")
-
-
-def whole_number(request: web.Request, name: str, default: int, most: int = 2**62) -> int:
-    text = request.query.get(name, str(default))
-    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
-        raise web.HTTPBadRequest(text=f"`{name}` must be a whole number from 0 to {most}.\n")
-    return int(text)
 
 
 @routes.get("/healthz")
@@ -135,7 +123,7 @@ async def events(request: web.Request) -> web.Response:
     after, limit = whole_number(request, "after", 0), whole_number(request, "limit", 1000, MAX_LISTED)
     stored = await in_thread(request, "page", list_events, monitor.database, request.query.get("line"), after, limit)
     if not stored and "line" in request.query:
-        await asked_lines(request)  # a misspelt line would look like a quiet one for ever
+        await asked_line_names(request)  # a misspelt line would look like a quiet one for ever
     return answer({"events": describe(stored, monitor.board)})
 
 

@@ -10,6 +10,7 @@ from scrapwatch.metrics.exposition import Exposition
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.web import (
     advice,
+    answers,
     api,
     contrast,
     downloads,
@@ -20,16 +21,15 @@ from scrapwatch.web import (
     incidents,
     login,
     notes,
-    pages,
     quality,
     retractions,
 )
 from scrapwatch.web.access import add_headers, guard
+from scrapwatch.web.bodies import DISK_PLACES, LARGE_POSTS_ON_DISK
 from scrapwatch.web.keys import EXPOSITION, MONITOR, TOKEN
 from scrapwatch.web.pace import keep_pace
 from scrapwatch.web.refusals import explain_refusals
 from scrapwatch.web.threads import add_threads
-from scrapwatch.web.uploads import DISK_PLACES, LARGE_POSTS_ON_DISK
 from scrapwatch.web.visitor import remember_name
 from storage.errors import ArchiveError, StorageError
 from stream.errors import DeliveryError
@@ -60,7 +60,7 @@ def make_app(monitor: Monitor, exposition: Exposition, token: str | None) -> web
         incidents,
         login,
         notes,
-        pages,
+        answers,
         quality,
         retractions,
     ):

@@ -1,8 +1,9 @@
-"""Reads from an address which of a line's parts are wanted."""
+"""Reads from an address which lines, times and parts are wanted."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from textwrap import shorten
 from typing import Any, get_args
 
 from aiohttp import web
@@ -12,13 +13,17 @@ from analysis.options import Options
 from analysis.schedule import Duration
 from analysis.selection import PartTest, nearest_columns
 from analysis.zones import zone_of
+from scrapwatch.engine.board import Line
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.errors import UsageError
 from scrapwatch.explore.choice import Asked
-from scrapwatch.web.pages import not_found
+from scrapwatch.web.answers import not_found
+from scrapwatch.web.keys import MONITOR
+from scrapwatch.web.threads import in_thread
 from storage.dating import EARLIEST
+from storage.records import all_lines
 
-LATEST_YEAR, MOST_TESTS = 2200, 20
+LATEST_YEAR, MOST_TESTS, MAX_LISTED = 2200, 20, 10_000
 
 
 def asked_parts(request: web.Request, ledger: Ledger) -> Asked:
@@ -83,6 +88,47 @@ def known_feature(request: web.Request, ledger: Ledger, name: str) -> str:
     near = names or nearest_columns(test, ledger.names)
     offer = f" Did you mean {' or '.join(near[:5])}?" * bool(near)
     raise not_found(request, f"Line {ledger.files.line} has no feature called {name}.{offer}")
+
+
+def asked_line(request: web.Request) -> Line:
+    return known_line(request, request.query.get("line"))
+
+
+def known_line(request: web.Request, name: str | None) -> Line:
+    if (line := request.app[MONITOR].board.lines.get(name or "")) is None:
+        raise not_found(request, f"This monitor has no records of a line called {name or ''}.")
+    return line
+
+
+def whole_number(request: web.Request, name: str, default: int, most: int = 2**62) -> int:
+    text = request.query.get(name, str(default))
+    if not (text.isascii() and text.isdigit() and len(text) < 20 and int(text) <= most):
+        raise web.HTTPBadRequest(text=f"`{name}` must be a whole number from 0 to {most}.\n")
+    return int(text)
+
+
+async def asked_line_names(request: web.Request) -> list[str]:
+    known = await in_thread(request, "page", all_lines, request.app[MONITOR].database)
+    if (line := request.query.get("line")) is not None and line not in known:
+        listed = shorten(", ".join(known) or "none", 2000)
+        raise web.HTTPNotFound(text=f"There is no line {line!r}; the lines are: {listed}.\n")
+    return known if line is None else [line]
+
+
+def asked_span(request: web.Request) -> tuple[datetime, datetime]:
+    def bound(name: str, default: datetime) -> datetime:
+        try:
+            time = datetime.fromisoformat(request.query.get(name, default.isoformat()))
+            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+        except (ValueError, OverflowError) as error:
+            raise web.HTTPBadRequest(text=f"`{name}` must be like 2026-03-02 or 2026-03-02T06:00+01:00.\n") from error
+
+    return bound("since", datetime.min), bound("until", datetime.max)  # noqa: DTZ901
+
+
+def skips_missing(request: web.Request) -> bool:
+    """Whether to go on without archive files that are gone or damaged."""
+    return request.query.get("missing") == "skip"
 
 
 def _test(text: str, names: Sequence[str]) -> PartTest:

@@ -12,10 +12,9 @@ from scrapwatch.engine.ledger import Ledger
 from scrapwatch.errors import UsageError
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
 from scrapwatch.public import contrast as public
-from scrapwatch.web.api import answer, whole_number
-from scrapwatch.web.asked import asked_tests, asked_times
+from scrapwatch.web.answers import answer, page
+from scrapwatch.web.asked import asked_line, asked_tests, asked_times, whole_number
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import known_line, page
 from scrapwatch.web.threads import in_thread
 from scrapwatch.wording import contrast as words
 from storage.dating import TICK
@@ -27,7 +26,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/contrast")
 async def contrast_page(request: web.Request) -> web.Response:
-    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    monitor, line = request.app[MONITOR], asked_line(request)
     ledger = await monitor.ledgers.current(line)
     asked = await _question(request, line, ledger)
     context = await compared(request, ledger, asked) if asked.these != Group() else {"found": None, "refusal": ""}
@@ -44,7 +43,7 @@ async def contrast_page(request: web.Request) -> web.Response:
 
 @routes.get("/api/contrast")
 async def contrast_json(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     ledger = await request.app[MONITOR].ledgers.current(line)
     if (asked := await _question(request, line, ledger)).these == Group():
         raise UsageError("say which parts to look at, with `since` and `until` or with `these`")

@@ -3,20 +3,20 @@
 import asyncio
 import io
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from textwrap import shorten
+from datetime import timedelta
 from typing import Any, get_args
 
 import pyarrow as pa
 from aiohttp import web
 
+from scrapwatch.web.answers import attachment
+from scrapwatch.web.asked import asked_line_names, asked_span, skips_missing
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace, drop
 from scrapwatch.web.threads import Work, in_thread
 from storage.archive import Source, check_archives, whole_history, whole_parts, widened, write_parquet
 from storage.backup import write_backup
 from storage.record import NO_PART
-from storage.records import all_lines
 
 routes = web.RouteTableDef()
 
@@ -33,10 +33,6 @@ class _Pipe(io.RawIOBase):
     def write(self, data: Any) -> int:
         asyncio.run_coroutine_threadsafe(self._pace.write(self._response, bytes(data)), self._loop).result()
         return len(data)
-
-
-def attachment(name: str, kind: str) -> dict[str, str]:
-    return {"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
 
 
 async def _download(
@@ -61,15 +57,15 @@ async def _download(
 @routes.post("/api/backup")
 async def backup(request: web.Request) -> web.StreamResponse:
     database, headers = request.app[MONITOR].database, attachment("scrapwatch.tar", "application/x-tar")
-    skip = request.query.get("missing") == "skip"
+    skip = skips_missing(request)
     return await _download(request, "backup", headers, lambda file: write_backup(database, file, skip_missing=skip))
 
 
 @routes.get(f"/api/export/{{source:{'|'.join(get_args(Source))}}}")
 async def export(request: web.Request) -> web.StreamResponse:
     source: Any = request.match_info["source"]
-    database, lines, span = request.app[MONITOR].database, await asked_lines(request), asked_span(request)
-    skip, whole = request.query.get("missing") == "skip", source == "records" and request.query.get("parts") == "whole"
+    database, lines, span = request.app[MONITOR].database, await asked_line_names(request), asked_span(request)
+    skip, whole = skips_missing(request), source == "records" and request.query.get("parts") == "whole"
     reach = request.app[MONITOR].settings.retention.archive_after if whole else timedelta()
 
     def write(file: Any) -> None:
@@ -82,22 +78,3 @@ async def export(request: web.Request) -> web.StreamResponse:
             write_parquet(file, whole_history(database, source, lines, *span, parts=parts, skip_missing=skip))
 
     return await _download(request, "export", attachment(f"{source}.parquet", "application/vnd.apache.parquet"), write)
-
-
-async def asked_lines(request: web.Request) -> list[str]:
-    known = await in_thread(request, "page", all_lines, request.app[MONITOR].database)
-    if (line := request.query.get("line")) is not None and line not in known:
-        listed = shorten(", ".join(known) or "none", 2000)
-        raise web.HTTPNotFound(text=f"There is no line {line!r}; the lines are: {listed}.\n")
-    return known if line is None else [line]
-
-
-def asked_span(request: web.Request) -> tuple[datetime, datetime]:
-    def bound(name: str, default: datetime) -> datetime:
-        try:
-            time = datetime.fromisoformat(request.query.get(name, default.isoformat()))
-            return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
-        except (ValueError, OverflowError) as error:
-            raise web.HTTPBadRequest(text=f"`{name}` must be like 2026-03-02 or 2026-03-02T06:00+01:00.\n") from error
-
-    return bound("since", datetime.min), bound("until", datetime.max)  # noqa: DTZ901

@@ -21,10 +21,9 @@ from scrapwatch.explore.plant import ordered, plant_lines
 from scrapwatch.public.exploring import SerialSearch
 from scrapwatch.service.ledgers import ROUND_SECONDS, Upkeep
 from scrapwatch.service.monitor import Monitor
-from scrapwatch.web.api import answer
-from scrapwatch.web.asked import asked_parts, asked_time, known_feature
+from scrapwatch.web.answers import answer, page
+from scrapwatch.web.asked import asked_line, asked_parts, asked_time, known_feature, known_line
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import known_line, page
 from scrapwatch.web.threads import in_thread
 from storage.errors import StorageError
 from storage.records import LATEST
@@ -68,7 +67,7 @@ async def plant(request: web.Request) -> web.Response:
 @routes.get("/line")
 @routes.get("/api/line")
 async def line_over_time(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     upkeep = await _upkeep(request, line)
     if (ledger := upkeep.ledger) is None:
         return await page(request, "counting.html", line=line, upkeep=upkeep)
@@ -93,7 +92,7 @@ async def line_over_time(request: web.Request) -> web.Response:
 @routes.get("/feature")
 @routes.get("/api/feature")
 async def any_feature(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     upkeep = await _upkeep(request, line)
     if (ledger := upkeep.ledger) is None:
         return await page(request, "counting.html", line=line, upkeep=upkeep)

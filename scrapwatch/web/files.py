@@ -19,10 +19,11 @@ from scrapwatch.uploads.jobs import exclusions_in
 from scrapwatch.uploads.line_choices import checked_tests
 from scrapwatch.uploads.preview import Exclusions, Preview
 from scrapwatch.uploads.runs import result
-from scrapwatch.web.downloads import attachment
+from scrapwatch.web.answers import attachment, page
+from scrapwatch.web.asked import asked_line
+from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.files_api import desk_of, finished_reading, known_upload, storing_failure
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import form_fields, known_line, page
 from scrapwatch.web.receiving import LIMITS, take_upload
 from scrapwatch.web.retractions import shares_of
 from scrapwatch.web.threads import in_thread
@@ -184,7 +185,7 @@ async def delete(request: web.Request) -> web.Response:
 
 
 async def line_files(request: web.Request, refusal: str = "") -> web.Response:
-    choices, line = desk_of(request).choices, known_line(request, request.query.get("line"))
+    choices, line = desk_of(request).choices, asked_line(request)
     counted = result(_exclusions(request, line))
     context = {
         "options": request.app[MONITOR].settings.options(line.name),
@@ -198,7 +199,7 @@ async def line_files(request: web.Request, refusal: str = "") -> web.Response:
 
 @routes.post("/line/files")
 async def choose_for_line(request: web.Request) -> web.Response:
-    choices, line = desk_of(request).choices, known_line(request, request.query.get("line"))
+    choices, line = desk_of(request).choices, asked_line(request)
     fields = await form_fields(request)
     await asyncio.wait([task := _exclusions(request, line)], timeout=PATIENCE_SECONDS)
     own, known = choices.of(line.name), result(task)

@@ -13,10 +13,10 @@ from scrapwatch.uploads.desk import Desk, state_of
 from scrapwatch.uploads.line_choices import checked_tests
 from scrapwatch.uploads.preview import Count, Preview
 from scrapwatch.uploads.runs import result
-from scrapwatch.web.api import answer
+from scrapwatch.web.answers import answer, not_found
+from scrapwatch.web.asked import asked_line
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
-from scrapwatch.web.pages import known_line, not_found
 from scrapwatch.web.receiving import take_upload
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
@@ -135,13 +135,13 @@ async def delete(request: web.Request) -> web.Response:
 
 @routes.get("/api/line-choices")
 async def line_choices(request: web.Request) -> web.Response:
-    own = desk_of(request).choices.of(known_line(request, request.query.get("line")).name)
+    own = desk_of(request).choices.of(asked_line(request).name)
     return answer(public.LineChoices(timezone=own.timezone, exclude=own.exclude, upstream=own.upstream))
 
 
 @routes.post("/api/line-choices")
 async def set_line_choices(request: web.Request) -> web.StreamResponse:
-    choices, line = desk_of(request).choices, known_line(request, request.query.get("line"))
+    choices, line = desk_of(request).choices, asked_line(request)
     asked = await _posted(request, public.LineChoices)
     own = msgspec.structs.replace(
         choices.of(line.name), timezone=asked.timezone, exclude=checked_tests(asked.exclude), upstream=asked.upstream

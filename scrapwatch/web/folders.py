@@ -8,9 +8,9 @@ import tomli_w
 from aiohttp import web
 
 from scrapwatch.folders.taking import topic_of
-from scrapwatch.web.api import MAX_LISTED, answer
+from scrapwatch.web.answers import answer, page
+from scrapwatch.web.asked import MAX_LISTED
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import page
 from scrapwatch.web.threads import in_thread
 from storage.rejections import list_rejections
 

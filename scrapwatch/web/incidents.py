@@ -23,11 +23,11 @@ from scrapwatch.pages.render import finding_link, render
 from scrapwatch.public import eight_d, types, views
 from scrapwatch.service.monitor import Monitor
 from scrapwatch.spreadsheet import csv_bytes
-from scrapwatch.web.api import MAX_LISTED, answer, whole_number
-from scrapwatch.web.downloads import asked_lines, asked_span, attachment
+from scrapwatch.web.answers import answer, attachment, not_found, page
+from scrapwatch.web.asked import MAX_LISTED, asked_line, asked_line_names, asked_span, known_line, whole_number
+from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
-from scrapwatch.web.pages import form_fields, known_line, not_found, page
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from storage.facts import list_windows
@@ -40,7 +40,7 @@ routes = web.RouteTableDef()
 @routes.get("/finding")
 async def finding(request: web.Request) -> web.Response:
     """An alert names the feature, and finds its newest incident. Without one, this is the code's own page."""
-    line, code = known_line(request, request.query.get("line")), request.query.get("code", "")
+    line, code = asked_line(request), request.query.get("code", "")
     if "incident" in request.query:
         return await _page(request, line, await _incident(request, line, request.query["incident"]))
     feature = request.query.get("feature")
@@ -75,7 +75,7 @@ async def components(request: web.Request) -> web.Response:
 
 
 async def _sheet(request: web.Request, sheet: Callable[[Listed, str | None], pd.DataFrame], name: str) -> web.Response:
-    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    monitor, line = request.app[MONITOR], asked_line(request)
     incident = await _incident(request, line, request.query.get("incident", ""))
     zone = monitor.settings.options(line.name).timezone
     body = await in_thread(request, "hold list", lambda: csv_bytes(sheet(_listed(monitor, line, incident), zone)))
@@ -104,7 +104,7 @@ async def report_json(request: web.Request) -> web.Response:
 @routes.get("/api/incidents")
 async def incidents(request: web.Request) -> web.Response:
     monitor, (start, end) = request.app[MONITOR], asked_span(request)
-    lines = [monitor.board.lines[name] for name in await asked_lines(request) if name in monitor.board.lines]
+    lines = [monitor.board.lines[name] for name in await asked_line_names(request) if name in monitor.board.lines]
 
     def of(line: Line) -> list[types.Incident]:
         shown = {} if line.catching_up else {own.id: own for own in line.report.incidents}  # these have their charts
@@ -117,7 +117,7 @@ async def incidents(request: web.Request) -> web.Response:
 
 @routes.get("/api/holds")
 async def holds(request: web.Request) -> web.Response:
-    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    monitor, line = request.app[MONITOR], asked_line(request)
     incident = await _incident(request, line, request.query.get("incident", ""))
 
     def rows(table: pd.DataFrame, kind: type[types.HeldPart]) -> list[types.HeldPart]:
@@ -149,7 +149,7 @@ async def mark_by_json(request: web.Request) -> web.Response:
 
 @routes.get("/api/windows")
 async def windows(request: web.Request) -> web.Response:
-    lines, span = await asked_lines(request), asked_span(request)
+    lines, span = await asked_line_names(request), asked_span(request)
     limit = whole_number(request, "limit", 1000, MAX_LISTED)
 
     def listed() -> list[types.Window]:
@@ -173,7 +173,7 @@ async def _page(
 
 
 async def _report(request: web.Request) -> dict[str, Any]:
-    monitor, line = request.app[MONITOR], known_line(request, request.query.get("line"))
+    monitor, line = request.app[MONITOR], asked_line(request)
     incident = await _incident(request, line, request.query.get("incident", ""))
 
     def made() -> eight_d.Report:

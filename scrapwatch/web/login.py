@@ -5,8 +5,9 @@ import re
 from aiohttp import web
 
 from scrapwatch.web.access import LOGIN, LOGOUT, matches, session_cookie, tokens
+from scrapwatch.web.answers import page
+from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.keys import TOKEN
-from scrapwatch.web.pages import form_fields, page
 from scrapwatch.web.visitor import cookie, forget_name, user_name, visitor
 
 OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")

@@ -14,12 +14,12 @@ from scrapwatch.errors import UsageError
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
 from scrapwatch.pages.render import link
 from scrapwatch.public import contrast as public
-from scrapwatch.web.api import answer
-from scrapwatch.web.asked import asked_tests, asked_times, read_time
+from scrapwatch.web.answers import answer, not_found, page
+from scrapwatch.web.asked import asked_line, asked_tests, asked_times, known_line, read_time
+from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.contrast import as_json, asked_measures, compared
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
-from scrapwatch.web.pages import form_fields, known_line, not_found, page
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from storage.dating import EARLIEST
@@ -35,7 +35,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/notes")
 async def notes_page(request: web.Request) -> web.Response:
-    return await _list_page(request, known_line(request, request.query.get("line")))
+    return await _list_page(request, asked_line(request))
 
 
 @routes.post("/notes")
@@ -61,7 +61,7 @@ async def withdraw_by_form(request: web.Request) -> web.Response:
 
 @routes.get("/note")
 async def trial_page(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     context = await _trial(request, line)
     ledger, asked = context["ledger"], context["asked"]
 
@@ -74,7 +74,7 @@ async def trial_page(request: web.Request) -> web.Response:
 
 @routes.get("/api/notes")
 async def notes_json(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     span = asked_times(request, _options(request, line), "since", "until")
     notes = await in_thread(request, "page", list_notes, request.app[MONITOR].database, line.name, *span)
     return answer({"notes": [public.note(own) for own in notes]})
@@ -95,13 +95,13 @@ async def add_by_json(request: web.Request) -> web.Response:
 
 @routes.delete("/api/notes")
 async def withdraw_by_json(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     return answer({"withdrawn": await _withdraw(request, line, request.query.get("id")) is not None})
 
 
 @routes.get("/api/note")
 async def trial_json(request: web.Request) -> web.Response:
-    line = known_line(request, request.query.get("line"))
+    line = asked_line(request)
     context = await _trial(request, line)
     return answer({"note": public.note(context["note"]), "contrast": as_json(line, context)})
 

@@ -7,9 +7,9 @@ from aiohttp import web
 from analysis.quality.options import Measure
 from scrapwatch.engine.board import Line
 from scrapwatch.public import quality as views
-from scrapwatch.web.api import MAX_LISTED, answer, whole_number
+from scrapwatch.web.answers import answer, not_found, page
+from scrapwatch.web.asked import MAX_LISTED, asked_line, known_line, whole_number
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pages import known_line, not_found, page
 from scrapwatch.web.threads import in_thread
 from storage.predictions import StoredPrediction, newest_predictions, to_measure
 
@@ -20,7 +20,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/quality")
 async def quality(request: web.Request) -> web.Response:
-    line, name = known_line(request, request.query.get("line")), request.query.get("measure", "")
+    line, name = asked_line(request), request.query.get("measure", "")
     if name not in line.trained and name not in line.tools:
         raise not_found(request, f"Line {line.name} has no predictor for {name}. {line.untrained.get(name, '')}")
     whole = "all" in request.query or "csv" in request.query

@@ -7,10 +7,10 @@ from aiohttp.http_exceptions import BadHttpMessage
 
 from scrapwatch.errors import UsageError
 from scrapwatch.uploads.shelf import KEPT_FOR, MAX_FILES, MAX_SHELF_BYTES, MAX_SHELVED, MAX_UPLOAD_BYTES, file_name
+from scrapwatch.web.bodies import DISK_PLACES
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
-from scrapwatch.web.uploads import DISK_PLACES
 from scrapwatch.web.visitor import user_name
 from storage.errors import StorageError
 from storage.uploads import Upload

@@ -6,8 +6,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from scrapwatch.web.access import NEEDS_LOGIN
+from scrapwatch.web.answers import page
+from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.login import login_page, written
-from scrapwatch.web.pages import form_fields, page
 
 FORM = "application/x-www-form-urlencoded"
 

@@ -9,8 +9,8 @@ from analysis.zones import times_in
 from scrapwatch.engine import facts
 from scrapwatch.errors import UsageError
 from scrapwatch.public import types
-from scrapwatch.web.api import MAX_LISTED, answer, whole_number
-from scrapwatch.web.downloads import asked_lines, asked_span
+from scrapwatch.web.answers import answer
+from scrapwatch.web.asked import MAX_LISTED, asked_line_names, asked_span, skips_missing, whole_number
 from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.threads import in_thread
 from storage.dating import TICK
@@ -48,7 +48,7 @@ async def shares_of(request: web.Request, choice: Choice) -> list[types.Share]:
             return [own.sentence for own in facts.touched(monitor.database, line, first, last + TICK, rewound)]
 
     def survey() -> list[types.Share]:
-        shares = monitor.retracting.survey(choice, skip_missing=request.query.get("missing") == "skip")
+        shares = monitor.retracting.survey(choice, skip_missing=skips_missing(request))
         return [
             types.Share(
                 **{name: getattr(own, name) for name in ("line", "records", "shared", "first", "last")},
@@ -67,7 +67,7 @@ async def shares_of(request: web.Request, choice: Choice) -> list[types.Share]:
 @routes.post("/api/retractions")
 async def retract(request: web.Request) -> web.Response:
     retracting, choice = request.app[MONITOR].retracting, await _choice(request)
-    skip = request.query.get("missing") == "skip"
+    skip = skips_missing(request)
     return answer(_public(await in_thread(request, "retry", lambda: retracting.take_back(choice, skip_missing=skip))))
 
 
@@ -94,7 +94,7 @@ async def _choice(request: web.Request) -> Choice:
         raise UsageError("give either a send or a line")
     if "send" in query and {"since", "until"} & set(query):
         raise UsageError("a send is taken back whole, so give it no span")
-    await asked_lines(request)
+    await asked_line_names(request)
     through = whole_number(request, "through", await in_thread(request, "page", request.app[MONITOR].intake.arrivals))
     return Choice(send=query.get("send"), line=query.get("line"), since=since, until=until, through=through)
 

@@ -84,3 +84,13 @@ def _check_size(size: int) -> None:
     if size > MAX_REQUEST_BYTES:
         text = f"A request may hold {MAX_REQUEST_BYTES // 2**20} MiB, packed or unpacked; nothing was stored.\n"
         raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, size, text=text)
+
+
+async def form_fields(request: web.Request) -> dict[str, str]:
+    if "Content-Encoding" in request.headers:
+        raise web.HTTPUnsupportedMediaType(text="A form may not be packed.\n")
+    try:
+        fields = await Pace(request).wait(request.post())
+    except (ValueError, LookupError) as error:
+        raise web.HTTPBadRequest(text=f"The form cannot be read: {error}\n") from error
+    return {name: value for name, value in fields.items() if isinstance(value, str)}

@@ -1,18 +1,17 @@
-"""The routes for people."""
+"""What the routes answer with: a page and its scripts, JSON, or a file."""
 
 import re
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import msgspec
 from aiohttp import web
 
 from scrapwatch.engine.board import Line
 from scrapwatch.pages.assets import scripts
 from scrapwatch.pages.render import render
 from scrapwatch.pages.tables import table_csv
-from scrapwatch.web.downloads import attachment
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import visitor
 
@@ -43,23 +42,15 @@ async def script(request: web.Request) -> web.Response:
     return web.Response(body=await in_thread(request, "page", path.read_bytes), headers=headers)
 
 
-async def form_fields(request: web.Request) -> dict[str, str]:
-    if "Content-Encoding" in request.headers:
-        raise web.HTTPUnsupportedMediaType(text="A form may not be packed.\n")
-    try:
-        fields = await Pace(request).wait(request.post())
-    except (ValueError, LookupError) as error:
-        raise web.HTTPBadRequest(text=f"The form cannot be read: {error}\n") from error
-    return {name: value for name, value in fields.items() if isinstance(value, str)}
-
-
-def known_line(request: web.Request, name: str | None) -> Line:
-    if (line := request.app[MONITOR].board.lines.get(name or "")) is None:
-        raise not_found(request, f"This monitor has no records of a line called {name or ''}.")
-    return line
-
-
 def not_found(request: web.Request, reason: str) -> web.HTTPNotFound:
     if request.path.startswith("/api/") or request.method == "POST":  # a refused form gets a page that keeps its text
         return web.HTTPNotFound(text=f"{reason}\n")
     return web.HTTPNotFound(text=render("missing.html", live=True, reason=reason), content_type="text/html")
+
+
+def attachment(name: str, kind: str) -> dict[str, str]:
+    return {"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def answer(body: object, status: int = 200) -> web.Response:
+    return web.Response(body=msgspec.json.encode(body) + b"\n", status=status, content_type="application/json")
