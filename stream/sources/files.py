@@ -1,5 +1,6 @@
 """Which files a user means, and what each one is. Content decides: machines save text as `.xls`."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,7 +25,6 @@ TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".o
 TABLE_SUFFIXES |= {*JSON_SUFFIXES, ".dfq", ".zip"}
 BESIDE_ARCHIVED_RECORDS = ("rankings", "predictions", "rejections")  # a monitor's other folders, which hold no parts
 OLD_EXCEL = b"\xd0\xcf\x11\xe0"
-BLOCK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,8 @@ class Source:
         """Names the content, wherever the file lies."""
         if not isinstance(self.content, Path):
             return xxhash.xxh3_64_hexdigest(self.content.encode() if isinstance(self.content, str) else self.content)
-        digest = xxhash.xxh3_64()
         with self.content.open("rb") as file:
-            while block := file.read(BLOCK_BYTES):
-                digest.update(block)
-        return digest.hexdigest()
+            return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
     def cells(self, layout: Layout, fields: objects.Fields = objects.flatten) -> Cells:
         """`fields` makes a row of a JSON object."""
