@@ -104,9 +104,9 @@ def list_events(database: Database, line: str | None = None, after: int = 0, lim
     return [StoredEvent(*row) for row in database.rows(query, line, after, limit)]
 
 
-def unpublished_events(database: Database, waiting_lines: Sequence[str], limit: int = 1000) -> list[StoredEvent]:
-    query = f"{_EVENTS} WHERE NOT published AND NOT list_contains(?::VARCHAR[], line) ORDER BY id LIMIT ?"
-    return [StoredEvent(*row) for row in database.rows(query, list(waiting_lines), limit)]
+def unpublished_events(database: Database, waiting_lines: Sequence[str]) -> list[StoredEvent]:
+    query = f"{_EVENTS} WHERE NOT published AND NOT list_contains(?::VARCHAR[], line) ORDER BY id LIMIT 1000"
+    return [StoredEvent(*row) for row in database.rows(query, list(waiting_lines))]
 
 
 def mark_published(database: Database, ids: Sequence[int]) -> None:

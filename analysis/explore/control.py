@@ -13,13 +13,13 @@ TAIL = 0.00135  # beyond three standard deviations
 FEWEST_PERIODS = 5
 
 
-class Limits(NamedTuple):
+class ControlLimits(NamedTuple):
     usual: float
     low: np.ndarray  # for each period
     high: np.ndarray  # a rate at or above this is out
 
 
-def control_limits(failed: np.ndarray, parts: np.ndarray, ordinary: np.ndarray) -> Limits | None:
+def control_limits(failed: np.ndarray, parts: np.ndarray, ordinary: np.ndarray) -> ControlLimits | None:
     """From the `ordinary` periods, less those that are out, or a bad day would widen its own limits."""
     if np.count_nonzero(known := ordinary & (parts > 0)) < FEWEST_PERIODS:
         return None
@@ -47,8 +47,8 @@ def _fit(failed: np.ndarray, parts: np.ndarray) -> tuple[float, float]:
     return usual, min(correlation * (stdtrit(freedom, 1 - TAIL) / 3) ** 2, 1)
 
 
-def _limits(usual: float, correlation: float, parts: np.ndarray) -> Limits:
+def _limits(usual: float, correlation: float, parts: np.ndarray) -> ControlLimits:
     """Binomial tails and not normal ones, since a period may expect less than one failure."""
     effective = parts / (1 + (parts - 1) * correlation)
     low, high = (np.nan_to_num(bdtrik(tail, effective, usual)) for tail in (TAIL, 1 - TAIL))
-    return Limits(usual, low / effective, (high + 1) / effective)
+    return ControlLimits(usual, low / effective, (high + 1) / effective)

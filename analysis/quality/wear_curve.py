@@ -104,10 +104,8 @@ class WearCurve:
         """Student's t. What was guessed of unfinished lives may be wrong for all alike, so it does not average out."""
         if not (count := len(self._lives)):
             return np.zeros(len(log_lives))
-        logs, variances = (
-            np.log([life.median for life in self._lives]),
-            np.array([one.spread for one in self._lives]) ** 2,
-        )
+        logs = np.log([life.median for life in self._lives])
+        variances = np.array([life.spread for life in self._lives]) ** 2
         weights = 1 / (LIFE_SPREAD**2 + variances)
         weights /= weights.sum()
         centre, count = weights @ logs, 1 / (weights @ weights)

@@ -199,11 +199,11 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     places, timed = find_places(table)
     placing = [name for own in ("part", "line", "station", "time") for name in several(getattr(table.mapping, own))]
     table.mapping = in_table(table.mapping, list(table.frame))
-    sources = sources_in(table.mapping, list(table.frame))
-    named = table.read(table.frame, lambda batch: read_components(batch, sources, table.mapping))
+    built_in = sources_in(table.mapping, list(table.frame))
+    named = table.read(table.frame, lambda batch: read_components(batch, built_in, table.mapping))
     components = pd.DataFrame(named, table.frame.index, dtype="str").loc[places.index]
     by_serial = components.groupby([places["line"], places["part"]], observed=True)
-    placing += [name for source in sources.values() for name in source.paths]
+    placing += [name for source in built_in.values() for name in source.paths]
     rows = table.frame.drop(columns=list(set(placing)))
     rows = rows.loc[places.index] if len(places) < len(rows) else rows
     attempts = widen(table, rows, places, timed=timed) if table.mapping.name_column else None
@@ -237,9 +237,9 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     table.notes += [f"the mapping's `{key}` names {name}, which is not there" for key, name in unused]
     lines = dict(iter(places.groupby("line", observed=True)))
     cells = {line: _tested_cells(own, tested) for line, own in lines.items() if choice}
-    in_rows = None if attempts or not sources else components
+    in_rows = None if attempts or not built_in else components
     histories = {line: History(_sheets(own, values, measured, in_rows), timed=timed) for line, own in lines.items()}
-    if attempts and sources:  # a long table's rows are no records
+    if attempts and built_in:  # a long table's rows are no records
         histories = {line: naming(own, by_serial.first().loc[line]) for line, own in histories.items()}
     return histories, cells
 
