@@ -25,9 +25,9 @@ class CaseControlSample:
     starts: np.ndarray  # each block's first row in the data set, and last the size of the data set
 
 
-def blocks_of(parts: int, length: int = BLOCK) -> np.ndarray:
+def blocks_of(parts: int) -> np.ndarray:
     """Counted back from the newest part, so that the block that matters most is full."""
-    return (np.arange(parts) + -parts % length) // length
+    return (np.arange(parts) + -parts % BLOCK) // BLOCK
 
 
 def sample_of(data: Dataset) -> CaseControlSample:

@@ -20,6 +20,7 @@ from analysis.findings import Bin, Cause, Condition, Period
 from analysis.parts.assembly import as_labels
 from analysis.parts.dataset import Dataset
 from analysis.stations import natural
+from analysis.zones import moment
 
 PROFILE_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 MOST_BINS = 24
@@ -94,7 +95,7 @@ def spells_of(own: np.ndarray, failed: np.ndarray) -> int:
 
 def place_of(data: Dataset, row: int) -> str:
     component = f"the {data.in_time_of[:-1]} of " * bool(data.in_time_of)
-    return wording.moment(time_of(data, row)) if data.timed else f"{component}row {data.rows[row] + 1:,}"
+    return moment(time_of(data, row)) if data.timed else f"{component}row {data.rows[row] + 1:,}"
 
 
 def when(data: Dataset, span: Span) -> str:

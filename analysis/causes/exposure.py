@@ -57,11 +57,6 @@ def holds(column: pd.Series, condition: Condition) -> np.ndarray:
     return np.isin(values, _numbers(condition.levels)) if condition.levels else _in_range(values, condition)
 
 
-def spell_numbers(inside: np.ndarray) -> np.ndarray:
-    """For each part, which unbroken spell of exposed parts it is in, from 1; 0 where it is not exposed."""
-    return np.cumsum(np.diff(inside, prepend=False) & inside) * inside
-
-
 def same_parts(one: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.count_nonzero(one & other) > SAME_PARTS * np.count_nonzero(one | other))
 

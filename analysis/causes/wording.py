@@ -8,7 +8,6 @@ import numpy as np
 from analysis.causes.exposure import is_band
 from analysis.findings import Condition, Driver, Rate
 from analysis.parts.when import HOUR, SETTLED, SINCE_CHANGEOVER, SINCE_STOP
-from analysis.zones import moment as moment
 
 MOST_LEVELS_NAMED = 6
 COUNTED_BY_CLOCK = (HOUR, SINCE_STOP, SINCE_CHANGEOVER)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from analysis.causes import wording
 from analysis.causes.describe import Words, cause_of, time_of
 from analysis.causes.finding import Finding
 from analysis.causes.values import joined
@@ -13,6 +12,7 @@ from analysis.findings import Cause, Evidence
 from analysis.incident import Exposure
 from analysis.watch import words
 from analysis.watch.trail import Trails, between
+from analysis.zones import moment
 
 
 def account(
@@ -31,6 +31,6 @@ def account(
     then = " in that time" if until else " since then" if since else ""
     starts = [one.onset or (until and one.held_from) for one in exposures]
     if any(start and start < time_of(view, 0) for start in starts):
-        subject, then = f"{subject}, counting the parts from {wording.moment(time_of(view, 0))} on", " in those parts"
+        subject, then = f"{subject}, counting the parts from {moment(time_of(view, 0))} on", " in those parts"
     cause = cause_of(view, Finding(features, evidence, values, (0, len(own))), own, span, Words(subject, span, then))
     return replace(cause, since=since, until=until)

@@ -11,6 +11,7 @@ from analysis.causes.course import WALD_BOUND, Trail
 from analysis.causes.rates import difference, run_size
 from analysis.incident import Incident
 from analysis.watch.trail import Trails, row_at, time_at
+from analysis.zones import moment
 
 FEWEST_FAILURES = 10  # either side of the shift
 SPLITS = 12
@@ -39,7 +40,7 @@ def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, a
         lasts = down[split:].hurting(down.effect(0, split)).sum() > -WALD_BOUND
         if was[0] < was[1] and now[0] > now[1] and (grew or lasts):
             up_was, down_was, up_now, down_now = (wording.percent(share) for share in (*was, *now))
-            since = wording.moment(time_at(up, split))
+            since = moment(time_at(up, split))
             return Overtaking(
                 riser,
                 f"{riser.feature} has overtaken {faller.feature} since {since}: "

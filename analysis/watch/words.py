@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from analysis.causes.wording import bad_values, counts, moment, percent
+from analysis.causes.wording import bad_values, counts, percent
 from analysis.findings import Rate
 from analysis.incident import Action, Exposure, FixCheck, Incident, Mark, State, Values
+from analysis.zones import moment
 
 MOST_SPANS_NAMED = 3
 NOT_CHECKED = "Not verified yet: the next window compares the parts before and after the fix"
