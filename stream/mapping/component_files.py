@@ -58,7 +58,7 @@ def with_component_files(
 ) -> tuple[dict[str, History], list[str]]:
     """With the components' lines, and an account of their files. Raises InputError."""
     mapping, notes = files.mapping, list[str]()
-    pairs = [read_pairs(path, mapping, notes) for path in files.tables]
+    pairs = [read_pairs(path, files, histories, notes) for path in files.tables]
     assemblies, histories, waiting = list(histories), dict(histories), dict(files.lines)
     if taken := [line for line in waiting if line in histories]:
         raise InputError(f"--component-file: the other files hold line {taken[0]} already")
@@ -83,9 +83,42 @@ def with_component_files(
     for role, source in mapping.components.items():
         if role not in roles and not set(source.paths) <= set(optional):
             raise InputError(f"no file has a column {listed(source.paths)} with the serial of a {role}")
-    return (
-        with_pairs(histories, pd.concat(pairs, ignore_index=True), assemblies, notes) if pairs else histories
-    ), notes
+    if pairs:
+        histories = with_pairs(histories, pd.concat(pairs, ignore_index=True), assemblies, notes)
+    return _with_zeros(histories), notes
+
+
+def _serials_of(history: History) -> pd.Series:
+    return pd.concat([sheet.records["part"] for sheet in history.sheets.values()]).astype("str")
+
+
+def _spelled_as(named: pd.Series, known: pd.Series) -> pd.Series:
+    """A spreadsheet drops the zeros before a serial, in one file and not in the other."""
+    known = known.drop_duplicates()
+    numbers = known[known.str.isdecimal()]
+    numbers = numbers.set_axis(numbers.str.lstrip("0"))
+    meant = named.str.lstrip("0").map(numbers[~numbers.index.duplicated(keep=False)])
+    return named.mask(meant.notna() & (named != "") & ~named.astype(object).isin(known.astype(object)), meant)
+
+
+def _with_zeros(histories: dict[str, History]) -> dict[str, History]:
+    """With each component's serial as its own line spells it."""
+
+    def spelled(cells: pd.Series) -> pd.Series:
+        for line, history in histories.items():
+            prefix = line + LINE_SEPARATOR
+            if len(named := cells[cells.str.startswith(prefix)].str.removeprefix(prefix)):
+                cells = (prefix + _spelled_as(named, _serials_of(history))).reindex(cells.index).fillna(cells)
+        return cells
+
+    def respelled(history: History) -> History:
+        sheets = {
+            station: own if own.components is None else replace(own, components=own.components.apply(spelled))
+            for station, own in history.sheets.items()
+        }
+        return replace(history, sheets=sheets)
+
+    return {line: respelled(own) if own.has_components else own for line, own in histories.items()}
 
 
 def component_notes(lines: dict[str, Parts]) -> Iterator[str]:
@@ -106,9 +139,9 @@ def written_alike(mapping: Mapping, **keys: object) -> Mapping:
     return Mapping(**shared, **keys)  # type: ignore[arg-type]
 
 
-def read_pairs(path: Path, mapping: Mapping, notes: list[str]) -> pd.DataFrame:
+def read_pairs(path: Path, files: ComponentFiles, histories: dict[str, History], notes: list[str]) -> pd.DataFrame:
     """`parent`, `child`, and `role`, `parent_line` and `child_line`, which are empty where the table does not say."""
-    table = read_table([path], written_alike(mapping, categories=("*",)))
+    table = read_table([path], written_alike(files.mapping, categories=("*",)))
     columns: dict[str, str] = {}
     for name in table.frame:
         said = words(name)
@@ -116,20 +149,47 @@ def read_pairs(path: Path, mapping: Mapping, notes: list[str]) -> pd.DataFrame:
         key = "role" if said & ROLE else f"{side}_line" if side and "line" in said else side
         if key and (key not in columns or said & SERIAL_WORDS > words(columns[key]) & SERIAL_WORDS):
             columns[key] = name
+    children = [columns.get("child", "")]
     if not {"parent", "child"} <= columns.keys():
-        if table.frame.shape[1] != 2:
+        parent, children = _by_their_serials(table, files, histories)
+        if not children:
             raise InputError(
                 f"--components {path.name}: name two of its columns `parent` and `child`; "
                 f"they are {listed(table.frame, most=12)}"
             )
-        columns = dict(zip(("parent", "child"), table.frame, strict=True))
-    pairs = pd.DataFrame(
-        {key: _names(table, columns.get(key)) for key in ("parent", "child", "role", "parent_line", "child_line")}
+        columns = {key: name for key, name in columns.items() if name not in (parent, *children)} | {"parent": parent}
+    rest = pd.DataFrame(
+        {key: _names(table, columns.get(key)) for key in ("parent", "role", "parent_line", "child_line")}
     )
+    pairs = pd.concat([rest.assign(child=_names(table, name)) for name in children], ignore_index=True)
     pairs = pairs[(pairs["parent"] != "") & (pairs["child"] != "")].drop_duplicates()
-    sides = f"of a parent in {columns['parent']} and its child in {columns['child']}"
+    sides = f"of a parent in {columns['parent']} and its child in {listed(children)}"
     notes.append(f"{path.name}: {counted(len(pairs), 'pair')}, {sides}")
     return pairs
+
+
+def _by_their_serials(table: Table, files: ComponentFiles, histories: dict[str, History]) -> tuple[str, list[str]]:
+    """The parent's column and the children's, where they are named as the things are: `Motor`, `Stator`, `Rotor`."""
+    own = _labels(pd.concat(map(_serials_of, histories.values())))
+    parents = {name: _hits(cells, own) for name, cells in table.frame.items()}
+    parent = next(name for name, hits in parents.items() if 2 * hits >= max(parents.values()))
+    others = [name for name in table.frame if name != parent]
+    if len(others) < 2:
+        return parent, others
+    made = pd.concat([own, *(_labels(cells) for frame in files.frames.values() for _, cells in frame.items())])
+    # A quantity or a date may be in a component's file too, but few rows have one of their own.
+    return parent, [name for name in others if parents[parent] and 2 * _hits(table.frame[name], made) > parents[parent]]
+
+
+def _labels(cells: pd.Series) -> pd.Series:
+    """Each once, and without the zeros that a column loses when it is read as numbers."""
+    cells = cells.iloc[:0].astype("str") if cells.dtype.kind == "M" else cells
+    return as_labels(cells.dropna().drop_duplicates()).str.lstrip("0").astype(object)
+
+
+def _hits(cells: pd.Series, serials: pd.Series) -> int:
+    """`serials` are as `_labels` gives them."""
+    return int(_labels(cells).isin(serials).sum())
 
 
 def _names(table: Table, column: str | None) -> pd.Series:
@@ -149,12 +209,8 @@ def mapping_for(frame: pd.DataFrame, line: str, given: Mapping, serials: Collect
     components = {role: own for role, own in given.components.items() if (own.line or ConstantValue(role)) != own_line}
     if "part" not in keys:
         taken = {name for own in components.values() for path in own.paths for name in matching(frame, path)}
-        wanted = pd.Series(list(serials), dtype="str").str.lstrip("0")  # such a column was read as numbers
-        hits = {
-            name: as_labels(cells.drop_duplicates()).str.lstrip("0").isin(wanted).sum()
-            for name, cells in frame.items()
-            if cells.dtype.kind != "M" and name not in taken
-        }
+        wanted = _labels(pd.Series(list(serials), dtype="str"))
+        hits = {name: _hits(cells, wanted) for name, cells in frame.items() if name not in taken}
         if not any(hits.values()):
             return None
         keys["part"] = (max(hits, key=lambda name: (hits[name], bool(words(name) & SERIAL_WORDS))),)
@@ -190,10 +246,7 @@ def with_pairs(
     histories: dict[str, History], pairs: pd.DataFrame, assemblies: Collection[str], notes: list[str]
 ) -> dict[str, History]:
     """Each parent's first record names its children. Where lines share a serial, `assemblies` hold the parent."""
-    serials = {
-        line: pd.concat([sheet.records["part"] for sheet in own.sheets.values()]).astype(object)
-        for line, own in histories.items()
-    }
+    serials = {line: _serials_of(own) for line, own in histories.items()}
     lines = np.array(list(histories), dtype=object)
     parent = _lines_of(pairs, "parent", serials, [np.isin(lines, list(assemblies))[:, None]])
     child = _lines_of(pairs, "child", serials, [lines[:, None] == pairs["role"].to_numpy(), lines[:, None] != parent])
@@ -220,7 +273,8 @@ def with_pairs(
                 f"--components: the parts of {line} have {roles:,} components; the limit is "
                 f"{MAX_COMPONENTS_PER_RECORD}. Are parent and child the right way round?"
             )
-        histories[line] = naming(histories[line], own.groupby(["parent", "role"])["named"].first().unstack())
+        parents = _spelled_as(own["parent"], serials[line])
+        histories[line] = naming(histories[line], own.groupby([parents, "role"])["named"].first().unstack())
     return histories
 
 
@@ -229,8 +283,9 @@ def _lines_of(
 ) -> np.ndarray:
     """The line that the table names, or else the one that has the serial. Empty where none has."""
     stated = pairs[f"{side}_line"].to_numpy(dtype=object)
-    has = np.array([pairs[side].astype(object).isin(own) for own in serials.values()])
-    for preferred in preferences:
+    spellings = [(_spelled_as(pairs[side], own), own.astype(object)) for own in serials.values()]
+    has = np.array([named.astype(object).isin(own) for named, own in spellings])
+    for preferred in (*preferences, np.array([named == pairs[side] for named, _ in spellings])):
         has = np.where((has & preferred).any(axis=0), has & preferred, has)
     if (unclear := (has.sum(axis=0) > 1) & (stated == "")).any():
         lines = listed(np.array(list(serials))[has[:, unclear.argmax()]])
