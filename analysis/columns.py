@@ -43,3 +43,8 @@ def some(rows: np.ndarray, limit: int) -> np.ndarray:
     if len(rows) <= limit:
         return rows
     return rows[np.sort(np.random.default_rng(0).choice(len(rows), limit, replace=False))]
+
+
+def seconds_of(times: np.ndarray) -> np.ndarray:
+    """Since 1970, and NaN for NaT."""
+    return (times - np.datetime64(0, "us")) / np.timedelta64(1, "s")

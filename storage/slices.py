@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -33,7 +33,7 @@ class Slice(Struct, frozen=True, kw_only=True):
     serials: tuple[str, str]  # the lowest and the highest
     cleared: dict[int, int]  # see analysis.parts.finished
     conditions: tuple[str, ...] = ()  # the features that readings gave its parts
-    components: tuple[str, ...] = ()  # and those that their components did
+    components: Mapping[str, str] = {}  # those that components did, each with the column that says when it was made
     faults: tuple[str, ...] = ()  # archives that could not be read
 
 

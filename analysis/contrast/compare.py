@@ -1,11 +1,13 @@
 """Compares two groups of a line's parts."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
+from analysis.columns import seconds_of
 from analysis.contrast.blocks import Blocks, thinned
 from analysis.contrast.features import FEWEST_VALUES, differing, with_figures
 from analysis.contrast.means import mean_change
@@ -29,6 +31,8 @@ class Population:
     result: pd.Series  # OK or the codes, and blank for a part that is not finished
     names: Sequence[str]
     values: Callable[[Sequence[str], np.ndarray], pd.DataFrame]  # these columns of these rows, with a RangeIndex
+    # For a component's feature, the column of `values` that says when that component was made, in seconds.
+    made_at: Mapping[str, str] = field(default_factory=dict)
 
 
 def contrast(
@@ -64,7 +68,7 @@ def contrast(
     counters = tuple(name for name, column in values.items() if is_identifier(name, column))
     varying = [name for name, column in values.items() if not is_constant(column) or column.hasnans]
     values, blocks = values[[name for name in varying if name not in counters]], Blocks(these[sample], seconds[sample])
-    differences, drifting = differing(values, these[sample], blocks)
+    differences, drifting = _in_own_time(population, rows[sample], values, these[sample], blocks)
 
     products = [name for name in values if names_products(name)]
     products = [mix] if mix else products[:MOST_PRODUCT_COLUMNS]
@@ -88,6 +92,27 @@ def contrast(
         measures=tuple(filter(None, (mean_change(whole[name], these, seconds) for name in measures))),
         left_out=(LeftOut(counters, "names or counts the parts"),) if counters else (),
     )
+
+
+def _in_own_time(
+    population: Population, rows: np.ndarray, values: pd.DataFrame, these: np.ndarray, blocks: Blocks
+) -> tuple[list[Difference], list[Difference]]:
+    """Stock shuffles components, so their values' drift shows only in the order in which they were made."""
+    by_clock: dict[str | None, list[str]] = {}
+    for name in values:
+        by_clock.setdefault(population.made_at.get(name), []).append(name)
+    found = [differing(values[by_clock.pop(None, [])], these, blocks, values.shape[1])]
+    for clock, names in by_clock.items():
+        made = population.values([str(clock)], rows)[clock].to_numpy()
+        made = np.where(np.isnan(made), seconds_of(population.time[rows]), made)
+        order = np.argsort(made, kind="stable")
+        seconds = made[order] - made.min() if np.ptp(made) else np.arange(len(made), dtype=float)
+        own = values[names].take(order).reset_index(drop=True)
+        found.append(differing(own, these[order], Blocks(these[order], seconds), values.shape[1]))
+    differences, drifting = (
+        sorted(chain(*lists), key=lambda own: -abs(own.size)) for lists in zip(*found, strict=True)
+    )
+    return differences, drifting
 
 
 def _read(population: Population, names: Collection[str], rows: np.ndarray) -> pd.DataFrame:

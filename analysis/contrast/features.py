@@ -36,8 +36,13 @@ class _Series:
     degrees: int
 
 
-def differing(features: pd.DataFrame, these: np.ndarray, blocks: Blocks) -> tuple[list[Difference], list[Difference]]:
-    """Those that differ by more than drift, and the large ones that do not. Rows are in order of time."""
+def differing(
+    features: pd.DataFrame, these: np.ndarray, blocks: Blocks, among: int
+) -> tuple[list[Difference], list[Difference]]:
+    """Those that differ by more than drift, and the large ones that do not.
+
+    Rows are in order of time. Alpha is shared `among` so many features.
+    """
     sides = np.flatnonzero(these), np.flatnonzero(~these)
     series = [own for _, column in features.items() for own in _series(column, sides, blocks)]
     shown: dict[str, Difference] = {}
@@ -49,7 +54,7 @@ def differing(features: pd.DataFrame, these: np.ndarray, blocks: Blocks) -> tupl
     ]
     # A change of level also changes other aspects, so it is the one to tell.
     for own, change, p_value in sorted(tested, key=lambda one: (one[0].aspect == "spread", -abs(one[0].plain))):
-        alpha, level = ALPHA * own.share / features.shape[1], own.aspect != "spread"
+        alpha, level = ALPHA * own.share / among, own.aspect != "spread"
         standing = level and abs(change) >= LARGE * own.deviation and blocks.throughout(own.sums)
         if (p_value <= alpha or standing) and _beyond_noise(own, change, SMALLEST, alpha):
             into = shown

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.columns import is_category, moments
+from analysis.columns import is_category, moments, seconds_of
 from analysis.parts.assembly import Components, Parts, as_labels
 from analysis.parts.history import OK, WHOLE_PART, History
 from analysis.parts.links import NEVER, faults_of, judged_at, links_of
@@ -83,6 +83,12 @@ def with_components(line: str, parts: Parts, history: History, made: Mapping[str
             faults=tuple(faults_of(links, parts, looped)),
         ),
     )
+
+
+def making_times(parts: Parts) -> dict[str, pd.Series]:
+    """By path, such as `stator/`, when each part's component was made, in seconds."""
+    paths = dict.fromkeys(parts.components.paths.values())
+    return {path: pd.Series(seconds_of(moments(parts.visits[path]))) for path in paths}
 
 
 def as_component(line: str, made: Made) -> Parts:

@@ -12,6 +12,7 @@ from analysis.columns import is_category, moments
 from analysis.contrast.compare import Population, contrast
 from analysis.options import Options
 from analysis.parts.assembly import Parts, as_labels
+from analysis.parts.components import making_times
 from analysis.parts.finished import finished
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import Columns, passing, results
@@ -78,17 +79,21 @@ def _pooled(lines: Mapping[str, Parts], tested: Mapping[str, Columns], options: 
 
     values = stacked(
         [
-            pd.DataFrame(dict(own.measured.items()) | dict(own.features.items()), own.ids.index, copy=False)
+            pd.DataFrame(
+                dict(own.measured.items()) | dict(own.features.items()) | making_times(own), own.ids.index, copy=False
+            )
             for own in lines.values()
         ]
     )
     values = values.assign(**{name: _levels(values[name]) for name in options.categories if name in values})
     result = pd.concat(results(own).where(np.logical_or(*finished(Verdicts.of(own)))) for own in lines.values())
+    paths = {name: path for own in lines.values() for name, path in own.components.paths.items()}
     population = Population(
         time[order],
         result.iloc[order],
-        list(values),
+        list(values.columns.drop(list(set(paths.values())))),
         lambda names, rows: values[list(names)].iloc[rows].reset_index(drop=True),
+        paths,
     )
     return population, dict(stacked([pd.DataFrame(tested[line], copy=False) for line in lines]).items())
 

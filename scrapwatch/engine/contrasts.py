@@ -77,7 +77,8 @@ def contrast_on(ledger: Ledger, asked: Question) -> Contrast:
     def values(names: Sequence[str], chosen: np.ndarray) -> pd.DataFrame:
         return ledger.read(*span, names, asked.where, among=chosen).values
 
-    population = Population(rows.time, rows.result.where(rows.finished), ledger.names, values)
+    made_at = {name: clock for own in ledger.slices for name, clock in own.components.items()}
+    population = Population(rows.time, rows.result.where(rows.finished), ledger.names, values, made_at)
     ignore = [*tested, *ledger.options.ignore]
     return contrast(population, *map(fitting, groups), ignore=ignore, mix=asked.mix, measures=asked.measures)
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from analysis.conditions.rules import Rules
 from analysis.explore.part_rows import EXCLUDED, fates
+from analysis.parts.components import making_times
 from analysis.parts.finished import checks_cleared, tally
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import columns_of, excluded, results
@@ -27,7 +28,7 @@ from storage.slices import FATE, LAST_SEEN, RESULT, SERIAL, TIME, Index, Slice, 
 from storage.stretches import Snapshot, read_stretch, record_times, snapshot
 from stream.histories import made_of
 
-VERSION = 3  # of the files, and of what counts as a part
+VERSION = 4  # of the files, and of what counts as a part
 # In a slice. Smaller ones are quicker to renew after a record, and more to open for a page.
 SLICE_PARTS, FEWEST_PARTS, SLICE_CELLS, MOST_STATIONS = 10_000, 1000, 2_000_000, 10
 
@@ -129,7 +130,7 @@ def _assembled(
     if options.exclude:
         fate[excluded(options.exclude, columns_of(parts), len(parts), options.timezone)] = EXCLUDED
     fixed = {TIME: parts.time, FATE: fate, RESULT: results(parts).astype("category"), SERIAL: parts.ids}
-    values = dict(parts.measured.items()) | dict(parts.features.items())
+    values = dict(parts.measured.items()) | dict(parts.features.items()) | making_times(parts)
     table = pa.table({name: _column(one) for name, one in (fixed | {LAST_SEEN: parts.last_seen} | values).items()})
     table = table.slice(int(np.count_nonzero(parts.time < start)), int(own.sum()))
     lowest, highest = pc.min_max(table[SERIAL]).as_py().values()
@@ -143,7 +144,7 @@ def _assembled(
         serials=(lowest or "", highest or ""),
         cleared=dict(tally(checks_cleared(Verdicts.of(parts))[0][own])),
         conditions=tuple(sorted(parts.conditions)),
-        components=tuple(parts.components.paths),
+        components=parts.components.paths,
         faults=tuple(faults),
     )
 

@@ -102,7 +102,7 @@ class Ledgers:
             progress(0)
             index = brought_up_to_date(self._database, self._settings, line.name, progress, retry=retry)
             names = used_names(self._database, line.name, "value") | used_names(self._database, line.name, "measure")
-            names.update(*(own.conditions + own.components for own in index.slices))
+            names.update(*((*own.conditions, *own.components) for own in index.slices))
         except Exception as error:  # the findings do not depend on it, so they go on
             upkeep.failure = f"the parts of line {line.name} could not be counted: {error}"
             if not self._closing:

@@ -5,15 +5,16 @@ import io
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from scrapwatch.cli import main
-from storage.record import Component
+from storage.record import Component, Record
 from stream.decode import encode
 from stream.errors import InputError
 from tests.scrapwatch.monitor import Monitor, kafka_settings
-from tests.scrapwatch.motor_plant import MotorPlant
+from tests.scrapwatch.motor_plant import MotorPlant, minute
 from tests.servers.process import eventually
 from tests.stream.mapping.messages import PART, read
 
@@ -158,3 +159,54 @@ def test_a_monitor_that_owns_the_motors_alone_goes_back_for_their_components(pla
         eventually(lambda: [own["features"] for own in monitor.events("new_cause")] == [[CAUSE]], 240)
         monitor.wait_for_windows()
         assert [name for name, own in monitor.get("/api/status")["lines"].items() if own["window_end"]] == ["motors"]
+
+
+@pytest.mark.parametrize("columns", [["Stator", "Motor"], ["Shift", "Motor", "Stator", "Core", "Quantity"]])
+def test_a_table_whose_columns_are_named_as_the_things_is_read_by_its_serials(plant, capsys, columns):
+    motors, stators = (pd.read_csv(name, dtype="str") for name in ("motors.csv", "stator.csv"))
+    cores, built = pd.read_csv("cores.csv", dtype="str"), motors.pop("stator sn")
+    motors["serial"], stators["DMC"], cores["core no"] = (
+        "M" + motors["serial"],
+        "S" + stators["DMC"],
+        "C" + cores["core no"],
+    )
+    for table, name in ((motors, "motors.csv"), (stators.drop(columns="core sn"), "stator.csv"), (cores, "cores.csv")):
+        table.to_csv(name, index=False)
+    named = {"Motor": motors["serial"], "Stator": "S" + built, "Core": "C" + built, "Shift": "early", "Quantity": 1}
+    pd.DataFrame(named)[columns].to_csv("built.csv", index=False)
+    files = FILES if "Core" in columns else FILES[2:]
+    found, notes = causes(capsys, "motors.csv", *ROLES, *files, "--components", "built.csv")
+    assert "stator in 900 parts" in notes
+    assert "left out" not in notes
+    assert found == {"line": [["core/carrier"]] if "Core" in columns else []}
+
+
+@pytest.mark.parametrize("how", [["--component-column", "stator sn=stator"], ["--components", "built.csv"]])
+def test_serials_whose_zeros_a_spreadsheet_dropped_still_name_their_components(plant, capsys, how):
+    motors = pd.read_csv("motors.csv", dtype={"serial": "str"})
+    motors[["serial", "stator sn"]].astype(int).to_csv("built.csv", index=False)
+    motors.to_csv("motors.csv", index=False)
+    _, notes = causes(capsys, "motors.csv", *ROLES, *FILES[2:], *how)
+    assert "stator in 900 parts" in notes
+    assert "names a component" not in notes
+
+
+def test_contrast_takes_a_reading_that_drifted_through_a_bad_batch_for_drift(tmp_path, capsys):
+    """Stock spreads the batch among the motors, where the reading seems to differ between neighbours."""
+    rng, count = np.random.default_rng(0), 3000
+    heat = pd.Series(rng.normal(size=count)).ewm(alpha=1 / 300, adjust=False).mean().to_numpy() * 25
+    batch, carriers = abs(np.arange(count) - 600 - heat[600:-600].argmax()) < 100, rng.integers(1, 7, count)
+    records = [
+        Record(line="stators", part=f"S{n}", time=minute(n), values={"heat": heat[n], "carrier": str(carriers[n])})
+        for n in range(count)
+    ]
+    for n, at in enumerate(rng.permutation(count)):
+        result, named = "NOISE" if batch[at] and carriers[at] < 4 else "OK", {"stator": Component("stators", f"S{at}")}
+        records.append(Record(line="motors", part=f"M{n}", time=minute(count + n), components=named, result=result))
+    (tmp_path / "all.jsonl").write_bytes(b"\n".join(map(encode, records)))
+    main(["contrast", str(tmp_path / "all.jsonl"), "--line", "motors", "--these", "result=NOISE", "--json"])
+    found = json.loads(capsys.readouterr().out)
+    assert [[own["features"] for own in found[key]] for key in ("differences", "drifting")] == [
+        [["stator/carrier"]],
+        [["stator/heat"]],
+    ]
