@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from analysis.parts.assembly import Parts
+from analysis.parts.components import INTO
 from analysis.parts.history import OK, WHOLE_PART
 from analysis.quality.options import Measure
 from analysis.quality.tolerance import tolerance_code
@@ -15,6 +16,17 @@ PENDING = "pending"
 def part_table(parts: Parts, features: Sequence[str], measures: Mapping[str, Measure]) -> pd.DataFrame:
     own = pd.DataFrame({"part": parts.ids, "first seen": parts.time, "result": _results(parts, measures)})
     return pd.concat([own, parts.features.reindex(columns=features), parts.measured], axis=1)
+
+
+def component_serials(parts: Parts, features: Sequence[str]) -> pd.DataFrame:
+    """A column such as `stator serial` for each role that these features are of, with any spare after the first."""
+    links, columns = parts.components.links, {}
+    for role, own in () if links is None else links.drop_duplicates(["row", "role", "part"]).groupby("role"):
+        if any(name.startswith(role + INTO) for name in features):
+            spares = own["row"].duplicated(keep=False)
+            several = own[spares].groupby("row")["part"].agg(", ".join)
+            columns[f"{role} serial"] = pd.concat([own[~spares].set_index("row")["part"], several]).astype("str")
+    return pd.DataFrame(columns, parts.ids.index)
 
 
 def _results(parts: Parts, measures: Mapping[str, Measure]) -> pd.Series:

@@ -55,7 +55,7 @@ class Readings(NamedTuple):
     line: str
     tables: list[pa.Table]  # of the line, and of those that serve it
     rules: Any  # analysis.conditions.rules.Rules
-    at_every_station: bool
+    named: tuple[str, ...]  # as for analysis.conditions.join.with_conditions
 
 
 class Span(NamedTuple):

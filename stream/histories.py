@@ -84,7 +84,7 @@ def with_stored_conditions(parts: Parts, history: History, readings: Readings | 
     if readings is None:
         return parts
     tags = serving(tags_by_line(readings.tables), readings.line, readings.rules.sources)
-    return with_conditions(parts, history, tags, readings.rules, at_every_station=readings.at_every_station)
+    return with_conditions(parts, history, tags, readings.rules, named=readings.named)
 
 
 def line_history(table: pa.Table) -> History:

@@ -35,7 +35,8 @@ class Passages:
         self._first, self._verdicts = moments(parts.time), Verdicts.of(parts)
         self._visits = {station: moments(times) for station, times in parts.visits.items()}
         self._known: dict[str, Passage] = {}
-        self.stations = {*self._visits, *rules.stations} - {WHOLE_PART}
+        self.visited = self._visits.keys() - {WHOLE_PART}
+        self.stations = {*self.visited, *rules.stations} - {WHOLE_PART}
 
     def of(self, station: str) -> Passage:
         """A station that neither records nor settings know gets the line's: when a part was first seen."""
@@ -43,16 +44,16 @@ class Passages:
             self._known[station] = self._passage(station)
         return self._known[station]
 
-    def further(self, *, every: bool) -> list[str]:
-        """The stations at which the line's own readings are taken again: `every` one, or those that lie far apart."""
+    def further(self) -> list[str]:
+        """The stations at which the line's own readings are taken again, since they lie far apart."""
         delays = {}
-        for station in self._visits.keys() - {WHOLE_PART}:
+        for station in self.visited:
             delay = self._visit(station) - self._first
             if len(delay := delay[~np.isnat(delay)]):
                 delays[station] = np.median(delay)
         chosen, last = list[str](), np.timedelta64(0, "us")
         for station in sorted(delays, key=lambda name: (delays[name], name)):
-            if every or delays[station] >= last + APART:
+            if delays[station] >= last + APART:
                 chosen, last = [*chosen, station], delays[station]
         return chosen
 

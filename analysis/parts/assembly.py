@@ -21,7 +21,7 @@ FAR = 2  # times the range of the readings
 class Components:
     """What was built into some parts, whose `features`, `stations` and `visits` then hold the components' too."""
 
-    links: pd.DataFrame | None = None  # `row`, `role`, `line`, `source` and `counts`, as in analysis.parts.links
+    links: pd.DataFrame | None = None  # `row`, `role`, `line`, `part`, `source` and `counts`, as `links_of` gives them
     made: Mapping[str, "Parts"] = field(default_factory=dict)  # by line
     paths: Mapping[str, str] = field(default_factory=dict)  # the component that a feature is of, such as `stator/core/`
     # For a component's station: the part's station that built it in, and how far along its own line it is, from 0 to 1.

@@ -75,7 +75,7 @@ def with_components(line: str, parts: Parts, history: History, made: Mapping[str
         stations=dict(sorted({**parts.stations, **stations}.items())),
         conditions=frozenset(conditions),
         components=Components(
-            links=links[["row", "role", "line", "source", "counts"]],
+            links=links[["row", "role", "line", "part", "source", "counts"]],
             made=supplied,
             paths=paths,
             places={name: own for name, own in places.items() if name not in parts.visits},
@@ -169,6 +169,10 @@ def _merged(column: pd.Series, other: pd.Series) -> pd.Series:
 def joined_lines(lines: Mapping[str, Made], line: str, depth: int = DEEPEST) -> Parts:
     """One of these lines' parts, with their components from the others."""
     parts, history = lines[line]
-    named = (name for name in history.component_lines() if name in lines and depth)
-    made = {name: lines[name]._replace(parts=joined_lines(lines, name, depth - 1)) for name in named}
-    return with_components(line, parts, history, made) if depth else parts
+    return with_components(line, parts, history, joined_made(lines, history, depth - 1)) if depth else parts
+
+
+def joined_made(lines: Mapping[str, Made], history: History, depth: int) -> dict[str, Made]:
+    """Those of the lines that this history names, with their own components."""
+    named = (name for name in history.component_lines() if name in lines)
+    return {name: lines[name]._replace(parts=joined_lines(lines, name, depth)) for name in named}

@@ -13,6 +13,7 @@ from analysis.conditions.join import Tags, with_conditions
 from analysis.conditions.rules import Rules
 from analysis.options import Options
 from analysis.parts.assembly import Parts, assemble
+from analysis.parts.components import DEEPEST, Made, joined_made, with_components
 from analysis.parts.history import History
 from analysis.quality.options import Measure
 from analysis.selection import PartTest, columns_of, only
@@ -22,7 +23,7 @@ from scrapwatch.commands.monitor_options import add_skip_option, add_url_option
 from scrapwatch.commands.service_options import span_query
 from scrapwatch.errors import UsageError
 from scrapwatch.output import check_target, replacing
-from scrapwatch.part_lists import part_table
+from scrapwatch.part_lists import component_serials, part_table
 from scrapwatch.spreadsheet import csv_bytes
 from storage.dating import TICK
 from storage.records import LATEST
@@ -88,6 +89,13 @@ def _parts(client: Client, asked: dict[str, Any], where: list[PartTest]) -> pd.D
     lines = {}
     for line, history in archive_histories(_rows(client, "records", f"{urlencode(asked)}&parts=whole")).items():
         parts = _with_conditions(client, status, asked, line, history)
+        if history.has_components:
+            query = urlencode(asked | {"line": line, "parts": "components"})
+            made = {
+                name: Made(_with_conditions(client, status, asked, name, own), own)
+                for name, own in archive_histories(_rows(client, "records", query)).items()
+            }
+            parts = with_components(line, parts, history, joined_made(made, history, DEEPEST - 1))
         since, until = asked.get("since", parts.time.min()), asked.get("until", LATEST)
         lines[line] = only(parts, parts.time.between(since, until, inclusive="left").to_numpy())
     if where and any(lines.values()):
@@ -98,7 +106,8 @@ def _parts(client: Client, asked: dict[str, Any], where: list[PartTest]) -> pd.D
         print(f"The export has {notes[-1]}.")
     tables = []
     for line, parts in lines.items():
-        table = part_table(parts, list(parts.features), measures)
+        features = list(parts.features)
+        table = pd.concat([part_table(parts, features, measures), component_serials(parts, features)], axis=1)
         table.insert(0, "line", line, allow_duplicates=True)
         # A value may be called "part", or share its name with a measure.
         repeats = table.columns.to_series().groupby(level=0).cumcount()

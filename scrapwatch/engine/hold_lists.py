@@ -14,8 +14,8 @@ from analysis.watch.holds import holds_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.rows import hold_rows
 from scrapwatch.engine.spans import span_between
-from scrapwatch.engine.stock import DETAILS, exposed_components, in_component
-from scrapwatch.part_lists import part_table
+from scrapwatch.engine.stock import DETAILS, exposed_components, in_component, whereabouts
+from scrapwatch.part_lists import component_serials, part_table
 from scrapwatch.settings import Settings
 from storage.components import list_roles
 from storage.database import Database
@@ -71,7 +71,8 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
     end = max(*(own.hold_until or incident.closed or clock for own in incident.exposures), *passed[-1:], start)
     conditions = (own for exposure in incident.exposures for own in exposure.values)
     features = list(dict.fromkeys([*(name for own in conditions for name in own.columns), *incident.cause.features]))
-    roles, options = list_roles(database).get(line.name, ()), settings.options(line.name)
+    all_roles = list_roles(database)
+    roles, options = all_roles.get(line.name, ()), settings.options(line.name)
     if any(in_component(own, roles) for own in incident.exposures):
         end = max(end, clock)  # its times are those of making, and a component may be built in at any later time
     parts = parts_of(span_between(database, settings, line.name, start, end, features))
@@ -89,8 +90,12 @@ def hold_list(database: Database, settings: Settings, line: Line, incident: Inci
         rows < 0
     )
     components = list_holds(database, line.name, incident.id, marks, components=True).to_pandas()
-    table = part_table(parts, features, settings.measures).reindex(rows).reset_index(drop=True)
-    return Listed(holds, table, _with_details(components, stock))
+    table = pd.concat([part_table(parts, features, settings.measures), component_serials(parts, features)], axis=1)
+    if (rows >= 0).any() and any(made_on == line.name for own in all_roles.values() for _, made_on in own):
+        into = whereabouts(database, line.name, parts, np.unique(rows[rows >= 0]))[["line", "part"]]
+        into.columns = [STOCK_HEADINGS["built_into_line"], STOCK_HEADINGS["built_into"]]
+        table = pd.concat([table, into], axis=1)
+    return Listed(holds, table.reindex(rows).reset_index(drop=True), _with_details(components, stock))
 
 
 def _with_details(held: pd.DataFrame, stock: pd.DataFrame) -> pd.DataFrame:

@@ -119,7 +119,8 @@ def _assembled(
 ) -> Slice:
     options, (start, end) = settings.options(line), span
     records, faults = read_stretch(database, line, span, settings.retention.archive_after, through)
-    parts, history = made_of(completed(database, settings, line, Span(records, *span)))
+    named = [name for one in before[-1:] for name in (*one.conditions, *one.components)]
+    parts, history = made_of(completed(database, settings, line, Span(records, *span), named))
     own = ((parts.time >= start) & (parts.time < end)).to_numpy()
     first, last, last_seen = (
         time.to_pydatetime() if own.any() else start

@@ -14,10 +14,10 @@ from analysis.quality.trained import Retraining, Trained
 from analysis.selection import counted_parts
 from analysis.summary_versions import clashes
 from scrapwatch.engine.board import Board, Line
-from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.facts import save_events
 from scrapwatch.engine.jobs import retrain_predictors
 from scrapwatch.engine.line_report import LiveQuality
+from scrapwatch.engine.spans import completed, for_predictors
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import predictions, records
@@ -64,7 +64,8 @@ class Predictors:
         schedule = self._settings.windows
         earliest, seconds = end - schedule.longest_lookback, schedule.timeout.total_seconds()
         span = await asyncio.to_thread(records.read_measured, self._database, line.name, earliest, end, TRAINING_PARTS)
-        span = await asyncio.to_thread(with_readings, self._database, self._settings, line.name, span)
+        named = [name for own in line.trained.values() for name in own.predictor.columns]
+        span = await asyncio.to_thread(completed, self._database, self._settings, line.name, span, named)
         options = self._settings.options(line.name)
         try:
             result = await self._workers.run(
@@ -116,7 +117,7 @@ class Predictors:
         after = self._predicted_through[line.name]
         through = min(line.seq, after + ARRIVALS_AT_ONCE)
         span = records.read_arrivals(self._database, line.name, after, through)
-        parts = parts_of(with_readings(self._database, self._settings, line.name, span, at_every_station=True))
+        parts = parts_of(for_predictors(self._database, self._settings, line.name, span, line.trained.values()))
         options = self._settings.options(line.name)
         parts = counted_parts(parts, options.exclude, options.timezone)
         with self._database.writing() as cursor:

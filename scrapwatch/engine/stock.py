@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from analysis.columns import moments
 from analysis.incident import Exposure, Incident
+from analysis.parts.assembly import Parts
 from analysis.parts.components import DEEPEST, INTO, as_component
 from analysis.parts.links import CLOCKS_APART, sources
 from analysis.watch import words
@@ -75,11 +76,7 @@ def _below(
         if not (tables := [table for table in held_by(parts, own, None, reasons) if len(table)]):
             continue
         held = pd.concat(tables).reset_index(drop=True)
-        since = held["first_seen"].min().to_pydatetime() - CLOCKS_APART.item()
-        named = assemblies_of(database, made_on, pa.array(held["part"].unique(), pa.string()), since).to_pandas()
-        named["row"] = sources(parts, named["serial"], moments(named["time"]))
-        # It is where it was named last, since a scrapped part's components may be used again.
-        into = named.drop_duplicates("row", keep="last").set_index("row").reindex(held["row"])
+        into = whereabouts(database, made_on, parts, held["row"].to_numpy())
         on_path = (into["line"] == line) & (into["role"] == role)
         yield held.assign(
             component_line=made_on,
@@ -89,6 +86,15 @@ def _below(
             built_into=into["part"].array,
             built_at=into["time"].array,
         )
+
+
+def whereabouts(database: Database, line: str, parts: Parts, rows: np.ndarray) -> pd.DataFrame:
+    """For each of these rows, the `line`, `part`, `role` and `time` at which it was built in, if it was. Blocks."""
+    since = parts.time.iloc[rows].min().to_pydatetime() - CLOCKS_APART.item()
+    named = assemblies_of(database, line, pa.array(parts.ids.iloc[rows].unique(), pa.string()), since).to_pandas()
+    named["row"] = sources(parts, named["serial"], moments(named["time"]))
+    # It is where it was named last, since a scrapped part's components may be used again.
+    return named.drop_duplicates("row", keep="last").set_index("row").reindex(rows)
 
 
 def with_stock(database: Database, settings: Settings, line: str, found: Found, *, all_recent: bool) -> Found:

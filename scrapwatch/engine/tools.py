@@ -7,8 +7,8 @@ import msgspec
 
 from analysis.quality.live_tools import ToolLives, with_tools
 from scrapwatch.engine.board import Board, Line
-from scrapwatch.engine.conditions import with_readings
 from scrapwatch.engine.jobs import forecast_tools
+from scrapwatch.engine.spans import for_predictors
 from scrapwatch.engine.workers import Workers
 from scrapwatch.settings import Settings
 from storage import records
@@ -34,7 +34,8 @@ class Tools:
         if has_tools and end:
             start, most = end - schedule.longest_lookback, min(schedule.max_parts, NEWEST_PARTS)
             span = await asyncio.to_thread(records.read_window, self._database, line.name, start, end, most)
-            span = await asyncio.to_thread(with_readings, self._database, self._settings, line.name, span)
+            source = (self._database, self._settings, line.name)
+            span = await asyncio.to_thread(for_predictors, *source, span, list(line.trained.values()))
             misfits = {name for name, live in line.live.items() if live.stopped_fitting}
             trusted = {name: own for name, own in line.trained.items() if own.skill and name not in misfits}
             job = (span, self._settings.measures, trusted, self._settings.options(line.name))

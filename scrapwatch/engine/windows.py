@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from msgspec.structs import replace
 
+from analysis.causes.values import names_of
 from analysis.clock import line_clock, window_ends
 from analysis.incident import Incident, Mark, Watch
 from analysis.ranking.methods import COSTLY
@@ -170,7 +172,8 @@ class Windows:
         began = time.monotonic()
         try:
             source = (self._database, self._settings, line.name)
-            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, marks_from(line.marks))
+            known = marks_from(line.marks), before.incidents
+            start, window = await asyncio.to_thread(read_job, *source, end, ranking_age, *known)
             seconds = self._schedule.timeout.total_seconds()
             found = await self._workers.run(analyse_window, before, window, seconds=seconds)
         except Exception as error:
@@ -221,13 +224,15 @@ def read_job(
     end: datetime,
     ranking_age: timedelta = timedelta(),
     marks: tuple[Mark, ...] = (),
+    incidents: Iterable[Incident] = (),
 ) -> tuple[datetime, WindowJob]:
     """The start of the window that ends at `end`, and all that a worker needs for it. Blocks."""
     schedule = settings.windows
     earliest = end - schedule.reach
     start = schedule.start(end, records.failure_times(database, line, earliest, end, ENOUGH_FAILURES))
     span = records.read_window(database, line, start, end, most_parts(database, line, schedule.max_parts))
-    span = completed(database, settings, line, span)
+    values = (own.values for incident in incidents for own in incident.exposures)
+    span = completed(database, settings, line, span, [name for own in values for name in names_of(own)])
     delays = records.station_delays(database, line, start)
     limited = {name: measure for name, measure in settings.measures.items() if measure.has_limits}
     return start, WindowJob(span, settings.options(line), schedule.every, ranking_age, marks, delays, limited)

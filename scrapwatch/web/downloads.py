@@ -9,6 +9,7 @@ from typing import Any, get_args
 import pyarrow as pa
 from aiohttp import web
 
+from scrapwatch.engine.spans import records_within
 from scrapwatch.web.answers import attachment
 from scrapwatch.web.asked import asked_line_names, asked_span, skips_missing
 from scrapwatch.web.keys import MONITOR
@@ -33,6 +34,10 @@ class _Pipe(io.RawIOBase):
     def write(self, data: Any) -> int:
         asyncio.run_coroutine_threadsafe(self._pace.write(self._response, bytes(data)), self._loop).result()
         return len(data)
+
+
+def _naming(rows: pa.Table) -> pa.Table:
+    return rows.select(["line", "part", "dated", "components"])
 
 
 async def _download(
@@ -65,16 +70,19 @@ async def backup(request: web.Request) -> web.StreamResponse:
 async def export(request: web.Request) -> web.StreamResponse:
     source: Any = request.match_info["source"]
     database, lines, span = request.app[MONITOR].database, await asked_line_names(request), asked_span(request)
-    skip, whole = skips_missing(request), source == "records" and request.query.get("parts") == "whole"
-    reach = request.app[MONITOR].settings.retention.archive_after if whole else timedelta()
+    skip, which = skips_missing(request), request.query.get("parts") if source == "records" else None
+    reach = request.app[MONITOR].settings.retention.archive_after if which in ("whole", "components") else timedelta()
 
     def write(file: Any) -> None:
         if not skip:
             check_archives(database, source, lines, *widened(*span, reach))
-        if whole:
+        if which == "whole":
             write_parquet(file, whole_parts(database, lines, *span, reach, skip_missing=skip))
+        elif which == "components":
+            rows = pa.concat_tables(map(_naming, whole_parts(database, lines, *span, reach, skip_missing=skip)))
+            write_parquet(file, iter([records_within(database, rows)]))
         else:
-            parts = pa.array([NO_PART]) if source == "records" and request.query.get("parts") == "none" else None
+            parts = pa.array([NO_PART]) if which == "none" else None
             write_parquet(file, whole_history(database, source, lines, *span, parts=parts, skip_missing=skip))
 
     return await _download(request, "export", attachment(f"{source}.parquet", "application/vnd.apache.parquet"), write)

@@ -8,6 +8,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from msgspec.structs import replace
 
 from scrapwatch.cli import main
 from storage.record import Component, Record
@@ -143,6 +144,13 @@ def test_late_components_raise_the_alert_with_both_lists_and_can_be_taken_back(p
         page = monitor.request(f"/part?serial=S{plant.taken[5]}")[1]
         assert re.findall(r">([CM]\d+)</a>", page) == [f"C{plant.taken[5]}", "M5"]
 
+        main(["export", "parts", "parts.csv", "--line", "motors", "--url", monitor.url])
+        table = pd.read_csv("parts.csv")
+        assert table[CAUSE].tolist() == plant.carriers[plant.taken[:700]].tolist()
+        assert table["stator serial"].tolist() == [f"S{n}" for n in plant.taken[:700]]
+        found = monitor.get("/api/contrast?line=motors&these=result%3DNOISE")
+        assert [own["features"] for own in found["differences"]] == [[CAUSE]]
+
         main(["retract", "--send", send, "--yes", "--url", monitor.url])
         monitor.wait_for_windows()
         assert [own for own in monitor.get("/api/incidents")["incidents"] if not own["closed"]] == []
@@ -197,7 +205,9 @@ def test_contrast_takes_a_reading_that_drifted_through_a_bad_batch_for_drift(tmp
     heat = pd.Series(rng.normal(size=count)).ewm(alpha=1 / 300, adjust=False).mean().to_numpy() * 25
     batch, carriers = abs(np.arange(count) - 600 - heat[600:-600].argmax()) < 100, rng.integers(1, 7, count)
     records = [
-        Record(line="stators", part=f"S{n}", time=minute(n), values={"heat": heat[n], "carrier": str(carriers[n])})
+        Record(
+            line="stators", part=f"S{n}", time=minute(n), values={"heat": float(heat[n]), "carrier": str(carriers[n])}
+        )
         for n in range(count)
     ]
     for n, at in enumerate(rng.permutation(count)):
@@ -210,3 +220,21 @@ def test_contrast_takes_a_reading_that_drifted_through_a_bad_batch_for_drift(tmp
         [["stator/carrier"]],
         [["stator/heat"]],
     ]
+
+
+@pytest.mark.slow
+def test_a_predictor_learns_from_the_components_and_predicts_with_them(tmp_path):
+    plant = MotorPlant(count=400, risk=0)
+    hum = [50 + 4 * plant.cores[n].values["force"] for n in plant.taken]
+    for n in range(0, 300, 4):
+        plant.motors[n] = replace(plant.motors[n], measured={"hum": hum[n]})
+    with Monitor(tmp_path / "monitor", '[analysis]\nmethod = "select-k-best"') as monitor:
+        monitor.post(map(encode, [*plant.cores, *plant.stators, *plant.motors]))
+        monitor.wait_for_windows()
+
+        def newest():
+            found = monitor.get("/api/predictions?line=motors&limit=20")["predictions"]
+            return len(found) == 20 and {own["part"]: own["value"] for own in found}
+
+        predicted = eventually(newest, what="the predictions")
+        assert predicted == pytest.approx({name: hum[int(name[1:])] for name in predicted}, abs=1)

@@ -6,10 +6,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from confluent_kafka import Producer
 
 from scrapwatch.cli import main
 from tests.scrapwatch.lines import START
-from tests.scrapwatch.monitor import Monitor
+from tests.scrapwatch.monitor import Monitor, kafka_settings
 from tests.servers.process import eventually
 
 PARTS = 3000
@@ -147,3 +148,36 @@ def test_a_monitor_that_gets_the_hall_s_export_afterwards(files, run, tmp_path):
         assert monitor.get("/api/incidents")["incidents"] == []
     finally:
         monitor.kill()
+
+
+@pytest.mark.slow
+def test_readings_from_a_tag_and_value_topic_on_a_broker(files, run, tmp_path, broker):
+    parts, table, hall = files
+    (kafka, topic, _), tags = kafka_settings(broker), broker.new_topic()
+    settings = f"""
+        {kafka.replace(f'"{topic}"', f'"{topic}", "{tags}"')}
+        [mapping."{tags}"]
+        line = {{ constant = "hall" }}
+        tag = "id"
+        value = "v"
+        quality = "q"
+        time = "t"
+        time_unit = "ms"
+        [windows]
+        every = "12h"
+        [analysis]
+        method = "select-k-best"
+        conditions_from = ["hall"]
+    """
+    rows = pd.read_csv(hall, parse_dates=["Timestamp"]).sort_values("Timestamp").itertuples(index=False)
+    messages = [{"id": tag, "v": value, "q": 192, "t": int(time.timestamp() * 1000)} for time, tag, value in rows]
+    producer = Producer({"bootstrap.servers": broker.address})
+    for message in messages:
+        producer.produce(tags, json.dumps(message))
+    assert not producer.flush(60)
+    run("send", table, *READ, "--kafka", broker.address, "--topic", topic)
+    with Monitor(tmp_path / "monitor", settings) as monitor:
+        monitor.wait_for_records(PARTS + len(messages))
+        eventually(lambda: ["humidity"] in [own["features"] for own in monitor.events("new_cause")], 240)
+        run("export", "parts", tmp_path / "parts.parquet", "--url", monitor.url)
+    assert pd.read_parquet(tmp_path / "parts.parquet")["humidity"].tolist() == parts["humidity"].tolist()

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -153,3 +154,21 @@ def test_every_part_with_an_exposed_component_is_on_one_list_or_the_other():
         story.mark("release", parts=["loose", "X1"])
         assert "loose" not in set(story.lists().stock_sheet()["part"])
         assert "X1" not in set(story.lists().sheet()["part"])
+
+
+@pytest.mark.slow
+def test_hold_lists_say_which_component_is_in_a_part_and_which_part_a_component_is_in():
+    plant = MotorPlant(count=1200)
+    for n in np.flatnonzero(plant.exposed)[::2]:
+        plant.stators[n] = replace(plant.stators[n], result="SURGE")
+    with replaying(SETTINGS) as replay:
+        story = Story(replay, plant)
+        story.build(900)
+        built = {f"S{own}": f"M{n}" for n, own in enumerate(plant.taken[:900]) if plant.exposed[own]}
+        assert story.lists().sheet().set_index("stator serial")["part"].to_dict() == built
+
+        line = story.engine.board.lines["stators"]
+        [incident] = line.incidents()
+        held = hold_list(story.engine.database, SETTINGS, line, incident, line.report.watch.end).sheet()
+        assert held.set_index("part")["built into"].dropna().to_dict() == built
+        assert set(held["part"][held["built into"].isna()]) == plant.exposed_in_stock(900)

@@ -194,3 +194,27 @@ def test_a_monitor_keeps_the_readings_of_the_halls_of_its_own_lines(tmp_path):
     with shop.database:
         receipt = shop.post([*hall([0]), *hall([0], "yard"), *made([3, 4])])
         assert (receipt.stored, len(receipt.rejected), shop.values()) == (3, 1, [0.5, -1])
+
+
+@pytest.mark.slow
+def test_a_cause_keeps_its_feature_when_the_way_to_its_station_falls_below_an_hour(tmp_path, monkeypatch):
+    monkeypatch.setattr(ledger_upkeep, "SLICE_PARTS", 1000)
+    shop, rng = Shop(tmp_path / "data"), np.random.default_rng(0)
+    humidity = rng.normal(60, 8, 4000).round(1)
+    shop.post(reading(10 * n, rh=value) for n, value in enumerate(humidity[:400]))
+
+    def make(numbers, way):
+        for n in numbers:
+            result = "BLISTER" if rng.random() < (0.4 if humidity[(n + way) // 10] > 68 else 0.005) else "OK"
+            yield message(f"P{n}", START + n * MINUTE, line="a", station="load", values={"x": n % 7})
+            yield message(f"P{n}", START + (n + way) * MINUTE, line="a", station="paint", result=result)
+
+    for numbers, way in ((range(1200), 62), (range(1200, 3500), 58)):
+        shop.post(make(numbers, way))
+        shop.analyse()
+        [incident] = shop.board.lines["a"].incidents()
+        assert (incident.cause.features[0], incident.state) == ("rh at paint", "open")
+        assert incident.cause.exposed.parts + incident.cause.others.parts > 0.9 * numbers[-1]
+    index = ledger_upkeep.brought_up_to_date(shop.database, SETTINGS, "a", lambda share: None)
+    assert [own.conditions for own in index.slices] == [("rh", "rh at paint")] * 4
+    shop.database.close()
