@@ -22,10 +22,11 @@ from stream.mapping.batch import text_of
 from stream.mapping.files import FileContents, read
 from stream.mapping.guess.roles import propose_roles
 from stream.mapping.guess.times import is_clock
-from stream.mapping.mapping import Mapping, several
+from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.record_files import holds_records
+from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import listed
+from stream.names import listed, matching
 from stream.sources.files import sources
 
 LAYOUT = (*Layout.__struct_fields__, "decimal", "date_order", "join")  # all that the first rows depend on
@@ -114,6 +115,7 @@ def preview(paths: Sequence[Path], given: Mapping, propose: bool, options: Optio
             frame, own_verdict, table.mapping = table.frame, table.roles.get("outcome"), given
             given = propose_roles(table) if propose else given
             seen = replace(seen, given=given, mapping=given, notes=(table.summary(), *table.notes))
+            _refuse_strangers(table, given)
         reading = read_upload(paths, given)
         seen = replace(
             seen,
@@ -137,6 +139,25 @@ def preview(paths: Sequence[Path], given: Mapping, propose: bool, options: Optio
         columns=tuple(_column(name, cells, roles.get(name)) for name, cells in frame.items()),
         verdicts=_verdicts(frame, seen.mapping),
     )
+
+
+def _refuse_strangers(table: Table, given: Mapping) -> None:
+    """A historian's rows would pass for parts without a verdict, and its readings would never be searched."""
+    if len(table.origins) < 2 or given.join:
+        return
+    files = np.repeat(np.arange(len(table.origins)), [len(own.lines) for own in table.origins])
+    filled = table.frame.select_dtypes(exclude=["datetime", "datetimetz"]).notna().groupby(files).any()
+    filled = filled.drop(columns=list(several(given.time)), errors="ignore")
+    judging = [*several(given.result), *given.flags, *given.measured, *(span(own)[0] for own in given.limits)]
+    judged = filled[[name for pattern in judging for name in matching(filled, pattern)]].any(axis=1)
+    strangers = ~judged & ~filled.loc[:, filled.sum() > 1].any(axis=1)
+    if judged.any() and strangers.any():
+        raise InputError(
+            f"{table.origins[strangers.idxmax()].name} has no verdicts, and no column but the time in common with the "
+            "other files, so its rows belong to none of their parts. The browser takes neither a historian's export "
+            "nor a table of what was built into what. Drop the other files alone, or give all of them to the command "
+            "`scrapwatch causes` or `scrapwatch send`"
+        )
 
 
 def without_folder(message: str, paths: Iterable[Path]) -> str:

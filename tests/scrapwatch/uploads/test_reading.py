@@ -173,3 +173,21 @@ def test_a_files_name_is_made_safe_and_its_own():
     for name in offered:
         names.append(file_name(name, names))
     assert names == ["a.csv", "(2) A.CSV", "file", "_nul.csv", "한" * 64 + ".csv.gz", "a __.csv"]
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "refused"),
+    [
+        ("time,humidity", lambda n: f"{stamp(n)},{50 + n / 7}", True),
+        ("parent,child", lambda n: f"M{n},S{n}", True),
+        ("serial,time,torque", lambda n: f"M{n},{stamp(n)},{n % 9 / 7}", False),
+    ],
+)
+def test_a_file_whose_rows_belong_to_no_part_is_refused(tmp_path, head, row, refused):
+    parts = table("serial,time,gap,result", lambda n: f"M{n},{stamp(n)},{n % 5 / 3},{'OK' if n % 7 else 'NOK'}")
+    page = Page(tmp_path, parts, table(head, row))
+    if refused:
+        assert page.seen.question.text.startswith("parts-1.csv has no verdicts")
+        assert page.seen.question.text.endswith("`scrapwatch send`.")
+    else:
+        assert page.seen.question is None
