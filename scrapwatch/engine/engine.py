@@ -48,6 +48,9 @@ class Engine:
             unwatched = [name for name in self.board.kept_for([line.name]) if not self.settings.service.owns(name)]
             await asyncio.to_thread(self.archiver.tidy, line, self.windows.analysed.get(line.name, 0), unwatched)
 
+    def owned_lines(self) -> list[Line]:
+        return [line for line in self.board.lines.values() if self.settings.service.owns(line.name)]
+
     def is_analysed(self, line: Line) -> bool:
         return not line.recompute and self.windows.analysed.get(line.name, 0) >= line.seq
 

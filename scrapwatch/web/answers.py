@@ -2,11 +2,11 @@
 
 import re
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import msgspec
 from aiohttp import web
 
+from analysis.zones import zone_of
 from scrapwatch.engine.board import Line
 from scrapwatch.pages.assets import scripts
 from scrapwatch.pages.render import render
@@ -21,14 +21,14 @@ routes = web.RouteTableDef()
 async def page(request: web.Request, template: str, status: int = 200, **context: Any) -> web.Response:
     """With a `line` in the context, times are in its zone. With `csv` in the query, the answer is that table."""
     if isinstance(line := context.get("line"), Line):
-        context.setdefault("zone", ZoneInfo(request.app[MONITOR].settings.options(line.name).timezone or "UTC"))
+        context.setdefault("zone", zone_of(request.app[MONITOR].settings.options(line.name).timezone))
     context["visitor"] = visitor(request)
     address = request.raw_path if request.method == "GET" and status == 200 else ""
     text = await in_thread(request, "page", lambda: render(template, live=True, address=address, **context))
     if not (address and (name := request.query.get("csv"))):
         return web.Response(text=text, status=status, content_type="text/html")
     if (body := await in_thread(request, "page", table_csv, text, name)) is None:
-        raise not_found(request, "This page no longer has that table.")
+        raise not_found("This page no longer has that table.")
     file = re.sub(r"[^\w-]", "-", name, flags=re.ASCII)
     return web.Response(body=body, headers=attachment(f"{file}.csv", "text/csv; charset=utf-8"))
 
@@ -42,15 +42,14 @@ async def script(request: web.Request) -> web.Response:
     return web.Response(body=await in_thread(request, "page", path.read_bytes), headers=headers)
 
 
-def not_found(request: web.Request, reason: str) -> web.HTTPNotFound:
-    if request.path.startswith("/api/") or request.method == "POST":  # a refused form gets a page that keeps its text
-        return web.HTTPNotFound(text=f"{reason}\n")
-    return web.HTTPNotFound(text=render("missing.html", live=True, reason=reason), content_type="text/html")
-
-
 def attachment(name: str, kind: str) -> dict[str, str]:
     return {"Content-Type": kind, "Content-Disposition": f'attachment; filename="{name}"'}
 
 
 def answer(body: object, status: int = 200) -> web.Response:
     return web.Response(body=msgspec.json.encode(body) + b"\n", status=status, content_type="application/json")
+
+
+def not_found(reason: str) -> web.HTTPNotFound:
+    """`explain_refusals` makes a page of it for people."""
+    return web.HTTPNotFound(text=f"{reason}\n")

@@ -103,8 +103,7 @@ async def status(request: web.Request) -> web.Response:
 
 @routes.get("/api/causes")
 async def causes(request: web.Request) -> web.Response:
-    monitor = request.app[MONITOR]
-    lines = [line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name)]
+    lines = request.app[MONITOR].owned_lines()
     return answer({"defects": [defect for line in lines for defect in _defects(line)]})
 
 

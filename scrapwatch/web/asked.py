@@ -41,7 +41,7 @@ def asked_parts(request: web.Request, ledger: Ledger) -> Asked:
             last=None if not last else timedelta.max if last == "all" else Duration.parse(last),
             where=asked_tests(request, "where", ledger),
             by=step,
-            split=known_feature(request, ledger, query["split"]) if query.get("split") else None,
+            split=known_feature(ledger, query["split"]) if query.get("split") else None,
         )
     except ValueError as error:
         raise UsageError(str(error)) from error
@@ -81,13 +81,13 @@ def read_time(text: str, name: str, options: Options) -> datetime | None:
     return time
 
 
-def known_feature(request: web.Request, ledger: Ledger, name: str) -> str:
+def known_feature(ledger: Ledger, name: str) -> str:
     test = PartTest(name, "=", "")
     if len(names := test.names(ledger.names)) == 1:
         return names[0]
     near = names or nearest_columns(test, ledger.names)
     offer = f" Did you mean {' or '.join(near[:5])}?" * bool(near)
-    raise not_found(request, f"Line {ledger.files.line} has no feature called {name}.{offer}")
+    raise not_found(f"Line {ledger.files.line} has no feature called {name}.{offer}")
 
 
 def asked_line(request: web.Request) -> Line:
@@ -96,7 +96,7 @@ def asked_line(request: web.Request) -> Line:
 
 def known_line(request: web.Request, name: str | None) -> Line:
     if (line := request.app[MONITOR].board.lines.get(name or "")) is None:
-        raise not_found(request, f"This monitor has no records of a line called {name or ''}.")
+        raise not_found(f"This monitor has no records of a line called {name or ''}.")
     return line
 
 

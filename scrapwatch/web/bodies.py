@@ -6,8 +6,9 @@ A body arrives whole, a large one on disk, before it waits for a thread. So a sl
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, TypeVar
 
+import msgspec
 import pyarrow as pa
 from aiohttp import web
 
@@ -16,6 +17,8 @@ from scrapwatch.web.keys import MONITOR
 from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
 from storage.errors import StorageError
+
+T = TypeVar("T")
 
 MAX_REQUEST_BYTES = 64 * 2**20
 SMALL_BYTES = 2**20
@@ -59,6 +62,32 @@ async def take_body(request: web.Request, store: Callable[[bytes], Receipt]) -> 
             raise StorageError(f"the request cannot be written to {folder}: {error}") from error
 
 
+async def form_fields(request: web.Request) -> dict[str, str]:
+    _check_unpacked(request)
+    try:
+        fields = await Pace(request).wait(request.post())
+    except (ValueError, LookupError) as error:
+        raise web.HTTPBadRequest(text=f"The form cannot be read: {error}\n") from error
+    return {name: value for name, value in fields.items() if isinstance(value, str)}
+
+
+async def posted_json(request: web.Request, kind: type[T]) -> T:
+    _check_unpacked(request)
+    try:
+        return msgspec.json.decode(await Pace(request).wait(request.read()), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise nothing_stored(error) from error
+
+
+def nothing_stored(reason: Exception) -> web.HTTPBadRequest:
+    return web.HTTPBadRequest(text=f"Nothing was stored: {reason}.\n")
+
+
+def _check_unpacked(request: web.Request) -> None:
+    if "Content-Encoding" in request.headers:
+        raise web.HTTPUnsupportedMediaType(text="Only records and signals may be posted packed.\n")
+
+
 async def _pieces(request: web.Request) -> AsyncIterator[bytes]:
     """One at least. Each but the last is larger than `SMALL_BYTES`."""
     pace, piece, size = Pace(request), bytearray(), 0
@@ -84,13 +113,3 @@ def _check_size(size: int) -> None:
     if size > MAX_REQUEST_BYTES:
         text = f"A request may hold {MAX_REQUEST_BYTES // 2**20} MiB, packed or unpacked; nothing was stored.\n"
         raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, size, text=text)
-
-
-async def form_fields(request: web.Request) -> dict[str, str]:
-    if "Content-Encoding" in request.headers:
-        raise web.HTTPUnsupportedMediaType(text="A form may not be packed.\n")
-    try:
-        fields = await Pace(request).wait(request.post())
-    except (ValueError, LookupError) as error:
-        raise web.HTTPBadRequest(text=f"The form cannot be read: {error}\n") from error
-    return {name: value for name, value in fields.items() if isinstance(value, str)}

@@ -34,7 +34,7 @@ async def contrast_page(request: web.Request) -> web.Response:
     def beside() -> dict[str, Any]:
         shaded = {"these": asked.these, "those": asked.those}
         chart = scrap_figure(ledger, Group(), shaded, list_notes(monitor.database, line.name))
-        return {"chart": chart, "levels": levels_to_offer(ledger), "names": ledger.names, "faults": ledger.faults}
+        return {"chart": chart, "levels": levels_to_offer(ledger), "faults": ledger.faults}
 
     return await page(
         request, "contrast.html", line=line, asked=asked, **context, **await in_thread(request, "page", beside)

@@ -41,7 +41,7 @@ routes = web.RouteTableDef()
 @routes.get("/api/plant")
 async def plant(request: web.Request) -> web.Response:
     monitor = request.app[MONITOR]
-    lines = [line for line in monitor.board.lines.values() if monitor.settings.service.owns(line.name)]
+    lines = monitor.owned_lines()
     order = request.query.get("order", "")
     age = 0 if _for_program(request) else PLANT_AGE_SECONDS * (len(lines) - 1)
     upkeeps = await asyncio.gather(*(_upkeep(request, line, age) for line in lines))
@@ -100,7 +100,7 @@ async def any_feature(request: web.Request) -> web.Response:
         if _for_program(request):
             return answer({"features": ledger.names})
         return await _line_page(request, "features.html", line, upkeep, ledger, LATEST)
-    name, asked = known_feature(request, ledger, name), asked_parts(request, ledger)
+    name, asked = known_feature(ledger, name), asked_parts(request, ledger)
     limits = _asked_limits(request, _limits(request.app[MONITOR], line).get(name, Measure()))
     found = await _worked_out(
         request,

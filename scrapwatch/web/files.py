@@ -1,13 +1,13 @@
 """The pages on which files are dropped, corrected, searched, kept as a line and taken back."""
 
 import asyncio
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from aiohttp import web
 from msgspec.structs import replace
 
+from analysis.zones import zone_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.windows import read_job
 from scrapwatch.errors import UsageError
@@ -268,8 +268,8 @@ def _report(seen: Preview, found: Findings) -> dict[str, Any]:
     return {"readings": [(*seen.notes, *left_out)], "sections": sections}
 
 
-def _zone(request: web.Request, upload: Upload) -> ZoneInfo:
-    return ZoneInfo(desk_of(request).options(upload).timezone or "UTC")
+def _zone(request: web.Request, upload: Upload) -> tzinfo:
+    return zone_of(desk_of(request).options(upload).timezone)
 
 
 async def _step(

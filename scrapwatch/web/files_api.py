@@ -1,7 +1,6 @@
 """Uploads and a line's choices, for programs. The pages in files.py do the same through the same desk."""
 
 import asyncio
-from typing import TypeVar
 
 import msgspec
 from aiohttp import web
@@ -15,15 +14,13 @@ from scrapwatch.uploads.preview import Count, Preview
 from scrapwatch.uploads.runs import result
 from scrapwatch.web.answers import answer, not_found
 from scrapwatch.web.asked import asked_line
+from scrapwatch.web.bodies import posted_json
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pace import Pace
 from scrapwatch.web.receiving import take_upload
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from scrapwatch.wording.reading import Question
 from storage.uploads import Upload
-
-T = TypeVar("T")
 
 routes = web.RouteTableDef()
 
@@ -34,9 +31,9 @@ def desk_of(request: web.Request) -> Desk:
 
 def known_upload(request: web.Request, *, with_files: bool = False) -> Upload:
     if (upload := desk_of(request).uploads.get(request.match_info["id"])) is None:
-        raise not_found(request, "There is no such upload. It may have been deleted.")
+        raise not_found("There is no such upload. It may have been deleted.")
     if with_files and not desk_of(request).shelf.has(upload):
-        raise not_found(request, "The files of this upload have been deleted.")
+        raise not_found("The files of this upload have been deleted.")
     return upload
 
 
@@ -94,7 +91,7 @@ async def reading(request: web.Request) -> web.Response:
 
 @routes.post("/api/uploads/{id}/choices")
 async def choose(request: web.Request) -> web.StreamResponse:
-    upload, asked = known_upload(request), await _posted(request, public.UploadChoices)
+    upload, asked = known_upload(request), await posted_json(request, public.UploadChoices)
     if asked.mapping and (asked.mapping.registry_url or asked.mapping.envelope):
         raise UsageError("`format`, `registry_url` and `envelope` are for messages, not for files")
     await desk_of(request).choose(upload.id, asked.mapping, asked.exclude)
@@ -142,21 +139,12 @@ async def line_choices(request: web.Request) -> web.Response:
 @routes.post("/api/line-choices")
 async def set_line_choices(request: web.Request) -> web.StreamResponse:
     choices, line = desk_of(request).choices, asked_line(request)
-    asked = await _posted(request, public.LineChoices)
+    asked = await posted_json(request, public.LineChoices)
     own = msgspec.structs.replace(
         choices.of(line.name), timezone=asked.timezone, exclude=checked_tests(asked.exclude), upstream=asked.upstream
     )
     await in_thread(request, "retry", choices.store, own, user_name(request))
     return await line_choices(request)
-
-
-async def _posted(request: web.Request, kind: type[T]) -> T:
-    if "Content-Encoding" in request.headers:
-        raise web.HTTPUnsupportedMediaType(text="Choices may not be packed.\n")
-    try:
-        return msgspec.json.decode(await Pace(request).wait(request.read()), type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise web.HTTPBadRequest(text=f"Nothing was stored: {error}.\n") from error
 
 
 def _upload(desk: Desk, upload: Upload, taken_back: dict[str, str]) -> public.Upload:

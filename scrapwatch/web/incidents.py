@@ -25,9 +25,8 @@ from scrapwatch.service.monitor import Monitor
 from scrapwatch.spreadsheet import csv_bytes
 from scrapwatch.web.answers import answer, attachment, not_found, page
 from scrapwatch.web.asked import MAX_LISTED, asked_line, asked_line_names, asked_span, known_line, whole_number
-from scrapwatch.web.bodies import form_fields
+from scrapwatch.web.bodies import form_fields, nothing_stored, posted_json
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from storage.facts import list_windows
@@ -48,7 +47,7 @@ async def finding(request: web.Request) -> web.Response:
         newest = max(same, key=lambda one: (one.closed is None, one.feature == feature, one.opened))
         return await _page(request, line, newest)
     if code not in line.report.codes:
-        raise not_found(request, f"Line {line.name} has had no part with the error code {code} lately.")
+        raise not_found(f"Line {line.name} has had no part with the error code {code} lately.")
     return await page(request, "code.html", line=line, code=code, state=line.report.codes[code], feature=feature)
 
 
@@ -136,14 +135,12 @@ async def holds(request: web.Request) -> web.Response:
 
 @routes.post("/api/marks")
 async def mark_by_json(request: web.Request) -> web.Response:
-    if "Content-Encoding" in request.headers:
-        raise web.HTTPUnsupportedMediaType(text="A mark may not be packed.\n")
+    asked = await posted_json(request, types.NewMark)
     try:
-        asked = msgspec.json.decode(await Pace(request).wait(request.read()), type=types.NewMark)
         line = known_line(request, asked.line)
         incident = await _mark(request, line, await _incident(request, line, asked.incident), asked)
-    except (UsageError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise web.HTTPBadRequest(text=f"Nothing was stored: {error}.\n") from error
+    except UsageError as error:
+        raise nothing_stored(error) from error
     return answer((await in_thread(request, "page", _public, request.app[MONITOR], line, [incident]))[0])
 
 
@@ -188,7 +185,7 @@ async def _report(request: web.Request) -> dict[str, Any]:
 async def _incident(request: web.Request, line: Line, name: str) -> Incident:
     if incident := await in_thread(request, "page", find_incident, request.app[MONITOR].database, line, name):
         return incident
-    raise not_found(request, f"Line {line.name} has no such finding.")
+    raise not_found(f"Line {line.name} has no such finding.")
 
 
 async def _mark(request: web.Request, line: Line, incident: Incident, asked: types.NewMark) -> Incident:

@@ -5,7 +5,7 @@ import re
 from aiohttp import web
 
 from scrapwatch.web.access import LOGIN, LOGOUT, matches, session_cookie, tokens
-from scrapwatch.web.answers import page
+from scrapwatch.web.answers import answer, page
 from scrapwatch.web.bodies import form_fields
 from scrapwatch.web.keys import TOKEN
 from scrapwatch.web.visitor import cookie, forget_name, user_name, visitor
@@ -49,9 +49,7 @@ async def log_out(request: web.Request) -> web.Response:
 
 @routes.get("/account")
 async def account(request: web.Request) -> web.Response:
-    you = visitor(request)
-    read_token = tokens(request.app[TOKEN])["read"] if you.logged_in and you.may_change else ""
-    return await page(request, "account.html", you=you, read_token=read_token)
+    return await page(request, "account.html", read_token=_read_token(request))
 
 
 @routes.post("/account")
@@ -64,8 +62,7 @@ async def rename(request: web.Request) -> web.Response:
 @routes.get("/api/account")
 async def account_as_json(request: web.Request) -> web.Response:
     you = visitor(request)
-    read_token = tokens(request.app[TOKEN])["read"] if you.logged_in and you.may_change else None
-    return web.json_response({"name": you.name, "may_change": you.may_change, "read_token": read_token})
+    return answer({"name": you.name, "may_change": you.may_change, "read_token": _read_token(request)})
 
 
 async def login_page(
@@ -74,11 +71,16 @@ async def login_page(
     """`kept` is a form that was refused for want of a token. It goes to `target` once one is given."""
     kept = kept and {name: text for name, text in kept.items() if name != "token"}
     context = {"target": target, "reason": reason, "kept": kept, "written": written(kept or {})}
-    return await page(request, "login.html", status, you=visitor(request), **context)
+    return await page(request, "login.html", status, **context)
 
 
 def written(fields: dict[str, str]) -> list[str]:
     return [text for name in WRITTEN_FIELDS if (text := fields.get(name, "").strip())]
+
+
+def _read_token(request: web.Request) -> str | None:
+    you = visitor(request)
+    return tokens(request.app[TOKEN])["read"] if you.logged_in and you.may_change else None
 
 
 def _target(path: str) -> str:

@@ -3,7 +3,6 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import msgspec
 from aiohttp import web
 
 from analysis.options import Options
@@ -12,14 +11,13 @@ from scrapwatch.engine.board import Line
 from scrapwatch.engine.contrasts import Group, Question
 from scrapwatch.errors import UsageError
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
-from scrapwatch.pages.render import link
+from scrapwatch.pages.render import link, wall
 from scrapwatch.public import contrast as public
 from scrapwatch.web.answers import answer, not_found, page
 from scrapwatch.web.asked import asked_line, asked_tests, asked_times, known_line, read_time
-from scrapwatch.web.bodies import form_fields
+from scrapwatch.web.bodies import form_fields, nothing_stored, posted_json
 from scrapwatch.web.contrast import as_json, asked_measures, compared
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.web.pace import Pace
 from scrapwatch.web.threads import in_thread
 from scrapwatch.web.visitor import user_name
 from storage.dating import EARLIEST
@@ -54,8 +52,8 @@ async def withdraw_by_form(request: web.Request) -> web.Response:
     fields = await form_fields(request)
     line = known_line(request, fields.get("line"))
     if note := await _withdraw(request, line, fields.get("id")):
-        at = note.at.astimezone(zone_of(_options(request, line).timezone))
-        return await _list_page(request, line, typed={"text": note.text, "at": f"{at:%Y-%m-%dT%H:%M}"})
+        at = wall(note.at, zone_of(_options(request, line).timezone))
+        return await _list_page(request, line, typed={"text": note.text, "at": at})
     raise web.HTTPSeeOther(link("/notes", line=line.name))
 
 
@@ -82,15 +80,13 @@ async def notes_json(request: web.Request) -> web.Response:
 
 @routes.post("/api/notes")
 async def add_by_json(request: web.Request) -> web.Response:
-    if "Content-Encoding" in request.headers:
-        raise web.HTTPUnsupportedMediaType(text="A note may not be packed.\n")
+    asked = await posted_json(request, public.NewNote)
     try:
-        asked = msgspec.json.decode(await Pace(request).wait(request.read()), type=public.NewNote)
         return answer(
             public.note(await _add(request, known_line(request, asked.line), asked.text, asked.at or "", asked.name))
         )
-    except (UsageError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise web.HTTPBadRequest(text=f"Nothing was stored: {error}.\n") from error
+    except UsageError as error:
+        raise nothing_stored(error) from error
 
 
 @routes.delete("/api/notes")
@@ -138,7 +134,7 @@ async def _trial(request: web.Request, line: Line) -> dict[str, Any]:
     """Each side stops at the next note, so that a second change is not put down to this one."""
     notes = await _notes(request, line)
     if (note := next((own for own in notes if str(own.id) == request.query.get("id")), None)) is None:
-        raise not_found(request, f"Line {line.name} has no such note.")
+        raise not_found(f"Line {line.name} has no such note.")
     since, until = asked_times(request, _options(request, line), "since", "until")
     since = since or max([note.at - TRIAL, *(own.at for own in notes if own.at < note.at)])
     until = until or min([note.at + TRIAL, *(own.at for own in notes if own.at > note.at)])

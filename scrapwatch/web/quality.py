@@ -22,7 +22,7 @@ routes = web.RouteTableDef()
 async def quality(request: web.Request) -> web.Response:
     line, name = asked_line(request), request.query.get("measure", "")
     if name not in line.trained and name not in line.tools:
-        raise not_found(request, f"Line {line.name} has no predictor for {name}. {line.untrained.get(name, '')}")
+        raise not_found(f"Line {line.name} has no predictor for {name}. {line.untrained.get(name, '')}")
     whole = "all" in request.query or "csv" in request.query
     doubtful = await _to_measure(request, line, name, MAX_LISTED if whole else SHOWN_PARTS)
     return await page(request, "quality.html", line=line, name=name, measure=_measure(request, name), doubtful=doubtful)

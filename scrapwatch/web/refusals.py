@@ -40,5 +40,9 @@ async def _page(request: web.Request, error: web.HTTPError) -> web.Response:
         reason = f"A form may hold {request.client_max_size // 1024} kB. Go back, where your text is, and shorten it."
     elif reason == f"{error.status}: {error.reason}":  # aiohttp's own
         reason = "There is no page at this address."
-    context = {"reason": reason.removesuffix("."), "posted": request.method == "POST", "written": written(fields)}
+    context = {
+        "reason": reason if reason.endswith((".", "?")) else f"{reason}.",
+        "posted": request.method == "POST",
+        "written": written(fields),
+    }
     return await page(request, "refused.html", error.status, missing=error.status in (404, 405), **context)

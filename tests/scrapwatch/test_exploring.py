@@ -341,3 +341,4 @@ def test_an_odd_address_gets_a_page_that_says_why(monitor, path, query, status, 
             f"{prefix}/{path}?{urlencode({'line': LINE} | query)}", headers={"Accept": "text/html"}
         )
         assert (answer[0], said.lower() in answer[1].lower(), "<main" in answer[1]) == (status, True, not prefix)
+        assert "?.<" not in answer[1]

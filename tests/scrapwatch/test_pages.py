@@ -179,7 +179,7 @@ def test_wrong_links_and_forms_get_a_reason(monitor):
     monitor.get("/api/plant")
     assert "has no final verdict, so there is no yield" in monitor.request("/line?line=a&last=all")[1]
     for path in ("/finding", "/finding?line=a&code=B", "/finding?line=a&incident=x", "/quality?line=a&measure=Ra"):
-        status, text = monitor.request(path)
+        status, text = monitor.request(path, headers={"Accept": "text/html"})
         assert (status, "Not found" in text) == (404, True)
     assert monitor.request("/finding/mark", b"line=a&incident=x&action=fixed")[0] == 404
     assert monitor.request("/login", b"token=" + b"x" * 100_000)[0] == 413
