@@ -10,7 +10,8 @@ from scrapwatch.advising import limits_of
 from scrapwatch.commands.choice_options import add_choice_options
 from scrapwatch.commands.file_options import add_conditions_option, add_layout_options, show_notes
 from scrapwatch.commands.new_parts import add_recording_options, predict_parts, read_new_parts
-from scrapwatch.wording.predictions import predictions_section, targets_json
+from scrapwatch.public.predictions import targets_json
+from scrapwatch.wording.predictions import predictions_section
 from scrapwatch.wording.terminal import plain_text
 
 

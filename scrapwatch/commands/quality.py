@@ -24,7 +24,8 @@ from scrapwatch.errors import UsageError
 from scrapwatch.output import replacing
 from scrapwatch.plots import save
 from scrapwatch.plots.predictors import FIGURES
-from scrapwatch.wording.predictions import predictions_section, targets_json
+from scrapwatch.public.predictions import targets_json
+from scrapwatch.wording.predictions import predictions_section
 from scrapwatch.wording.predictors import predictor_section
 from scrapwatch.wording.terminal import plain_text
 

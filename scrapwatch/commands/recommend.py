@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from analysis.quality.advice import advise
 from analysis.quality.saved import decode_model
 from scrapwatch.advising import Asked, question_of
-from scrapwatch.wording.advice import advice_json, advice_section
+from scrapwatch.public.advice import advice_json
+from scrapwatch.wording.advice import advice_section
 from scrapwatch.wording.terminal import plain_text
 
 

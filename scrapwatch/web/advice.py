@@ -12,10 +12,11 @@ from scrapwatch.advising import Asked, question_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.jobs import give_advice
 from scrapwatch.errors import UsageError
+from scrapwatch.public.advice import advice_json
 from scrapwatch.web.answers import answer, page
 from scrapwatch.web.asked import asked_line
 from scrapwatch.web.keys import MONITOR
-from scrapwatch.wording.advice import advice_json, advice_section
+from scrapwatch.wording.advice import advice_section
 from stream.errors import InputError
 
 ADVISING = web.AppKey("advising", asyncio.Lock)  # one at a time, so that windows keep their workers

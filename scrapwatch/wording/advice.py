@@ -1,9 +1,8 @@
-"""Advice on settings, in words and for programs."""
+"""Advice on settings."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from analysis.quality.advice import Advice, Suggestion
+from analysis.quality.advice import Advice
 from analysis.quality.inputs import Category
 from analysis.quality.question import Question, Setting, settings_of
 from analysis.quality.trained import Trained
@@ -42,28 +41,6 @@ def advice_sentence(advice: Advice, question: Question) -> str:
         return f"run {settings}. That keeps {limits} with the most room.{waived}"
     most = "most" if objective.maximise else "least"
     return f"run {settings}. That gives the {most} {objective.text} that keeps {limits}.{waived}"
-
-
-def advice_json(advice: Advice, question: Question, unproven: list[str]) -> dict[str, Any]:
-    return _suggestion_json(advice.best) | {
-        "sentence": advice_sentence(advice, question),
-        "closest": advice.closest and _suggestion_json(advice.closest),
-        "next_trial": advice.next_trial and _suggestion_json(advice.next_trial),
-        "held": [plain(name) for name in advice.held],
-        "moving": [plain(name) for name in advice.moving],
-        "unproven": [plain(name) for name in unproven],
-    }
-
-
-def _suggestion_json(suggestion: Suggestion | None) -> dict[str, Any]:
-    if suggestion is None:
-        return dict.fromkeys(("settings", "predicted", "intervals", "objective"))
-    return {
-        "settings": {plain(name): value for name, value in suggestion.settings.items()},
-        "predicted": {plain(name): own.value for name, own in suggestion.predictions.items()},
-        "intervals": {plain(name): (own.low, own.high) for name, own in suggestion.predictions.items()},
-        "objective": suggestion.objective,
-    }
 
 
 def _details(advice: Advice, question: Question, units: Mapping[str, str], unproven: list[str]) -> Iterator[Block]:

@@ -1,8 +1,7 @@
-"""What a model says about new parts, in words and for programs."""
+"""What a model says about new parts."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from analysis.quality.explain import reasons, usual_prediction
 from analysis.quality.inputs import Category, Row, Value
@@ -43,12 +42,6 @@ def predictions_section(
     if any(one.unusual for own in results for one in own.predictions):
         blocks.append(Text(UNUSUAL, "note warn"))
     return Section("Predictions", "each with the range that holds nine measurements in ten", blocks)
-
-
-def targets_json(targets: Sequence[Target], results: Sequence[Predicted], ids: Mapping[str, list[str]]) -> object:
-    serials: list[str | None] = [*next(iter(ids.values()), [None] * len(results[0].rows))] if results else []
-    results = results or [Predicted.of(target, []) for target in targets]
-    return {"targets": [_report_json(own.target) | _predictions_json(own, serials) for own in results]}
 
 
 def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Iterator[Block]:
@@ -113,49 +106,3 @@ def _why(row: Row, adds: dict[str, float] | None, width: float) -> Iterator[str]
 
 def _value(value: Value) -> str:
     return value if isinstance(value, str) else "unknown" if value is None or value != value else f"{value:.6g}"
-
-
-def _predictions_json(result: Predicted, serials: list[str | None]) -> dict[str, Any]:
-    return {
-        "serials": serials,
-        "predictions": [one.value for one in result.predictions],
-        "intervals": [(one.low, one.high) for one in result.predictions],
-        "unusual": [one.unusual for one in result.predictions],
-        "chances": result.chances,
-        "usual": usual_prediction(result.target.predictor),
-        "reasons": result.reasons,
-    }
-
-
-def _report_json(target: Target) -> dict[str, Any]:
-    report = target.report
-    return {
-        "target": report.measure,
-        "model": report.model,
-        "kept": [item.feature for item in report.kept],
-        "mape": report.error.mape,
-        "mape_all_features": report.error_all_features.mape,
-        "mape_baseline": report.error_baseline.mape,
-        "good": report.good_for(target.measure),
-        "skill": report.skill,
-        "evidence": report.evidence,
-        "only_drifts": report.only_drifts,
-        "mae": report.error.mae,
-        "mae_all_features": report.error_all_features.mae,
-        "mae_baseline": report.error_baseline.mae,
-        "limits": (target.lower, target.upper),
-        "tolerance_share": report.tolerance_share(target.measure),
-        "parts": report.parts,
-        "features": report.features,
-        "folds": report.folds,
-        "held_out": report.held_out,
-        "ranking": report.ranking,
-        "importance": {item.feature: item.share for item in report.kept},
-        "models": report.candidates,
-        "effects": report.effects,
-        "giveaways": report.giveaways,
-        "removable_sensors": report.removable,
-        "sensors": report.sensors,
-        "rankings": report.rankings,
-        "left_out": report.left_out,
-    }
