@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from analysis.selection import PartTest
 from benchmarks.messages import START, Production, store
 from scrapwatch.engine.board import Board
-from scrapwatch.engine.contrasts import Group, Question, contrast_on
+from scrapwatch.engine.contrasts import ContrastRequest, Group, contrast_on
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
 from scrapwatch.service.ledgers import Ledgers
@@ -23,17 +23,17 @@ from storage.writer import Writer
 LINE, POST = Production(), 100
 
 
-def questions(parts: int) -> dict[str, Question]:
+def questions(parts: int) -> dict[str, ContrastRequest]:
     half = START + parts // 2 * LINE.cycle
     carriers = (Group((PartTest.parse(f"carrier=C{n}"),)) for n in (7, 8))
     return {
-        "a stretch and the rest": Question(Group((), half, half + 1000 * LINE.cycle)),
-        "two carriers": Question(*carriers),
-        "two halves": Question(Group((), half)),
+        "a stretch and the rest": ContrastRequest(Group((), half, half + 1000 * LINE.cycle)),
+        "two carriers": ContrastRequest(*carriers),
+        "two halves": ContrastRequest(Group((), half)),
     }
 
 
-def whole_page(ledger: Ledger, asked: Question) -> None:
+def whole_page(ledger: Ledger, asked: ContrastRequest) -> None:
     contrast_on(ledger, asked)
     scrap_figure(ledger, Group(), {}, [])
     levels_to_offer(ledger)

@@ -17,7 +17,7 @@ from stream.names import key, listed, matching
 
 
 @dataclass(frozen=True)
-class Asked:
+class AdviceRequest:
     vary: Sequence[str]
     limits: Sequence[str] = ()  # COL=LOW..HIGH
     maximise: str | None = None
@@ -25,7 +25,9 @@ class Asked:
     set: Sequence[str] = ()  # COL=VALUE
 
 
-def question_of(asked: Asked, predictors: Mapping[str, Predictor], usual_limits: Mapping[str, Measure]) -> Question:
+def question_of(
+    asked: AdviceRequest, predictors: Mapping[str, Predictor], usual_limits: Mapping[str, Measure]
+) -> Question:
     """`usual_limits` count where none are asked for. Raises UsageError, InputError or AnalysisError."""
     settings = {name: item for own in predictors.values() for name, item in settings_of(own).items()}
     readings = {name for own in predictors.values() for name in own.features} - settings.keys()

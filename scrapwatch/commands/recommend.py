@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from analysis.quality.advice import advise
 from analysis.quality.saved import decode_model
-from scrapwatch.advising import Asked, question_of
+from scrapwatch.advising import AdviceRequest, question_of
 from scrapwatch.public.advice import advice_json
 from scrapwatch.wording.advice import advice_section
 from scrapwatch.wording.terminal import plain_text
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     model = decode_model(args.model.read_bytes(), str(args.model))
     predictors = {target.name: target.predictor for target in model.targets}
-    asked = Asked(args.vary, args.limits, args.maximise, args.minimise, args.set)
+    asked = AdviceRequest(args.vary, args.limits, args.maximise, args.minimise, args.set)
     question = question_of(asked, predictors, {target.name: target.measure for target in model.targets})
     with threadpool_limits(1):
         advice = advise(predictors, question)

@@ -34,7 +34,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Question:
+class ContrastRequest:
     these: Group
     those: Group = Group()  # without tests or times, all other parts
     where: tuple[PartTest, ...] = ()  # for both
@@ -55,7 +55,7 @@ class Question:
         return Labels((self.these.label(zone) or "all others") + among, those + among)
 
 
-def contrast_on(ledger: Ledger, asked: Question) -> Contrast:
+def contrast_on(ledger: Ledger, asked: ContrastRequest) -> Contrast:
     """Blocks. Raises AnalysisError and StorageError."""
     groups, zone = (asked.these, asked.others), ledger.options.timezone
     span = min(own.since or EARLIEST for own in groups), max(own.until or LATEST for own in groups)

@@ -133,8 +133,8 @@ class Intake:
                 payloads[message.topic].append(message.payload)
         mapped = {topic: self._readers[topic](own) for topic, own in payloads.items()}
         if published := [message for message in messages if message.topic.startswith(MQTT)]:
-            outcomes = self._mqtt.read([(Origin.of(own.key or b""), own.payload) for own in published])
-            mapped |= dict.fromkeys({own.topic for own in published}, outcomes)
+            routed = self._mqtt.read([(Origin.of(own.key or b""), own.payload) for own in published])
+            mapped |= dict.fromkeys({own.topic for own in published}, routed)
         return [
             self._admit(message, *next(mapped[message.topic]))
             if message.topic in mapped and message.refusal is None
@@ -147,26 +147,26 @@ class Intake:
             return MessageOutcome(message, reason=message.refusal)
         if row := self._quick.row(message.payload):
             return self._admit(message, row, None)
-        reading = self._admit(message, *next(self._unmapped([message.payload])))
-        if reading.row and not reading.reason:
-            self._quick.learn(reading.row)
-        return reading
+        outcome = self._admit(message, *next(self._unmapped([message.payload])))
+        if outcome.row and not outcome.reason:
+            self._quick.learn(outcome.row)
+        return outcome
 
     def store(
         self,
-        readings: list[MessageOutcome],
+        outcomes: list[MessageOutcome],
         positions: Sequence[Position],
         followed: Progress | None = None,
         *,
         empties_inbox: bool = False,
     ) -> Receipt:
         batch = WriteBatch(positions=positions, followed=followed, empties_inbox=empties_inbox)
-        for reading in readings:
-            if reading.row is not None:
-                batch.entries.append(reading.row)
-            if reading.reason is not None:
-                batch.entries.append(reading.message.rejected(reading.reason))
-        return self._append(batch, readings)
+        for outcome in outcomes:
+            if outcome.row is not None:
+                batch.entries.append(outcome.row)
+            if outcome.reason is not None:
+                batch.entries.append(outcome.message.rejected(outcome.reason))
+        return self._append(batch, outcomes)
 
     def retry_rejected(self) -> Receipt:
         """Reads the kept messages again with today's mapping. Each keeps its place in the order of arrival."""
@@ -174,14 +174,14 @@ class Intake:
         with self._retrying:
             recall(self._database, "rejections", NO_LINE, EARLIEST, LATEST)
             for kept in kept_batches(self._database):
-                readings = self.read(
+                outcomes = self.read(
                     Message(r.topic, r.payload, r.partition, r.offset, r.key, send=r.send, turn=turn)
                     for _, turn, r in kept
                 )
-                pairs = list(zip(kept, readings, strict=True))
-                rows = [replace(reading.row, turn=old.turn) for old, reading in pairs if reading.row]
+                pairs = list(zip(kept, outcomes, strict=True))
+                rows = [replace(outcome.row, turn=old.turn) for old, outcome in pairs if outcome.row]
                 receipt = self._append(
-                    WriteBatch([*rows], retried={old.id: new.reason for old, new in pairs}), readings
+                    WriteBatch([*rows], retried={old.id: new.reason for old, new in pairs}), outcomes
                 )
                 total.stored += receipt.stored
                 total.duplicates += receipt.duplicates
@@ -197,7 +197,7 @@ class Intake:
                 finish_undoing(self._database, retraction, self._board.served_by)
         return stored
 
-    def _append(self, batch: WriteBatch, readings: list[MessageOutcome]) -> Receipt:
+    def _append(self, batch: WriteBatch, outcomes: list[MessageOutcome]) -> Receipt:
         with self._turn:
             writer, self._writer = self._writer or Writer(self._database), None
             try:
@@ -217,7 +217,7 @@ class Intake:
             parts = {"topic": first.topic, "partition": first.partition, "offset": first.offset}
             place = ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
             log.warning("Rejected %d, the first at %s: %s", len(rejections), place, first.reason)
-        refusals = [Refusal(own.message.offset, own.reason) for own in readings if own.reason is not None]
+        refusals = [Refusal(own.message.offset, own.reason) for own in outcomes if own.reason is not None]
         return Receipt(len(fresh), duplicates, refusals)
 
     def _admit(self, message: Message, record: Record | Row | None, reason: str | None) -> MessageOutcome:

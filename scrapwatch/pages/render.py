@@ -24,7 +24,7 @@ from scrapwatch.pages.course import live_figure, timeline_figure
 from scrapwatch.pages.wear import wear_figure
 from scrapwatch.wording import blocks, causes, predictors, tools
 from scrapwatch.wording.advice import advised_settings
-from scrapwatch.wording.live import standing
+from scrapwatch.wording.live import live_verdict
 
 # Imported macros see no context, and these two are needed in any of them.
 _zone: ContextVar[tzinfo] = ContextVar("zone")
@@ -106,7 +106,7 @@ _environment.globals |= {
     "predictor": predictors,
     "replace": replace,
     "script_address": script_address,
-    "standing": standing,
+    "live_verdict": live_verdict,
     "states": STATES,
     "subject": wording.subject,
     "timeline_figure": timeline_figure,

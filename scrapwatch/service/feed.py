@@ -75,23 +75,23 @@ class Feed:
                 stop.is_set() or self._lines != self._kept() or (reader.faults() and time.monotonic() > renewal)
             ):
                 messages, positions = reader.read()
-                readings = self._unstored(reader, messages)
+                outcomes = self._unstored(reader, messages)
                 # One batch is written while the next is read. None may pass one that failed: it holds later offsets.
                 if storing:
                     storing.result()
-                storing = writer.submit(self._intake.store, readings, positions) if messages or positions else None
+                storing = writer.submit(self._intake.store, outcomes, positions) if messages or positions else None
                 self._show(reader)
             if storing:
                 storing.result()
 
     def _unstored(self, reader: Reader, messages: list[Any]) -> list[MessageOutcome]:
-        readings = self._intake.read(map(_message, messages))
+        outcomes = self._intake.read(map(_message, messages))
         if not self._bookmarks:
-            return readings
+            return outcomes
         return [
-            reading
-            for message, reading in zip(messages, readings, strict=True)
-            if not (reading.row and self._bookmarks.cover(message, reader.topic_id(message), reading.row.line))
+            outcome
+            for message, outcome in zip(messages, outcomes, strict=True)
+            if not (outcome.row and self._bookmarks.cover(message, reader.topic_id(message), outcome.row.line))
         ]
 
     def _show(self, reader: Reader) -> None:

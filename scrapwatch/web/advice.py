@@ -8,7 +8,7 @@ from aiohttp import web
 from analysis.errors import AnalysisError
 from analysis.quality.advice import Advice
 from analysis.quality.question import Question
-from scrapwatch.advising import Asked, question_of
+from scrapwatch.advising import AdviceRequest, question_of
 from scrapwatch.engine.board import Line
 from scrapwatch.engine.jobs import give_advice
 from scrapwatch.errors import UsageError
@@ -45,11 +45,11 @@ async def advice_page(request: web.Request) -> web.Response:
 async def advice_for_programs(request: web.Request) -> web.Response:
     line, query = asked_line(request), request.query
     vary, limits, given = (query.getall(name, []) for name in ("vary", "limits", "set"))
-    asked = Asked(vary, limits, query.get("maximise"), query.get("minimise"), given)
+    asked = AdviceRequest(vary, limits, query.get("maximise"), query.get("minimise"), given)
     return answer(advice_json(*await _advised(request, line, asked)))
 
 
-def _from_form(vary: list[str], fields: Mapping[str, str]) -> Asked:
+def _from_form(vary: list[str], fields: Mapping[str, str]) -> AdviceRequest:
     def filled(kind: str) -> dict[str, str]:
         own = {name.removeprefix(kind): text.strip() for name, text in fields.items() if name.startswith(kind)}
         return {name: text for name, text in own.items() if text}
@@ -58,10 +58,10 @@ def _from_form(vary: list[str], fields: Mapping[str, str]) -> Asked:
     limits = [f"{name}={lower.get(name, '')} .. {upper.get(name, '')}" for name in lower | upper]
     given = [f"{name}={text}" for name, text in filled("set.").items()]
     least = fields.get("aim") == "minimise"
-    return Asked(vary, limits, None if least else objective, objective if least else None, given)
+    return AdviceRequest(vary, limits, None if least else objective, objective if least else None, given)
 
 
-async def _advised(request: web.Request, line: Line, asked: Asked) -> tuple[Advice, Question, list[str]]:
+async def _advised(request: web.Request, line: Line, asked: AdviceRequest) -> tuple[Advice, Question, list[str]]:
     """With the measures whose skill is not proven. Raises UsageError."""
     monitor, trained = request.app[MONITOR], line.trained
     predictors = {name: own.predictor for name, own in trained.items() if own.predictor.trials}

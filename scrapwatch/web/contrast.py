@@ -7,7 +7,7 @@ from aiohttp import web
 
 from analysis.errors import AnalysisError
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.contrasts import Group, Question, contrast_on, start_of_newest
+from scrapwatch.engine.contrasts import ContrastRequest, Group, contrast_on, start_of_newest
 from scrapwatch.engine.ledger import Ledger
 from scrapwatch.errors import UsageError
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
@@ -50,7 +50,7 @@ async def contrast_json(request: web.Request) -> web.Response:
     return answer(as_json(line, await compared(request, ledger, asked)))
 
 
-async def compared(request: web.Request, ledger: Ledger, asked: Question) -> dict[str, Any]:
+async def compared(request: web.Request, ledger: Ledger, asked: ContrastRequest) -> dict[str, Any]:
     """For a template: what was `found`, or else the `refusal`."""
     context = {"labels": asked.labels(ledger.options.timezone), "told": words, "found": None, "refusal": ""}
     context["same_parts"] = _same_parts(ledger, asked)
@@ -60,7 +60,7 @@ async def compared(request: web.Request, ledger: Ledger, asked: Question) -> dic
         return context | {"refusal": str(error).removesuffix(".")}
 
 
-def _same_parts(ledger: Ledger, asked: Question) -> dict[str, str | list[str]]:
+def _same_parts(ledger: Ledger, asked: ContrastRequest) -> dict[str, str | list[str]]:
     """The query with which a feature's page shows both sides."""
     groups = (asked.these, asked.others)
     query: dict[str, str | list[str]] = {"last": "all", "where": [str(test) for test in asked.where]}
@@ -78,7 +78,7 @@ def as_json(line: Line, context: dict[str, Any]) -> public.Contrast:
     return public.contrast(line.name, context["found"], context["labels"])
 
 
-async def _question(request: web.Request, line: Line, ledger: Ledger) -> Question:
+async def _question(request: web.Request, line: Line, ledger: Ledger) -> ContrastRequest:
     these = Group(asked_tests(request, "these", ledger), *asked_times(request, ledger.options, "since", "until"))
     those = Group(
         asked_tests(request, "those", ledger), *asked_times(request, ledger.options, "other_since", "other_until")
@@ -91,7 +91,7 @@ async def _question(request: web.Request, line: Line, ledger: Ledger) -> Questio
     if these == Group():
         these, those = those, these
     mix = request.query.get("mix") or None
-    return Question(
+    return ContrastRequest(
         these, those, asked_tests(request, "where", ledger), mix, await asked_measures(request, line, ledger)
     )
 

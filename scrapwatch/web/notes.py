@@ -8,7 +8,7 @@ from aiohttp import web
 from analysis.options import Options
 from analysis.zones import zone_of
 from scrapwatch.engine.board import Line
-from scrapwatch.engine.contrasts import Group, Question
+from scrapwatch.engine.contrasts import ContrastRequest, Group
 from scrapwatch.errors import UsageError
 from scrapwatch.pages.contrast import levels_to_offer, scrap_figure
 from scrapwatch.pages.render import link, wall
@@ -146,7 +146,7 @@ async def _trial(request: web.Request, line: Line) -> dict[str, Any]:
     open_end = until == note.at + TRIAL and not ledger.between(until, LATEST)
     sides = Group((), note.at, None if open_end else until), Group((), None if open_start else since, note.at)
     choices = asked_tests(request, "where", ledger), request.query.get("mix") or None
-    asked = Question(*sides, *choices, await asked_measures(request, line, ledger))
+    asked = ContrastRequest(*sides, *choices, await asked_measures(request, line, ledger))
     near = [own for own in notes if since <= own.at <= until]
     return {"note": note, "notes": near, "asked": asked, "ledger": ledger, **await compared(request, ledger, asked)}
 

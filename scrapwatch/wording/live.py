@@ -9,7 +9,7 @@ from stream.names import counted
 MIN_CHECKED = 5
 
 
-def standing(trained: Trained, live: LiveQuality | None, measure: Measure | None = None) -> str:
+def live_verdict(trained: Trained, live: LiveQuality | None, measure: Measure | None = None) -> str:
     if live and live.other_summaries:
         return (
             "The newest parts get no prediction: their summaries are of another version than those that the predictor"
