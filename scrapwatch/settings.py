@@ -63,7 +63,7 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, di
     line: dict[str, Options] = {}  # a line's own [analysis] keys
     measures: dict[str, Measure] = {}
     folder: dict[str, Folder] = {}
-    mapping: dict[str, Mapping] = {}  # by topic, or "http", "files" or "recordings"
+    mapping: dict[str, Mapping] = {}  # by topic, or "http", "files", "condition_files" or "recordings"
     notify: dict[str, Audience] = {}  # by destination; its address is in the environment
 
     def __post_init__(self) -> None:

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--follow", action="append", default=[], metavar="FOLDER", help="read the files that gauges write there"
     )
-    parser.epilog = "Without brokers, the monitor takes records at POST /api/records."
+    parser.epilog = "With or without brokers, the monitor takes records at POST /api/records."
 
 
 def run(args: argparse.Namespace) -> None:

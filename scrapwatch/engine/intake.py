@@ -1,4 +1,4 @@
-"""The one way in: messages from Kafka, MQTT and HTTP become stored records, or stored rejections."""
+"""The one way in: messages from Kafka, MQTT, HTTP and folders become stored records, or stored rejections."""
 
 import logging
 import threading

@@ -17,6 +17,7 @@ from analysis.parts.components import making_times
 from analysis.parts.finished import checks_cleared, tally
 from analysis.parts.verdicts import Verdicts
 from analysis.selection import columns_of, excluded, results
+from scrapwatch.engine.ledger import LABELS
 from scrapwatch.engine.spans import completed
 from scrapwatch.settings import Settings
 from storage.components import lines_behind, list_roles
@@ -153,7 +154,7 @@ def _assembled(
 def _column(values: pd.Series | np.ndarray) -> pa.Array:
     """Of the same type in every slice."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return pa.array(values).cast(pa.dictionary(pa.int32(), pa.string()))
+        return pa.array(values).cast(LABELS)
     if isinstance(values.dtype, pd.StringDtype):
         return pa.array(values, pa.string())
     return pa.array(np.asarray(values) if values.dtype == np.float64 else values)

@@ -91,10 +91,8 @@ def span_between(
     database: Database, settings: Settings, line: str, start: datetime, end: datetime, features: Collection[str]
 ) -> Span:
     """The parts of any span, archived or not, with these features and those that `exclude` tests. Blocks."""
-    exclude, batches = (
-        settings.options(line).exclude,
-        whole_parts(database, [line], start, end + TICK, settings.retention.archive_after),
-    )
+    exclude = settings.options(line).exclude
+    batches = whole_parts(database, [line], start, end + TICK, settings.retention.archive_after)
     records = pa.concat_tables(with_only(rows, [*features, *_tested(rows, exclude)]) for rows in batches)
     span = completed(database, settings, line, Span(records, start, end), features)
     return span if any(INTO in text for text in exclude) else _narrowed(span, features)

@@ -147,10 +147,8 @@ def _histogram(values: np.ndarray, failed: np.ndarray) -> list[exploring.ValueRa
 
 def _course(column: pd.Series, failed: np.ndarray, periods: Periods) -> list[exploring.ValuePeriod]:
     values, names = levels_of(column, LEVELS_IN_COURSE) if is_category(column) else (column.to_numpy(), [])
-    course, times = (
-        [],
-        zip(periods.start.to_pydatetime(), periods.end.to_pydatetime(), strict=True) if len(column) else (),
-    )
+    times = zip(periods.start.to_pydatetime(), periods.end.to_pydatetime(), strict=True) if len(column) else ()
+    course = []
     for (start, end), rows in zip(times, pairwise([*periods.first, len(column)]), strict=True):
         own = values[slice(*rows)]
         parts = np.bincount(own, minlength=len(names)).tolist() if names else []

@@ -1,8 +1,8 @@
 """Figures as the pages print them."""
 
-import math
-
 import numpy as np
+
+from scrapwatch.wording.predictors import digits
 
 
 def yield_percent(share: float | None) -> str:
@@ -25,5 +25,5 @@ def reading(value: float | str | None, spread: float | None = None) -> str:
     if value is None or isinstance(value, str):
         return value or "–"
     if spread:
-        return f"{value:.{min(max(2 - math.floor(math.log10(spread)), 0), 12)}f}"
+        return digits(value, spread)
     return np.format_float_positional(value + 0.0, 12, fractional=False, trim="-")

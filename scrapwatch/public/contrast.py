@@ -1,4 +1,4 @@
-"""The JSON of a contrast and of notes. docs/contrast.md lists every field, and none may be renamed or taken away."""
+"""The JSON of a contrast and of notes. The manual lists every field, and none may be renamed or taken away."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""The JSON of an incident's report. docs/pages.md lists every field, and none may be renamed or taken away."""
+"""The JSON of an incident's report. The manual lists every field, and none may be renamed or taken away."""
 
 from collections.abc import Sequence
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The JSON of the plant, a line, a feature and a part. The pages lay out these same answers. See docs/api.md."""
+"""The JSON of the plant, a line, a feature and a part. The pages lay out these same answers."""
 
 from datetime import datetime
 

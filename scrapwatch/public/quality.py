@@ -1,4 +1,4 @@
-"""Predictions and tools as programs get them. docs/tools.md lists every field, and none may be renamed."""
+"""Predictions and tools as programs get them. The manual lists every field, and none may be renamed."""
 
 from datetime import datetime
 

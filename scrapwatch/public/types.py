@@ -1,4 +1,4 @@
-"""The JSON that programs get and send. docs/api.md lists every field, and none may be renamed or taken away."""
+"""The JSON that programs get and send. The manual lists every field, and none may be renamed or taken away."""
 
 from datetime import datetime
 from typing import Literal

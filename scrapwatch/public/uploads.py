@@ -1,4 +1,4 @@
-"""The JSON of uploads and of a line's choices. docs/uploads.md lists every field, and none may be taken away."""
+"""The JSON of uploads and of a line's choices. The manual lists every field, and none may be taken away."""
 
 from datetime import datetime
 

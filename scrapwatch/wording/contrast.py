@@ -9,7 +9,7 @@ from analysis.contrast.features import LARGEST
 from analysis.contrast.results import Contrast, Difference, MeanChange, RateChange
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from scrapwatch.wording.causes import left_out
-from stream.names import listed
+from stream.names import counted, listed
 
 DRIFTING_SHOWN = 8
 SIDES = ("among these", "among those")
@@ -35,7 +35,9 @@ def contrast_report(found: Contrast, labels: Labels) -> list[Section]:
         shown, more = found.drifting[:DRIFTING_SHOWN], found.drifting[DRIFTING_SHOWN:]
         rest = [Text(f"And {listed([own.features[0] for own in more], most=DRIFTING_SHOWN)}.")] if more else []
         sections.append(
-            Section(DRIFTING, _values(len(found.drifting)), [Text(WHY_DRIFTING, "faint"), *_numbered(shown), *rest])
+            Section(
+                DRIFTING, counted(len(found.drifting), "value"), [Text(WHY_DRIFTING, "faint"), *_numbered(shown), *rest]
+            )
         )
     if found.rates:
         table = TableBlock(rate_head(found.rates), [rate_row(own) for own in found.rates], 5)
@@ -48,7 +50,9 @@ def contrast_report(found: Contrast, labels: Labels) -> list[Section]:
         )
     if found.measures:
         sections.append(
-            Section("Measures", _values(len(found.measures)), [Text(mean_sentence(own)) for own in found.measures])
+            Section(
+                "Measures", counted(len(found.measures), "value"), [Text(mean_sentence(own)) for own in found.measures]
+            )
         )
     closing = [*map(left_out, found.left_out), *[Text(CAVEAT, "faint")] * bool(found.differences or found.drifting)]
     return [*sections, Section(blocks=closing)] if closing else sections
@@ -57,7 +61,7 @@ def contrast_report(found: Contrast, labels: Labels) -> list[Section]:
 def summary(found: Contrast) -> str:
     count = sum(len(own.features) for own in found.differences)
     differ = "differs" if count <= 1 else "differ"
-    return f"{count or 'none'} of {_values(found.features)} {differ} by more than chance and drift"
+    return f"{count or 'none'} of {counted(found.features, 'value')} {differ} by more than chance and drift"
 
 
 def method(found: Contrast) -> str:
@@ -179,10 +183,6 @@ def points(change: float, *, sign: bool = True) -> str:
 
 def _decimals(gap: float) -> int:
     return min(max(1 - math.floor(math.log10(abs(gap))), 0), 12) if gap else 0
-
-
-def _values(count: int) -> str:
-    return f"{count:,} value{'s' * (count != 1)}"
 
 
 def _numbered(differences: Sequence[Difference]) -> Iterator[Block]:

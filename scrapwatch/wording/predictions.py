@@ -9,7 +9,7 @@ from analysis.quality.predictor import Prediction, Predictor
 from analysis.quality.saved import Target
 from scrapwatch.column_names import plain
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
-from scrapwatch.wording.predictors import digits, predicted, verdict
+from scrapwatch.wording.predictors import chance_text, digits, predicted, verdict
 
 MOST_EXPLAINED = 5000  # rows; each takes two predictions for every kept feature
 REASONS_SHOWN = 2
@@ -54,7 +54,7 @@ def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Itera
     columns += map(list, zip(*(predicted(one, scale) for one in result.predictions), strict=True))
     if any(chance is not None for chance in result.chances):
         head.append("Out of tolerance")
-        columns.append([_chance(chance or 0) for chance in result.chances])
+        columns.append([chance_text(chance or 0) for chance in result.chances])
     numbers = len(head) - 1
     head += ["", "Why" * target.predictor.informed]
     columns.append(["unusual" * one.unusual for one in result.predictions])
@@ -76,10 +76,6 @@ def _blocks(result: Predicted, ids: Mapping[str, list[str]], unit: str) -> Itera
 def _outside(target: Target) -> str:
     ends = {"under": target.lower, "over": target.upper}
     return " or ".join(f"{word} {limit:.10g}" for word, limit in ends.items() if limit is not None)
-
-
-def _chance(chance: float) -> str:
-    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def _oddities(predictor: Predictor, row: Row) -> list[str]:

@@ -83,6 +83,10 @@ def predicted(prediction: Interval, scale: float = 0) -> tuple[str, str]:
     return digits(value, scale), f"{digits(low, scale)} to {digits(high, scale)}"
 
 
+def chance_text(chance: float) -> str:
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
+
+
 def digits(value: float, scale: float = 0) -> str:
     """With the decimals that show three digits of `scale`: a diameter of 25.003 must not become 25."""
     scale = abs(scale or value)
