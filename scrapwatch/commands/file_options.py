@@ -98,10 +98,10 @@ def add_conditions_option(group: _ActionsContainer) -> None:
 
 def given_conditions(args: Namespace) -> "Conditions | None":
     """The options about zones, dates, decimals and encoding count for them too, unless their own mapping says it."""
-    from stream.mapping.joining import Conditions
-
     if not args.conditions:
         return None
+    from stream.mapping.joining import Conditions
+
     own, saved = configured(args).mapping.get(CONDITION_FILES, Mapping(conditions=True)), saved_mapping(args)
     given = {key: written_as(args)[key] for key in ("timezone", "date_order", "decimal", "encoding")}
     given["timezone"] = given["timezone"] or saved.timezone

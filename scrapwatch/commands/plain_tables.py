@@ -12,7 +12,6 @@ from scrapwatch.commands.file_options import given_conditions, mapping_with, sav
 from scrapwatch.errors import UsageError
 from stream.errors import InputError
 from stream.mapping.guess.times import utc_times
-from stream.mapping.joining import add_to_table
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.table import Table
 from stream.names import column
@@ -35,6 +34,8 @@ def check_numbers(table: Table, name: str, option: str) -> None:
 
 def add_conditions(args: Namespace, table: Table) -> None:
     if conditions := given_conditions(args):
+        from stream.mapping.joining import add_to_table  # SciPy would slow `predict` down
+
         add_to_table(table, _clock(table), conditions, configured(args).analysis.condition_rules)
 
 
