@@ -1,7 +1,7 @@
 """Which of a line's causes and tools are news."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 from urllib.parse import urlencode
@@ -12,7 +12,7 @@ from analysis.incident import Exposure, Incident
 from analysis.quality.live_tools import ToolLives
 from analysis.quality.options import Measure
 from scrapwatch.engine.line_report import LineReport
-from scrapwatch.notify.notice import Notice
+from scrapwatch.notify.notice import Notice, Untold
 from scrapwatch.wording.tools import parts_left
 from storage.database import Database
 from storage.news import NewCause, newest_arrival_times, shown_causes
@@ -43,34 +43,47 @@ def read_news(database: Database, line: str, report: LineReport, after: int) -> 
 
 
 def cause_notices(
-    line: str, causes: Sequence[NewCause], incidents: Sequence[Incident], made: datetime
-) -> Iterator[Notice]:
-    """One for each incident that is still open, now that the line has caught up."""
+    line: str, news: LineNews, incidents: Sequence[Incident], untold: Mapping[str, Untold], made: datetime
+) -> tuple[list[Notice], dict[str, Untold]]:
+    """At most one for each incident that is still open, and those that are `untold` afterwards."""
     raised = defaultdict(list)
-    for event in causes:
+    for event in news.causes:
         if not event.recomputed:
             raised[event.incident].append(event)
-    for incident in (own for own in incidents if own.id in raised and own.closed is None):
-        events, cause = raised[incident.id], incident.cause
-        begun = [own for own in incident.running if own.found >= events[0].time]
-        undone = [own for own in incident.running if own.fix and own.fix.state == "reopened"]
-        if all(_was_there_before(own, incident, incidents) for own in begun) and (begun or undone):
-            what = f"cause of {incident.code} is back"
-        elif cause.evidence != "strong":
-            what = f"possible cause of {incident.code}"
+    notices, left = [], {}
+    for incident in (own for own in incidents if own.closed is None and (own.id in raised or own.id in untold)):
+        events, old = raised[incident.id], untold.get(incident.id)
+        found, failures = old.found if old else events[0].time, sum(own.exposed.failed for own in incident.running)
+        if news.parts == "live" and (events or (old and failures > old.failures)):
+            sentence = events[0].sentence if len(events) == 1 and not old else None
+            notices.append(_cause_notice(line, incident, incidents, found, sentence, made))
         else:
-            what = f"{'new' if begun else 'proven'} cause of {incident.code}"
-        named = (begun or undone) if len(incident.running) > 1 else []
-        sentence = events[0].sentence if len(events) == 1 else cause.sentence + chain(cause.upstream)
-        yield Notice(
-            topic="causes",
-            line=line,
-            about=incident.id,
-            title=f"{line}: {what}: {bad_values(named[0].values if len(named) == 1 else cause.conditions)}",
-            text=f"{sentence}.{TIME_LINKED * (cause.evidence != 'strong')}",
-            path="/finding?" + urlencode({"line": line, "incident": incident.id}),
-            made=made,
-        )
+            left[incident.id] = Untold(found, failures)
+    return notices, left
+
+
+def _cause_notice(
+    line: str, incident: Incident, incidents: Sequence[Incident], found: datetime, sentence: str | None, made: datetime
+) -> Notice:
+    cause = incident.cause
+    begun = [own for own in incident.running if own.found >= found]
+    undone = [own for own in incident.running if own.fix and own.fix.state == "reopened"]
+    if all(_was_there_before(own, incident, incidents) for own in begun) and (begun or undone):
+        what = f"cause of {incident.code} is back"
+    elif cause.evidence != "strong":
+        what = f"possible cause of {incident.code}"
+    else:
+        what = f"{'new' if begun else 'proven'} cause of {incident.code}"
+    named = (begun or undone) if len(incident.running) > 1 else []
+    return Notice(
+        topic="causes",
+        line=line,
+        about=incident.id,
+        title=f"{line}: {what}: {bad_values(named[0].values if len(named) == 1 else cause.conditions)}",
+        text=f"{sentence or cause.sentence + chain(cause.upstream)}.{TIME_LINKED * (cause.evidence != 'strong')}",
+        path="/finding?" + urlencode({"line": line, "incident": incident.id}),
+        made=made,
+    )
 
 
 def _was_there_before(exposure: Exposure, incident: Incident, incidents: Sequence[Incident]) -> bool:

@@ -69,7 +69,7 @@ def standing(notice: Notice, board: Board, database: Database, troubles: Sequenc
         tools = (own for lives in board.line(notice.line or "").tools.values() for own in lives.tools)
         if is_late(notice) and not any(own.due and own.tool == notice.about for own in tools):
             return Standing("By now the tool has been changed, or is no longer near its limit.", over=True)
-    elif notice.has_end and notice not in troubles:
+    elif notice.has_end and not any(own.about == notice.about and own.made <= notice.made for own in troubles):
         return Standing("It is over by now.", over=True)
     return Standing()
 

@@ -35,6 +35,15 @@ class ToldTrouble(Struct, frozen=True):
     notice: Notice
     since: datetime
     ending: str | None  # the title for its end
+    size: int = 0  # see `Trouble`
+    times: int = 1
+
+
+class Untold(Struct, frozen=True):
+    """An open cause that was found in history or an upload. It is told once it spoils a live part."""
+
+    found: datetime
+    failures: int  # of its exposed parts, at the last look
 
 
 class Memory(Struct, kw_only=True):
@@ -44,7 +53,7 @@ class Memory(Struct, kw_only=True):
     """
 
     on: bool = False  # whether the monitor had a destination when it last ran
-    watched: set[str] = set()  # the lines that have been live
+    untold: dict[str, dict[str, Untold]] = {}  # by line and incident
     events: dict[str, int] = {}  # by line, the last one that was looked at
     tools: dict[str, dict[str, datetime]] = {}  # by line and tool, where the line's clock stood when it was told
     troubles: dict[str, ToldTrouble] = {}  # by key, until their end is told

@@ -78,7 +78,7 @@ class Notifier:
 
     def _pass_over_the_past(self) -> None:
         memory = self._memory
-        memory.events, memory.troubles = last_events(self._database), {}
+        memory.events, memory.troubles, memory.untold = last_events(self._database), {}, {}
         for line in self._lines():
             due = tool_notices(line.name, line.tools, self._settings.measures, {})
             memory.tools[line.name] = dict.fromkeys(due, line.report.watch.end or datetime.now(UTC))
@@ -132,14 +132,14 @@ class Notifier:
             incidents = line.incidents()
             news = await _apart(partial(read_news, self._database, name, report, memory.events.get(name, 0)))
             self._live[name] = news.parts == "live"
-            if news.parts == "live" and report.finished:
-                memory.watched.add(name)
-                self._post(*cause_notices(name, news.causes, incidents, report.finished))
-            elif news.causes:
-                log.info("Nobody is notified of causes on line %s: its newest parts are %s", name, news.parts)
-            # After an outage, a line's backlog may come in pieces. Its causes wait for the end of it.
-            if news.causes and not (news.parts == "history" and name in memory.watched):
+            if report.finished:
+                untold = memory.untold.get(name, {})
+                notices, memory.untold[name] = cause_notices(name, news, incidents, untold, report.finished)
+                self._post(*notices)
+            if news.causes:
                 memory.events[name] = news.causes[-1].id
+                if not self._live[name]:
+                    log.info("Nobody is notified yet of causes on line %s: its newest parts are %s", name, news.parts)
         if tools is not known_tools and self._live[name] and (end := report.watch.end):
             told = memory.tools.get(name, {})
             if due := tool_notices(name, tools, self._settings.measures, told):

@@ -35,6 +35,7 @@ class Trouble(NamedTuple):
     ending: str | None  # the title for its end; None for a thing that happens and has none
     line: str | None = None
     path: str = "/"
+    size: int | None = None  # how many things have it, where that is known; it is told again when they become more
 
 
 def destination_key(name: str) -> str:
@@ -97,9 +98,10 @@ def _folder_troubles(name: str, folder: FolderStatus, told: Container[str]) -> I
         yield Trouble(key, 15, f"{subject} is out of reach", text, f"{subject} can be read again", path="/folders")
     key, bad = f"files in {name}", folder.bad_files
     if bad or ((fault or folder.behind) and key in told):
-        title, file = f"{counted(len(bad), 'file')} in the folder {name} cannot be read", min(bad, default="")
+        title, file = f"{counted(len(bad), 'file')} in the folder {name} cannot be read", next(reversed(bad), "")
         text = f"Their parts are not watched. The reason for {file}: {bad.get(file, '').rstrip('.')}."
-        yield Trouble(key, 30, title, text, f"All files in the folder {name} are read again", path="/folders")
+        ending, size = f"All files in the folder {name} are read again", None if fault or folder.behind else len(bad)
+        yield Trouble(key, 30, title, text, ending, path="/folders", size=size)
 
 
 def line_troubles(

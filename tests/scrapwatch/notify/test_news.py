@@ -99,19 +99,34 @@ def test_a_cause_that_was_stored_just_before_a_crash_comes_late_and_says_that_it
     assert "This comes late: it was due at 2024-03-04 05:50 UTC. The cause is over by now (gone)." in told.text
 
 
-def test_old_history_is_not_told_even_once_the_line_is_live(office):
+def test_a_cause_from_history_is_told_once_it_spoils_live_parts(office):
     arriving(office, 0, 700, "K", late=timedelta(days=2))
     assert (office.subjects(), is_open(office)) == ([], True)
-    arriving(office, 6500, 50, "K")
+    office.restart()
+    arriving(office, 6500, 100, "K")
+    [told], [incident] = office.heard(), office.board.lines["a"].incidents()
+    assert (told.subject, told.text.startswith(incident.cause.sentence)) == (NEW, True)
+    arriving(office, 6600, 100, "K")
     assert (office.subjects(), is_open(office)) == ([], True)
 
 
-def test_a_kept_upload_is_not_told_however_fresh(office):
+def test_a_cause_from_history_that_was_mended_since_is_never_told(office):
+    arriving(office, 0, 700, "K", late=timedelta(days=2))
+    assert office.subjects() == []
+    arriving(office, 6500, 40)
+    assert (office.subjects(), is_open(office)) == ([], True)
+    arriving(office, 6540, 700)
+    assert (office.subjects(), is_open(office)) == ([], False)
+
+
+def test_a_kept_upload_is_not_told_however_fresh_until_its_cause_spoils_live_parts(office):
     save_upload(office.database, Upload("u", START, "Kim", ["today.csv"], 1, "{}", False, send="upload-u"))
     with time_machine.travel(START + 690 * CYCLE):  # the hall's readings come live all the while
         office.engine.intake.take([Message(HTTP, reading(345, "a", humidity=50))])
     arriving(office, 0, 700, "K", send="upload-u")
     assert (office.subjects(), is_open(office)) == ([], True)
+    arriving(office, 700, 100, "K")
+    assert office.subjects() == [NEW]
 
 
 def test_a_backlog_tells_only_the_cause_that_is_open_at_its_end(office):

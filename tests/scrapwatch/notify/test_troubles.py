@@ -47,6 +47,31 @@ def test_a_folder_that_is_out_of_reach_and_its_bad_files(office):
     assert office.subjects(minutes=10) == ["The folder cmm can be read again"]
 
 
+def test_further_bad_files_are_told_while_the_first_remains_but_ever_more_rarely(office):
+    def folder(*names, **more):
+        files = dict.fromkeys(names, "damaged")
+        office.board.folders["cmm"] = FolderStatus(
+            "cmm", looked=datetime.now(UTC), bad_files=files, **{"behind": False} | more
+        )
+
+    folder("a.dfq")
+    assert office.subjects(minutes=31) == ["1 file in the folder cmm cannot be read"]
+    folder("a.dfq", "b.dfq")
+    assert office.subjects(minutes=20) == []
+    [told] = office.heard(minutes=11)
+    assert (told.subject, "b.dfq: damaged" in told.text) == ("2 files in the folder cmm cannot be read", True)
+    office.restart()
+    folder(behind=True)
+    assert office.subjects(minutes=1) == []
+    folder("a.dfq", "b.dfq")
+    assert office.subjects(minutes=120) == []
+    folder("a.dfq")
+    assert office.subjects(minutes=1) == []
+    folder("a.dfq", "c.dfq")
+    assert office.subjects(minutes=50) == []
+    assert office.subjects(minutes=11) == ["2 files in the folder cmm cannot be read"]
+
+
 def test_an_mqtt_broker_that_is_away_and_has_lost_messages(office):
     office.restart(replace(SETTINGS, mqtt=replace(SETTINGS.mqtt, broker="127.0.0.1:1", topics=("parts",))))
     assert office.subjects(minutes=15) == ["MQTT cannot be read"]
