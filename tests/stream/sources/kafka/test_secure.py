@@ -56,6 +56,6 @@ def test_a_wrong_password_and_an_unknown_certificate_are_named(settings, tmp_pat
         Monitor(tmp_path / "certificate", untrusting, {"SCRAPWATCH_KAFKA_PASSWORD": PASSWORD}) as second,
     ):
         for monitor, cause in ((first, "Invalid username or password"), (second, "certificate verify failed")):
-            eventually(lambda monitor=monitor: "Not reading from Kafka" in monitor.log.read_text())
-            assert cause in monitor.log.read_text()
+            # On a busy machine, the first try may time out before the broker has said why.
+            eventually(lambda monitor=monitor, cause=cause: cause in monitor.log.read_text(), what=cause)
             assert not monitor.get("/api/status")["kafka"]["connected"]
