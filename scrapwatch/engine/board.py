@@ -124,6 +124,12 @@ class Board:
         for mark in load_marks(database):
             self.line(mark.line).marks += (mark,)
 
+    @property
+    def behind(self) -> bool:
+        """Whether a backlog is being read, from any source."""
+        folders = (own.behind and not own.fault for own in self.folders.values())
+        return self.kafka_behind or self.mqtt.behind or any(folders)
+
     def line(self, name: str) -> Line:
         """Watched or not: one whose records were all taken back may get new ones."""
         return self._known.get(name) or self._known.setdefault(name, Line(name))

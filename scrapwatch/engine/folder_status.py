@@ -19,7 +19,7 @@ class FolderStatus:
     behind: bool = True  # with a backlog, or before the first look
     looked: datetime | None = None
     unreachable: str | None = None  # why
-    bad_files: dict[str, str] = field(default_factory=dict)  # with the reasons
+    bad_files: dict[str, str] = field(default_factory=dict)  # with the reasons, the newest last
     mappings: dict[tuple[str, ...], Mapping] = field(default_factory=dict)  # by the files' columns
     busy: tuple[str, float] | None = None  # what is being read, and since when on the monotonic clock
 

@@ -18,6 +18,7 @@ class MqttStatus(Struct, kw_only=True):
 
     client_id: str | None = None
     connected: bool = False
+    behind: bool = False  # with what the broker queued while the monitor was away
     fault: str | None = None  # why nothing is being read
     faults: dict[str, str] = {}  # by topic filter
     gaps: dict[Gap, datetime] = {}  # when each kind of loss was last noticed

@@ -12,7 +12,7 @@ from storage.errors import StorageError
 TICK_SECONDS = 0.2
 QUIET_SECONDS = 1.5  # a burst of records has ended
 PATIENCE_SECONDS = 5  # with a stream that never pauses
-CATCH_UP_PATIENCE_SECONDS = 300  # with a backlog in Kafka, whose partitions are read unevenly, or in a folder
+CATCH_UP_PATIENCE_SECONDS = 300  # with a backlog, of which a window would see only the start, or only some stations
 RETRY_SECONDS = 60
 LARGE_SHARE = 0.05
 
@@ -71,8 +71,7 @@ class Scheduler:
                 continue
             line.due_since = line.due_since or now
             waited = now - line.due_since
-            behind = self._board.kafka_behind or any(own.behind for own in self._board.folders.values())
-            if behind and waited < CATCH_UP_PATIENCE_SECONDS:
+            if self._board.behind and waited < CATCH_UP_PATIENCE_SECONDS:
                 continue
             if _is_quiet(line, now) or waited >= PATIENCE_SECONDS:
                 ready.append(line)

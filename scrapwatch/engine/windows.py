@@ -32,7 +32,8 @@ from storage.errors import ArchiveError
 from storage.holds import count_holds
 
 OLDER_HISTORY_PARTS = 100  # fewer are stragglers or wrong dates
-# A backlog moves the line's clock this many times faster than real time; less will do if it is many records.
+# A backlog moves the line's clock this many times faster than real time; less will do if it is many records,
+# or if a source says that it is behind.
 BACKLOG_PACE, FLOOD_PACE, FLOOD_RECORDS_PER_SECOND = 3600, 10, 1000
 
 log = logging.getLogger(__name__)
@@ -123,7 +124,7 @@ class Windows:
         seconds = max(line.last_arrival - began, 1)
         pace = ((await asyncio.to_thread(self.clock, line.name) or clock) - clock).total_seconds() / seconds
         flooding = (line.records - records_before) / seconds > FLOOD_RECORDS_PER_SECOND
-        return pace > (FLOOD_PACE if flooding else BACKLOG_PACE)
+        return pace > (FLOOD_PACE if flooding or self._board.behind else BACKLOG_PACE)
 
     async def _with_older_history(self, line: Line, report: LineReport) -> LineReport:
         """History that comes after the line went live gets windows of its own, whose incidents are all over."""

@@ -51,6 +51,7 @@ class Pending:
     retry_at: float = float("inf")
     retry_seconds: float = 0.0
     fault: str | None = None
+    missed: bool = False  # it was written while nobody looked, and has given nothing since
 
     @property
     def unread(self) -> bool:
@@ -79,6 +80,7 @@ class Follower:
         self._taker: Taker | None = None
         self._pending: dict[str, Pending] = {}
         self._resting: dict[str, float] = {}  # until when, for files that were read to their end
+        self._away = True  # since the last look at the files
         self._device: int | None = None
         self._listing_seconds = 0.0
         self._stop = threading.Event()
@@ -99,11 +101,13 @@ class Follower:
         taker, self._taker = self._taker, None
         if taker is None:
             self._pending.clear()
+            self._away = True
             self._forms.load(load_states(self._database, self._name, "form"))
             taker = Taker(self._name, self._database, self._intake, self._forms)
         try:
             if listing := self._list():
                 self._read_due(taker, listing)
+            self._away = listing is None
         finally:
             self.status.busy = None
         self._taker = taker
@@ -139,8 +143,8 @@ class Follower:
         self._resting = {name: until for name, until in self._resting.items() if until > now}
         unread = [name for name, own in self._pending.items() if own.unread]
         size = sum(listing.files[name].size - (known[name].stamp[0] if name in known else 0) for name in unread)
-        backlog = sum(name not in known for name in unread) > BACKLOG_FILES or size > BACKLOG_BYTES
-        self.status.behind = backlog
+        flood = sum(name not in known for name in unread) > BACKLOG_FILES or size > BACKLOG_BYTES
+        self._note_backlog(flood=flood)
         pieces: list[Piece] = []
         cells = 0
         # The oldest first, as they were made.
@@ -160,12 +164,17 @@ class Follower:
                 cells = 0
         self._take(taker, pieces, listing)
         taker.note_missing(listing.files)
-        self.status.behind = backlog and any(own.unread for own in self._pending.values())
+        self._note_backlog(flood=flood)
+
+    def _note_backlog(self, *, flood: bool) -> None:
+        """However few the missed files are, they are read at different looks, and the first tell only half a story."""
+        self.status.behind = any(own.unread and (flood or own.missed) for own in self._pending.values())
 
     def _noticed(self, name: str, entry: Entry, now: float) -> Pending:
         pending = self._pending.get(name) or Pending(entry.stamp, now, now, rest_until=self._resting.get(name, 0))
         if pending.stamp != entry.stamp:
             pending.stamp, pending.changed, pending.tried = entry.stamp, now, None
+        pending.missed |= self._away
         return pending
 
     def _read(self, taker: Taker, name: str, entry: Entry, now: float) -> Piece | None:
@@ -186,6 +195,7 @@ class Follower:
         if rest == pending.tried and now < pending.retry_at:
             return None
         pending.tried, began = rest, time.monotonic()
+        pending.missed &= not rest.overdue  # or one that never rests would be a backlog for ever
         self.status.busy = name, began
         try:
             earlier = taker.lineages.foremost(name)
@@ -251,7 +261,7 @@ class Follower:
                 return
         for piece in ready:
             pending = self._pending[piece.name]
-            pending.fault, pending.retry_at, pending.retry_seconds = None, float("inf"), 0
+            pending.fault, pending.retry_at, pending.retry_seconds, pending.missed = None, float("inf"), 0, False
             if not piece.contents.held:
                 self._resting[piece.name] = self._pending.pop(piece.name).rest_until
         pieces.clear()
@@ -260,6 +270,7 @@ class Follower:
     def _show(self, taker: Taker, listing: Listing) -> None:
         status = self.status
         faults = {name: own.fault for name, own in self._pending.items() if own.fault}
+        faults = dict(sorted(faults.items(), key=lambda item: listing.files[item[0]].modified_ns))
         status.rows, status.waiting = taker.rows, len(self._pending) - len(faults)
         status.bad_files, status.mappings = listing.closed | faults, self._forms.mappings()
 

@@ -16,6 +16,7 @@ from scrapwatch.settings import Settings
 from storage.database import Database
 from storage.errors import StorageError
 from stream.errors import DeliveryError, InputError
+from stream.sources.mqtt.backlog import Backlog
 from stream.sources.mqtt.drops import Drops
 from stream.sources.mqtt.filters import overlap, without_overlap
 from stream.sources.mqtt.routes import Routes
@@ -38,6 +39,7 @@ class MqttFeed:
         self._earlier: frozenset[str] = frozenset()  # subscriptions from before this connection
         self._status.client_id, self._status.gaps = self._client_id, self._session.gaps
         self._status.messages = dict.fromkeys(self._mqtt.filters, 0)
+        self._backlog, self._status.behind = Backlog(), True
 
     def run(self, stop: threading.Event) -> None:
         """Blocks until `stop`."""
@@ -72,7 +74,9 @@ class MqttFeed:
     def _read(self, subscriber: Subscriber, stop: threading.Event) -> None:
         drops, renewal = Drops(), time.monotonic() + RENEW_SECONDS
         while not stop.is_set():
+            self._status.behind, began = not self._backlog.over, time.monotonic()
             deliveries = subscriber.read(WAIT_SECONDS)
+            self._backlog.note(len(deliveries), time.monotonic() - began)
             if dropped := sum(drops.before(own.packet) for own in deliveries if own.packet):
                 log.error("The MQTT broker dropped %d messages or more; is its queue too short?", dropped)
                 self._session.note_drop()
@@ -143,3 +147,4 @@ class MqttFeed:
         if str(error) != self._status.fault:
             log.error("Not reading from MQTT, and trying again: %s", error)
         self._status.fault, self._status.connected = str(error), False
+        self._backlog, self._status.behind = Backlog(), False  # a new one builds up meanwhile

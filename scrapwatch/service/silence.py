@@ -70,10 +70,10 @@ class Silence:
 
     def _hearing(self) -> bool:
         board, kafka = self._board, self._settings.kafka
-        if any(folder.behind for folder in board.folders.values()):
+        if board.behind:
             return False
         faults = any(board.kafka_faults.get(topic) for topic in kafka.parts_topics)
-        reading = board.kafka_connected and not board.kafka_behind and not faults
+        reading = board.kafka_connected and not faults
         if self._settings.mqtt.broker and (board.mqtt.faults or not board.mqtt.connected):
             return False
         return board.storage_healthy and (reading or not kafka.brokers)

@@ -281,3 +281,33 @@ def test_an_aqdef_file_that_stops_within_a_time(plant):
     assert plant.look() == 1
     plant.append("a.dfq", values(0, 2)[-7:-1])
     assert (plant.look(), plant.status.waiting) == (2, 0)
+
+
+def test_what_was_written_while_nobody_looked_is_a_backlog_until_all_of_it_is_read(plant):
+    def state(seconds):
+        return plant.look(seconds), plant.engine.board.behind
+
+    plant.write("monday.csv", table(0, 5, True))
+    plant.look()
+    plant.append("monday.csv", rows(5, 10))
+    plant.write("tuesday.csv", table(10, 15, True))
+    plant.write("cmm.dfq", DESCRIPTION + values(0, 5))
+    plant.write("bad.csv", "<html>")
+    plant.start()
+    assert [state(2), state(2), state(10)] == [(10, True), (15, True), (20, False)]
+    plant.write("wednesday.csv", table(15, 20, True))
+    assert [state(2), state(2)] == [(20, False), (25, False)]
+
+    plant.write("thursday.csv", table(20, 25, True))
+    plant.folder.rename(plant.home / "away")
+    assert state(2) == (25, False)
+    (plant.home / "away").rename(plant.folder)
+    assert [state(2), state(2)] == [(25, True), (30, False)]
+
+
+def test_a_file_that_never_rests_is_no_backlog_for_ever(plant):
+    plant.write("busy.dfq", DESCRIPTION)
+    for number in range(5):
+        plant.append("busy.dfq", values(number, number + 1))
+        plant.look(5)
+    assert not plant.engine.board.behind

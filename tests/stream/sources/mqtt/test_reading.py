@@ -149,3 +149,15 @@ def test_bare_values_are_conditions_with_their_tag_from_the_topic(mosquitto, tmp
         ]
         names = feed.database.rows("SELECT name FROM names WHERE line = 'paint'")
         assert sorted(names) == [("door",), ("humidity",), ("oven",)]
+
+
+def test_the_brokers_queue_is_a_backlog_until_all_of_it_is_stored(mosquitto, tmp_path):
+    with reading(tmp_path, settings := mosquitto.table("parts")):
+        pass
+    mosquitto.publish("parts", *(message(f"P{number}") for number in range(900)))
+    with reading(tmp_path, settings, connected=False) as own:
+        eventually(lambda: own.board.records and not own.board.behind)
+        assert own.board.records == 900
+        mosquitto.publish("parts", message("live"))
+        own.parts_up_to("live")
+        assert not own.board.behind
