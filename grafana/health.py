@@ -13,9 +13,11 @@ def health() -> dashboard.Dashboard:
     own = chosen("instance", "line")
     per_line, per_topic = "{{line}}", "{{instance}} {{topic}}"
     faults = f"scrapwatch_station_silent{{{own}}} + 2 * scrapwatch_station_frozen{{{own}}}"
+    folders = f"scrapwatch_folder_reachable{{{MONITOR}}} * (1 + (scrapwatch_folder_bad_files{{{MONITOR}}} == bool 0))"
     alerts = {"severity": "Severity", "alertname": "Alert", "line": "Line", "subject": "About", "instance": "Monitor"}
     firing = f'ALERTS{{alertname=~"Scrapwatch.+", alertstate="firing", {LINE}}}'
-    subject = f'label_join({firing}, "subject", " ", "code", "feature", "measure", "station", "topic")'
+    about = '"code", "feature", "measure", "station", "topic", "folder", "destination"'
+    subject = f'label_join({firing}, "subject", " ", {about})'
     panels = [
         states(
             "Monitors",
@@ -44,6 +46,30 @@ def health() -> dashboard.Dashboard:
             {"0": ("as expected", "green"), "1": ("silent", "red")},
             latest(f"sort_desc(scrapwatch_line_silent{{{own}}})", per_line),
         ).span(24),
+        states(
+            "MQTT",
+            "Whether each monitor is reading from its MQTT broker. One that has none is not shown.",
+            {"1": ("reading", "green"), "0": ("unreachable", "red")},
+            latest(f"scrapwatch_mqtt_connected{{{MONITOR}}}", "{{instance}}"),
+        )
+        .no_value("Not used")
+        .span(8),
+        states(
+            "Folders",
+            "Whether each followed folder can be read. The monitor's page /folders gives the reasons.",
+            {"0": ("unreachable", "red"), "1": ("bad files", "orange"), "2": ("reading", "green")},
+            latest(f"sort({folders})", "{{folder}}"),
+        )
+        .no_value("Not used")
+        .span(8),
+        states(
+            "Notifications",
+            "Whether the last message reached each destination. One that did not is kept and tried again.",
+            {"0": ("delivering", "green"), "1": ("failing", "red")},
+            latest(f"sort_desc(scrapwatch_notifications_failing{{{MONITOR}}})", "{{destination}}"),
+        )
+        .no_value("Not used")
+        .span(8),
         lines(
             "Records stored",
             "Distinct records a second. A line that stands sends none.",

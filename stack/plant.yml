@@ -11,9 +11,11 @@ x-plant: &plant
     - SCRAPWATCH_REGISTRY_USERNAME
     - SCRAPWATCH_REGISTRY_PASSWORD
     - SCRAPWATCH_NOTIFY
+    # - SCRAPWATCH_NOTIFY_TOOLROOM # a line for each further destination
   volumes:
     - ./stack/plant.toml:/etc/scrapwatch/settings.toml:ro
     - ./stack/certificates:/etc/scrapwatch/certificates:ro
+    # - /mnt/gauges:/gauges:ro,rslave # the folders to follow, with shares that are mounted there later
 
 services:
   monitor: *plant

@@ -114,6 +114,16 @@ def test_a_plants_secrets_and_certificates_reach_its_containers(name, tmp_path):
     assert source(service, settings.load(tmp_path / "plant.toml").kafka.ca_file) == ROOT / "stack/certificates/ca.pem"
 
 
+def test_the_example_of_a_followed_folder_lies_on_its_mount_which_cannot_be_written(tmp_path):
+    (tmp_path / "plant.yml").write_text((ROOT / PLANT).read_text(encoding="utf-8").replace("# - ", "- "))
+    monitor = config(tmp_path / "plant.yml")["services"]["monitor"]
+    example = source(monitor, option(monitor, "--config")).read_text(encoding="utf-8")
+    (tmp_path / "plant.toml").write_text(re.sub(r"(?m)^#(?=\S)", "", example), encoding="utf-8")
+    own = settings.load(tmp_path / "plant.toml")
+    assert (source(monitor, own.folder["cmm-1"].path), own.mqtt.username) == (Path("/mnt/gauges/cmm-1"), "scrapwatch")
+    assert all(mount["read_only"] for mount in monitor["volumes"] if mount["type"] == "bind")
+
+
 def test_grafana_keeps_its_plugins_and_puts_the_dashboards_in_a_folder():
     assert config()["services"]["grafana"]["environment"]["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
     [provider] = read_yaml("grafana/provisioning/dashboards/scrapwatch.yml")["providers"]

@@ -1,6 +1,7 @@
 """The demo plant through the compose file's own services, to a webhook; and the dashboards on what that leaves.
 
-A second monitor keeps a line with awkward names, and is restarted while its cause is open.
+A second monitor keeps a line with awkward names, and is restarted while its cause is open. It has a folder, MQTT
+and notifications, for their panels.
 """
 
 import json
@@ -14,7 +15,9 @@ import pytest
 
 from tests.scrapwatch.lines import production
 from tests.scrapwatch.monitor import Monitor
+from tests.servers import receivers
 from tests.servers.alertmanager import Webhook
+from tests.servers.mosquitto import Mosquitto
 from tests.servers.process import eventually
 from tests.servers.prometheus import ask
 from tests.stack.compose import Stack
@@ -43,7 +46,11 @@ class Story:
         self.url = f"http://127.0.0.1:{stack.start('monitor').port}"
         token = stack.folder / "volumes/token/token"
         self.headers = {"Authorization": f"Bearer {token.read_text()}"}
-        self.second = stack.enter_context(Monitor(stack.folder / "second", f"service.token_file = '{token}'"))
+        (folder := stack.folder / "gauge").mkdir()
+        mosquitto, hook = stack.enter_context(Mosquitto(stack.folder)), stack.enter_context(receivers.Webhook())
+        settings = f"service.token_file = '{token}'\nfolder.gauge.path = '{folder}'\n{mosquitto.table('parts')}"
+        notify = {"SCRAPWATCH_NOTIFY": hook.address()}
+        self.second = stack.enter_context(Monitor(stack.folder / "second", settings, notify))
         self.second.headers = self.headers
 
         def hasten(content):
