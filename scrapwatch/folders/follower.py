@@ -17,6 +17,7 @@ from scrapwatch.engine.folder_status import FolderStatus
 from scrapwatch.engine.intake import Intake
 from scrapwatch.errors import UsageError
 from scrapwatch.folders.forms import Forms
+from scrapwatch.folders.long_tables import widened
 from scrapwatch.folders.piece import Piece
 from scrapwatch.folders.taking import BATCH_CELLS, Taker, topic_of
 from scrapwatch.settings import Settings
@@ -247,14 +248,9 @@ class Follower:
                 for name in self._pending.keys() & self._forms.study(form, own, taker.progress):
                     self._pending[name].tried = None
             except Exception as error:
-                if not isinstance(error, InputError):
-                    log.exception("Learning how to read %s failed", own[-1].entry.path)
-                for piece in own:
-                    refused.add(piece.name)
-                    self._failed(
-                        piece.name, _reason(error, own[-1].name, own[-1].entry), self._pending[piece.name].tried
-                    )
-        ready = [piece for piece in pieces if piece.name not in refused]
+                refused.update(piece.name for piece in own)
+                self._refuse(own, error)
+        ready = [whole for piece in pieces if piece.name not in refused and (whole := self._as_parts(piece))]
         for _ in taker.take(ready, listing.files) if ready else ():
             self.status.rows = taker.rows
             if self._stop.is_set():
@@ -266,6 +262,22 @@ class Follower:
                 self._resting[piece.name] = self._pending.pop(piece.name).rest_until
         pieces.clear()
         self._show(taker, listing)
+
+    def _as_parts(self, piece: Piece) -> Piece | None:
+        if not (self._mapping.name_column and piece.digests and (form := piece.contents.form)):
+            return piece
+        try:
+            return widened(piece, form, self._forms.understood[form.key].mapping)
+        except Exception as error:
+            self._refuse([piece], error)
+            return None
+
+    def _refuse(self, pieces: list[Piece], error: Exception) -> None:
+        last = pieces[-1]
+        if not isinstance(error, InputError):
+            log.error("Making sense of %s failed", last.entry.path, exc_info=error)
+        for piece in pieces:
+            self._failed(piece.name, _reason(error, last.name, last.entry), self._pending[piece.name].tried)
 
     def _show(self, taker: Taker, listing: Listing) -> None:
         status = self.status

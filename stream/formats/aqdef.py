@@ -58,8 +58,9 @@ def is_aqdef(text: str) -> bool:
     return re.match(r"\s*K\d{4}[ /]", text) is not None
 
 
-def read_aqdef(text: str, name: str) -> Cells:
-    file = _File(name)
+def read_aqdef(text: str, name: str, bad: list[tuple[int, str]] | None = None) -> Cells:
+    """With `bad`, a part whose values cannot be read is left out, and its line and the reason are put there."""
+    file = _File(name, bad)
     for line, content in enumerate(text.split("\n"), start=1):
         if content := content.strip(" \t\x1a"):
             file.read(line, content)
@@ -67,8 +68,8 @@ def read_aqdef(text: str, name: str) -> Cells:
 
 
 class _File:
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, bad: list[tuple[int, str]] | None) -> None:
+        self.name, self.bad = name, bad
         self.part = 1
         self.parts: dict[int, Fields] = defaultdict(dict)
         self.characteristics: dict[int, _Characteristic] = {}
@@ -129,7 +130,11 @@ class _File:
         cells = content.rstrip(NEXT_CHARACTERISTIC).split(NEXT_CHARACTERISTIC)
         indexes = sorted(self.characteristics)
         if len(cells) > len(indexes):
-            raise InputError(f"{self.name} line {line} has {len(cells)} values for {len(indexes)} characteristics")
+            fault = f"has {len(cells)} values for {len(indexes)} characteristics"
+            if self.bad is None:
+                raise InputError(f"{self.name} line {line} {fault}")
+            self.bad.append((line, f"it {fault}"))
+            return
         for index, cell in zip(indexes, cells + [""] * len(indexes), strict=False):
             characteristic = self.characteristics[index]
             is_count = (self.shared | characteristic.fields).get(KIND) in COUNTED_KINDS
@@ -178,6 +183,9 @@ class _File:
                     self.left_out["empty or a filler" if attribute in GAPS else "not valid"] += 1
         limits = {name: self._limits(name, own.fields) for name, own in characteristics.items()}
         for group in groups if named else sorted(groups):
+            if self.bad is not None and (fault := next(_no_numbers(groups[group]), None)):
+                self.bad.append(fault)  # without that value, a failed part might pass for good
+                continue
             for row in self._subgroup(groups[group]):
                 judged = [name for name in row if limits.get(name, NO_LIMITS) != NO_LIMITS]
                 outside = [name for name in judged if not limits[name][0] <= float(row[name]) <= limits[name][1]]
@@ -228,13 +236,23 @@ class _File:
         return (low, high) if low < high else NO_LIMITS  # some gauges write 0 and 0 for no limits
 
     def _number(self, text: str, where: str) -> float:
-        try:
-            number = float(text.replace(",", "."))
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
+        if not math.isfinite(number := _as_float(text)):
             raise InputError(f"{self.name} {where}: {text[:40]!r} is no number")
         return number
+
+
+def _as_float(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _no_numbers(values: list[tuple[int, str, Fields]]) -> Iterator[tuple[int, str]]:
+    for line, name, fields in values:
+        for text in (fields.get(DEFECTS) or fields[VALUE], fields.get(SUBGROUP_SIZE) or "1"):
+            if not math.isfinite(_as_float(text)):
+                yield line, f"{name}: {text[:40]!r} is no number, so its part is left out"
 
 
 def _by_serial(values: list[Fields]) -> Iterator[tuple[str, int]]:

@@ -110,6 +110,11 @@ def read(
     return _chosen(_completed(contents, components, conditions, choice, optional), choice, cells)
 
 
+def only_records(table: Table) -> FileContents:
+    """Without their parts, and without an account."""
+    return FileContents(_table_histories(table, (), Choice())[0], {}, table.mapping, ())
+
+
 def _completed(
     read: FileContents,
     files: ComponentFiles | None,

@@ -20,6 +20,7 @@ from analysis.parts.serials import FEWEST_SERIALS, NEARLY_ALL
 from analysis.vocabulary import FAILURE_WORDS, GOOD, NO_VALUE, is_verdict_word, words
 from stream.errors import InputError
 from stream.formats.cells import Cells, spelt
+from stream.mapping.component_files import in_table
 from stream.mapping.guess.places import REAL_TIMES, TIME_WORDS, evident_time
 from stream.mapping.guess.roles import CODE_NAME, NAMING_WORDS, NUMBERING_WORDS, PART_WORDS, propose_roles
 from stream.mapping.guess.times import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, OPEN_ORDER, is_clock, utc_times
@@ -103,10 +104,10 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
     if not mapping.date_order:
         order = _order_by(written, _days(rows, several(mapping.time) or form.names))
         mapping = structs.replace(mapping, date_order=order)
-    table = table_of([_Sample(name, "delimited", "", form=form, rows=rows)], mapping)
+    table = table_of_rows(name, form, rows, _as_plain_rows(mapping, form) if given.name_column else mapping)
     proposed = propose_roles(table)
     of_parts = not given.of_conditions
-    if of_parts and proposed.name_column:
+    if of_parts and proposed.name_column and not given.name_column:
         raise InputError("it seems to have a row for each measurement: set `part`, `name_column` and `value_column`")
     _spell_out(table)
     if of_parts and ("part" not in learned.keys or learned.serials is not None):
@@ -114,16 +115,34 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
         table.propose(part=table.mapping.part or _serial(learned, table, rows))
     if "time" not in learned.keys or learned.order_open:
         _learn_time(learned, table, several(mapping.time) or evident_time(table) or several(proposed.time), rows)
-    if of_parts and "result" not in learned.keys:
+    if of_parts and "result" not in learned.keys and not _is_judged_by_name(given, form):
         _learn_verdict(table, several(mapping.result) or (() if mapping.limits else _verdicts(table, proposed)))
     _learn_values(learned, table, rows)
     found = table.mapping
-    if of_parts and not (found.result or found.limits or found.measured or (found.numbers and len(form.names) > 1)):
+    telling = found.result or found.limits or found.measured or found.components or given.name_column
+    if of_parts and not (telling or (found.numbers and len(form.names) > 1)):
         raise InputError("it holds neither verdicts nor measurements; if it is no table of parts, name it in `skip`")
     keys = {key: value for key, value in _keys(found).items() if key not in ("timezone", "line", "station")}
     keys |= {key: own for key in ("line", "station") if isinstance(own := getattr(found, key), str)}
     learned.keys = msgspec.json.decode(msgspec.json.encode(keys | {"part": found.part}))  # having none is settled too
     return learned
+
+
+def table_of_rows(name: str, form: Form, rows: Rows, mapping: Mapping, lines: np.ndarray | None = None) -> Table:
+    return table_of([_Sample(name, "delimited", "", form=form, rows=rows, lines=lines)], mapping)
+
+
+def _is_judged_by_name(given: Mapping, form: Form) -> bool:
+    """A long table's verdict may be one of its measurements, and no column."""
+    return bool(given.name_column) and not all(matching(form.names, own) for own in several(given.result))
+
+
+def _as_plain_rows(long: Mapping, form: Form) -> Mapping:
+    """A long table's rows show their dates and numbers as any others do."""
+    naming = columns(form.names, several(long.name_column), "`name_column`")
+    unset: dict[str, Any] = dict.fromkeys(("value_column", "lower_column", "upper_column", "nominal_column"))
+    unset |= {"result": (), "code": None, "flags": ()} if _is_judged_by_name(long, form) else {}
+    return structs.replace(long, name_column=(), limits=(), categories=(*long.categories, *naming), **unset)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +151,7 @@ class _Sample(Source):
 
     form: Form
     rows: Rows
+    lines: np.ndarray | None  # where they are of one file
 
     def cells(self, *_: Any, **__: Any) -> Cells:
         made = {}
@@ -142,8 +162,8 @@ class _Sample(Source):
         form = self.form
         return Cells(
             columns=made,
-            lines=np.arange(1, len(self.rows) + 1),
-            line_word="part",
+            lines=np.arange(1, len(self.rows) + 1) if self.lines is None else self.lines,
+            line_word="part" if self.lines is None else "line",
             usual_decimal=form.usual_decimal,
             headings=dict(form.headings),
             labels=form.labels,
@@ -172,7 +192,8 @@ def _spell_out(table: Table) -> None:
     """A message's fields must be named exactly, and a file's columns need not."""
     if table.mapping.tag:
         table.propose(value=table.mapping.value_field)
-    given, names = table.mapping, list(table.frame)
+    names = list(table.frame)
+    given = table.mapping = in_table(table.mapping, names)
     for key in ("line", "station", "code", "value", "quality"):
         if isinstance(name := getattr(given, key), str):
             table.propose(**{key: column(names, name, f"`{key}`")})

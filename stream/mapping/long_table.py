@@ -111,13 +111,22 @@ def _within(table: Table, rows: pd.DataFrame, names: pd.Series, numbers: pd.Seri
     low, high = (rows[bound] if bound else np.nan * numbers for bound in (given.lower_column, given.upper_column))
     numbers = numbers.where(low.notna() | high.notna())
 
-    def outside(nominal: str | None) -> pd.Series:
+    def miss(nominal: str | None) -> pd.Series:
+        """How far each value lies outside."""
         shift = rows[nominal].fillna(0) if nominal else 0
-        return (numbers < (low + shift).round(12)) | (numbers > (high + shift).round(12))
+        below, above = (low + shift).round(12) - numbers, numbers - (high + shift).round(12)
+        return below.clip(lower=0).fillna(0) + above.clip(lower=0).fillna(0)
+
+    def outside(nominal: str | None) -> pd.Series:
+        return miss(nominal) > 0
+
+    def fits(nominal: str) -> bool:
+        """By distance, since the one part of a file may have failed either way."""
+        return bool(np.sign(miss(None) - miss(nominal)).sum() > 0)
 
     if not given.nominal_column and (outside(None).groupby(names, observed=True).mean() > NEARLY_ALL).any():
         named = [name for name in rows.select_dtypes(float) if words(name) & NOMINAL_WORDS and name not in given.bounds]
-        table.propose(nominal_column=next((own for own in named if 2 * outside(own).sum() < outside(None).sum()), None))
+        table.propose(nominal_column=next(filter(fits, named), None))
     limits, nominal = listed(filter(None, (given.lower_column, given.upper_column))), table.mapping.nominal_column
     table.notes.append(f"outcome: {given.value_column} against {limits}" + f", counted from {nominal}" * bool(nominal))
     return pd.Series(OK, rows.index, "str").mask(outside(nominal), names.astype("str")).where(numbers.notna())

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +20,18 @@ from xxhash import xxh3_64_intdigest
 from analysis.vocabulary import is_verdict_word
 from stream.decode import encode
 from stream.errors import InputError
-from stream.formats.aqdef import NEXT_CHARACTERISTIC, NEXT_FIELD, PART_TYPE
+from stream.formats.aqdef import NEXT_CHARACTERISTIC, NEXT_FIELD, PART_TYPE, read_aqdef
 from stream.formats.cells import Cells, spelt
 from stream.formats.delimited import DELIMITERS
 from stream.formats.parquet import STARTS
 from stream.formats.text import ZIP, decoded, read_bytes
-from stream.mapping.files import read
-from stream.mapping.mapping import Mapping
+from stream.mapping.files import FileContents, read
+from stream.mapping.mapping import Mapping, several
 from stream.mapping.messages import Fields
 from stream.mapping.record_files import holds_records
 from stream.mapping.records import UNTIMED_START, records
 from stream.mapping.rows import RECORD, Cell, Form
+from stream.names import column
 from stream.sources.files import OLD_EXCEL, Source, source_of
 from stream.sources.folder.listing import VALUES, Entry
 
@@ -101,7 +103,7 @@ def read_contents(entry: Entry, name: str, mapping: Mapping, mark: Bookmark | No
         return Contents()
     if name.lower().endswith(VALUES):
         return _aqdef_pair(entry, name, mapping, mark, rest)
-    if mark and mark.jumps and (contents := _new_end(path, name, mapping, mark, rest)):
+    if mark and mark.jumps and not mapping.name_column and (contents := _new_end(path, name, mapping, mark, rest)):
         return contents
     data = read_bytes(path)
     if data.startswith((ZIP, OLD_EXCEL, *STARTS)):
@@ -111,12 +113,27 @@ def read_contents(entry: Entry, name: str, mapping: Mapping, mark: Bookmark | No
     if source.kind == "aqdef":
         source = source_of(data, name, mapping) if rest.quiet else source
         return _aqdef(source, data, mapping, mark, rest)
-    if mapping.name_column or (source.kind == "json" and _is_document(str(source.content))):
+    if source.kind == "json" and _is_document(str(source.content)):
         return _whole(source_of(data, name, mapping), path, mapping) if rest.quiet else Contents(held=True)
+    if mapping.name_column:
+        return _long_table(data, name, mapping, rest)
     contents = _text(b"", data, 0, name, mapping, rest)
     contents.grown = _has_grown(data, mark)
     if mark and contents.grown:
         return _behind(contents, mark.lines)
+    return contents
+
+
+def _long_table(data: bytes, name: str, mapping: Mapping, rest: Rest) -> Contents:
+    """Always all its rows, since a part's may lie far apart. Nothing marks the end of the last part's."""
+    if not (rest.quiet or rest.overdue):
+        return Contents(held=True)
+    contents = replace(_text(b"", data, 0, name, mapping, rest), bookmark=None, loose=False)
+    if contents.form and len(contents.lines) and (contents.held or not rest.quiet):
+        serial = [column(contents.form.names, own, "`part`") for own in several(mapping.part)]
+        serials = contents.table.select(serial).to_pylist()
+        rows = len(serials) - sum(1 for _ in takewhile(serials[-1].__eq__, reversed(serials)))
+        return replace(contents.only(range(rows)), held=True)
     return contents
 
 
@@ -254,10 +271,12 @@ def _of_cells(cells: Cells) -> Contents:
 
 
 def _whole(source: Source, path: Path, mapping: Mapping) -> Contents:
-    if not (mapping.name_column or holds_records(source)):
-        return _of_cells(source.cells(mapping, Fields(mapping)))
-    # A part has many rows here, so the part's record takes the place of a row. No column is set aside by its looks.
-    reading = read(path, structs.replace(mapping, keep=("*",)) if mapping.name_column else Mapping())
+    if holds_records(source):
+        return of_records(read(path, Mapping()))
+    return _of_cells(source.cells(mapping, Fields(mapping)))
+
+
+def of_records(reading: FileContents) -> Contents:
     timed = all(history.timed for history in reading.histories.values())
     texts = [encode(own if timed else structs.replace(own, time=UNTIMED_START)) for own in records(reading)]
     return Contents(None, pa.table({RECORD: pa.array(texts, pa.string())}), np.arange(1, len(texts) + 1))
@@ -270,14 +289,20 @@ def _aqdef_pair(entry: Entry, name: str, mapping: Mapping, mark: Bookmark | None
     described = decoded(read_bytes(Path(entry.description.path)), name, mapping.encoding)[0].rstrip("\n\x1a")
     values = decoded(data if rest.quiet else data[: _whole_lines(data, mapping)], name, mapping.encoding)[0]
     contents = _aqdef(Source(name, "aqdef", f"{described}\n{values}"), data, mapping, mark, rest)
-    return replace(contents, lines=contents.lines - described.count("\n") - 1)
+    above = described.count("\n") + 1
+    return replace(contents, lines=contents.lines - above, bad=[(at - above, a, b) for at, a, b in contents.bad])
 
 
 def _aqdef(source: Source, data: bytes, mapping: Mapping, mark: Bookmark | None, rest: Rest) -> Contents:
     """Nothing marks the end of a part's values, and they may be written one characteristic after the other."""
     if not (rest.quiet or rest.overdue):
         return Contents(held=True)
-    contents = _of_cells(cells := source.cells(mapping))
+    faults: list[tuple[int, str]] = []
+    cells = read_aqdef(str(source.content), source.name, faults)
+    if len(faults) > len(cells.lines) and not mark:  # then it is the description that is wrong
+        raise InputError(f"{source.name} line {faults[0][0]}: {faults[0][1]}")
+    texts = str(source.content).split("\n") if faults else []
+    contents = replace(_of_cells(cells), bad=[(line, texts[line - 1], reason) for line, reason in sorted(faults)])
     contents = contents.only(np.argsort(contents.lines, kind="stable"))
     measured = {name for name, own in cells.columns.items() if own.type == pa.float64()}
     telling = measured | set(cells.roles.values())
@@ -297,5 +322,7 @@ def _aqdef(source: Source, data: bytes, mapping: Mapping, mark: Bookmark | None,
         return contents
     ended = whole == len(data) or (len(data) % BLOCK_BYTES and _ends_in_full_line(str(source.content)))
     if not rest.abandoned and (short or not rest.quiet or not ended):
-        return replace(contents.only(np.flatnonzero(contents.lines < contents.lines[-1])), held=True)
+        last = contents.lines[-1]
+        bad = [own for own in contents.bad if own[0] < last]
+        return replace(contents.only(np.flatnonzero(contents.lines < last)), bad=bad, held=True)
     return replace(contents, loose=True)

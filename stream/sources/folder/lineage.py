@@ -7,6 +7,7 @@ lineage: a file, and what it becomes by growing, being saved again, renamed or c
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 
 from msgspec import Struct
 
@@ -46,7 +47,15 @@ class Known(Struct, kw_only=True, omit_defaults=True):
 
 def continues(old: Known, digests: Sequence[int]) -> bool:
     """For new content under the same name, which may have rows changed, put in front, or dropped from the top."""
-    return _begins_alike(old, digests) or _find(old.opening, digests) >= 0 or _find(old.closing, digests) >= 0
+    found = (_find(run, digests) >= 0 for run in (old.opening, old.closing))
+    return _begins_alike(old, digests) or any(found) or _is_edited(old, digests)
+
+
+def _is_edited(old: Known, digests: Sequence[int]) -> bool:
+    """In a short file, one row more or less breaks both its opening and its closing."""
+    runs = SequenceMatcher(None, old.opening, digests[: 2 * MARK_ROWS]).get_matching_blocks()
+    kept = [digest for start, _, size in runs if size > 1 for digest in old.opening[start : start + size]]
+    return len(set(kept)) >= TELLING_ROWS and len(kept) >= MOSTLY * len(old.opening)
 
 
 def rolled_in(old: Known, digests: Sequence[int]) -> range:

@@ -186,6 +186,71 @@ def test_a_long_table_gives_each_part_once(plant):
     assert plant.stored("part", "bore", "result") == [("A", 10.5, ["OK"]), ("B", 11.5, ["bore"])]
 
 
+LONG = "part = 'sn'\nname_column = 'name'\nvalue_column = 'value'\n"
+
+
+def test_what_a_long_tables_files_have_settled_holds_for_the_next(plant):
+    def part(serial, day, value):
+        return f"sn;time;name;value;max\n{serial};{day} 06:00:00;bore;{value};11\n"
+
+    plant.start(mapping=f"{LONG}upper_column = 'max'")
+    plant.write("a.csv", part("A", "13/03/2026", "1,5"))
+    plant.look()
+    plant.start(mapping=f"{LONG}upper_column = 'max'")
+    plant.write("b.csv", part("B", "01/04/2026", "1,234"))
+    plant.look()
+    assert [(time.month, bore) for time, bore in plant.stored("time", "bore")] == [(3, 1.5), (4, 1.234)]
+
+
+def test_a_long_table_that_never_rests_and_has_a_broken_line(plant):
+    plant.start(mapping=LONG + "result = 'verdict'")
+    plant.write("cmm.csv", "sn,name,value\n")
+    for number in range(6):
+        plant.append("cmm.csv", f"S{number},bore,{bore(number)}\n")
+        plant.look(3)
+        plant.append("cmm.csv", f"S{number},verdict,OK\n" + "1,2,3,4,5\n" * (number == 3))
+        plant.look(3)
+    assert plant.stored("part") == [f"S{number}" for number in range(5)]
+    plant.look()
+    assert plant.stored("bore", "result") == [(bore(number), ["OK"]) for number in range(6)]
+    assert [reason.split(": ")[0] for reason in plant.rejected()] == ["cmm.csv line 10"]
+
+
+@pytest.mark.parametrize("limits", [("-0.1,0.1", "-0.1,0.1"), ("9.9,10.1", "49.9,50.1")])
+def test_a_file_of_one_failed_part_shows_whether_its_limits_count_from_the_nominal(plant, limits):
+    plant.start(mapping=f"{LONG}lower_column = 'lo'\nupper_column = 'up'")
+    plant.write("a.csv", "sn,name,value,nominal,lo,up\nA,bore,10.5,10,{}\nA,length,50.01,50,{}\n".format(*limits))
+    plant.look()
+    assert plant.stored("result") == [["bore"]]
+
+
+@pytest.mark.parametrize("name", ["a.dfq", "a.dfx"])
+def test_a_bad_aqdef_value_costs_only_its_part_until_it_is_mended(plant, name):
+    head = DESCRIPTION * (name == "a.dfq")
+    plant.write("a.dfd", DESCRIPTION)
+    keyed = "K0001/1 {}\nK0004/1 02.03.2026/07:00:0{}\nK0001/2 {}\n"
+    text = head + values(0, 3) + "1\x0f2\x0f3\n" + keyed.format("----", 0, 50.1) + keyed.format(10.02, 1, 50.2)
+    plant.write(name, text)
+    assert (plant.look(), plant.status.bad_files) == (4, {})
+    assert plant.stored("bore", "length")[-1] == (10.02, 50.2)
+    plant.append(name, values(9000, 9001))
+    assert plant.look() == 5
+    line = head.count("\n") + 4
+    assert plant.rejected() == [
+        f"{name} line {line}: it has 3 values for 2 characteristics",
+        f"{name} line {line + 1}: bore: '----' is no number, so its part is left out",
+    ]
+    plant.write(name, text.replace("----", "10.01") + values(9000, 9001))
+    assert (plant.look(), plant.stored("bore", "length")[-1], len(plant.rejected())) == (6, (10.01, 50.1), 2)
+
+
+def test_a_station_that_only_builds_components_in(plant):
+    plant.start(mapping="components.stator = { part = 'stator sn', line = { constant = 'winding' } }")
+    plant.write("a.csv", "Stator SN,Serial,Time\n007,M1,2026-03-04 06:00:00\n")
+    plant.look()
+    assert plant.stored("part", "components") == [("M1", [{"role": "stator", "line": "winding", "part": "007"}])]
+
+
 def test_which_files_are_read_and_that_none_is_touched(plant):
     plant.start("skip = ['trials', '*_master.*']")
     unread = ["~$a.csv", ".~lock.a.csv#", "a.csv.tmp", "a.csv.part", "a.pdf", ".snapshot/a.csv", "x_MASTER.csv"]
@@ -311,3 +376,14 @@ def test_a_file_that_never_rests_is_no_backlog_for_ever(plant):
         plant.append("busy.dfq", values(number, number + 1))
         plant.look(5)
     assert not plant.engine.board.behind
+
+
+@pytest.mark.parametrize("edited", [[0, 1, *range(3, 12)], [0, 1, 20, *range(2, 12)], range(1, 13)])
+def test_a_short_file_without_serials_or_times_that_loses_or_gains_a_row_is_not_counted_again(plant, edited):
+    def save(numbers):
+        plant.write("a.csv", "Bore,Result\n" + "".join(f"10.{number:02},OK\n" for number in numbers))
+
+    save(range(12))
+    plant.look()
+    save(edited)
+    assert plant.look() == len({*range(12), *edited})
