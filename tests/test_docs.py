@@ -12,7 +12,10 @@ from scrapwatch.metrics.catalogue import CATALOGUE
 from scrapwatch.settings import Settings, load
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text(encoding="utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page: page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 
 
 def anchors(text):
@@ -27,7 +30,7 @@ def test_the_metrics_page_is_the_catalogue():
 def test_every_setting_and_command_is_described():
     tables = [table for table in msgspec.structs.astuple(Settings()) if isinstance(table, msgspec.Struct)]
     keys = {key for table in [*tables, Measure()] for key in table.__struct_fields__}
-    described = "".join(PAGES[ROOT / f"docs/{name}.md"] for name in ("settings", "kafka", "mqtt"))
+    described = "".join(PAGES[ROOT / f"docs/{name}.md"] for name in ("settings", "sources"))
     assert keys - set(re.findall(r"`(\w+)`", described)) == set()
     assert set(COMMANDS) - set(re.findall(r"scrapwatch ([\w-]+)", "".join(PAGES.values()))) == set()
 

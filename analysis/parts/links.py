@@ -1,4 +1,4 @@
-"""Which component is in which part. docs/components.md has the rules in words."""
+"""Which component is in which part. docs/components-and-conditions.md has the rules in words."""
 
 from collections.abc import Iterator, Mapping
 

@@ -214,9 +214,10 @@ def test_an_incident_as_one_file_with_who_did_what_and_the_proof(monitor):
     assert [part for group in report["held"] for part in group["parts"]] == serials
 
 
-@pytest.mark.parametrize(("module", "manual"), [(contrast, "contrast.md"), (eight_d, "pages.md")])
-def test_the_manual_names_every_field(module, manual):
-    text = (Path(__file__).parents[2] / "docs" / manual).read_text(encoding="utf-8")
+@pytest.mark.parametrize(("module", "section"), [(contrast, "Contrasts and notes"), (eight_d, "Reports for an 8D")])
+def test_the_manual_names_every_field(module, section):
+    page = (Path(__file__).parents[2] / "docs/api.md").read_text(encoding="utf-8")
+    text = page.partition(f"\n## {section}\n")[2].partition("\n## ")[0]
     kinds = [own for own in vars(module).values() if getattr(own, "__module__", "") == module.__name__]
     fields = {name for own in kinds for name in getattr(own, "__struct_fields__", ())}
     assert fields

@@ -21,7 +21,7 @@ TOKEN = "a-token-for-this-test"
 
 
 def test_the_manual_lists_each_type_with_just_its_fields():
-    page = (Path(__file__).parents[3] / "docs/uploads.md").read_text(encoding="utf-8").partition("| Type | Fields |")[2]
+    page = (Path(__file__).parents[3] / "docs/api.md").read_text(encoding="utf-8").partition("| Type | Fields |")[2]
     documented = {name: set(re.findall(r"`(\w+)`", text)) for name, text in re.findall(r"(?m)^\| (\w+) \|(.*)", page)}
     own = {name: kind for name, kind in vars(public).items() if getattr(kind, "__module__", "") == public.__name__}
     assert documented == {name: set(kind.__struct_fields__) for name, kind in own.items()}
