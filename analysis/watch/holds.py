@@ -14,6 +14,7 @@ from analysis.incident import Exposure, Incident
 from analysis.parts.assembly import Parts
 from analysis.parts.components import INTO
 from analysis.watch import words
+from analysis.watch.stock import untried
 from analysis.watch.trail import between, station_times
 
 COLUMNS = ("incident", "exposure", "part", "first_seen", "passed", "reason", "exposed", "row")
@@ -28,12 +29,21 @@ def holds_of(parts: Parts, incidents: Iterable[Incident]) -> pd.DataFrame:
         table.assign(incident=incident.id)
         for incident in incidents
         for exposure in incident.exposures
-        for table in held_by(parts, exposure, incident.closed, words.hold_reasons(exposure.values))
+        for table in _with_untried(parts, exposure, incident.closed)
     ]
     if not tables:
         return pd.DataFrame(columns=COLUMNS)
     held = pd.concat(tables).sort_values("exposed", ascending=False, kind="stable")
     return held.drop_duplicates(["incident", "row"])[list(COLUMNS)].reset_index(drop=True)
+
+
+def _with_untried(parts: Parts, own: Exposure, closed: datetime | None) -> Iterator[pd.DataFrame]:
+    """Parts from before the first exposed one have had their say in when it began."""
+    reasons = words.hold_reasons(own.values)
+    yield from (tables := list(held_by(parts, own, closed, reasons)))
+    if own.values[0].feature in parts.components.paths and (wider := untried(own)):
+        first = min((table["row"].min() for table in tables if len(table)), default=0)
+        yield from (table[table["row"] >= first] for table in held_by(parts, wider, closed, reasons))
 
 
 def held_by(parts: Parts, own: Exposure, closed: datetime | None, reasons: Sequence[str]) -> Iterator[pd.DataFrame]:

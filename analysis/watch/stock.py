@@ -3,7 +3,7 @@
 Within a window such an exposure counts as ended, so that the search goes on past it. Between windows it runs.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +16,25 @@ from analysis.watch.trail import Trails, between
 LAST_SEEN = 20  # exposed parts, whose gaps show how long a lull may last
 LONGER = 3  # times the longest of those gaps
 FEWEST_AGAIN = 3  # failures that bring back a cause whose stock seemed used up
+OLDEST_STOCK = timedelta(days=30)  # before the first exposed component that has been built in
+
+
+def untried(exposure: Exposure) -> Exposure | None:
+    """The exposure as far as nothing speaks for the components with its values. None where that is no further.
+
+    Only components that were built in date it. One pallet of a bad lot thus begins and ends with that pallet, while the
+    rest of the lot waits in stock. A start or an end clears them only where such parts beyond it did well.
+    """
+    # A start that good parts have shown takes some of them into its margin.
+    earlier = exposure.start is None and (exposure.since is None or exposure.hold_from >= exposure.since)
+    if not earlier and exposure.absence != "rare":
+        return None
+    if earlier:
+        exposure = replace(exposure, since=None, hold_from=exposure.hold_from - OLDEST_STOCK)
+    if exposure.absence == "rare":
+        fixed_at = exposure.fix and exposure.hold_until and max(exposure.fix.fixed_at, exposure.hold_until)
+        exposure = replace(exposure, until=None, hold_until=fixed_at)
+    return replace(exposure, held_values=exposure.conditions)
 
 
 def as_made(exposure: Exposure, fresh: Exposure | None, now: datetime) -> Exposure:

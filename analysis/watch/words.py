@@ -139,6 +139,11 @@ def held_components(counts: Mapping[tuple[str, str], int]) -> str:
     return ", and ".join(told)
 
 
+def left_in_stock(counts: Mapping[tuple[str, str], int]) -> str:
+    """For a cause that is gone only because such components are not being built in."""
+    return (told := held_components(counts)) and f"The cause still applies to {told}"
+
+
 def both_lists(parts: int, components: Mapping[tuple[str, str], int]) -> str:
     built = f"Hold {_parts(parts)} with such components"
     return (

@@ -15,6 +15,7 @@ from analysis.parts.components import DEEPEST, INTO, as_component
 from analysis.parts.links import CLOCKS_APART, sources
 from analysis.watch import words
 from analysis.watch.holds import held_by, within
+from analysis.watch.stock import untried
 from scrapwatch.engine.line_report import Found
 from scrapwatch.engine.spans import span_between
 from scrapwatch.part_lists import part_table
@@ -25,6 +26,7 @@ from stream.histories import made_of
 
 COLUMNS = ("incident", "exposure", "component_line", "part", "first_seen", "passed", "reason", "exposed", "place")
 DETAILS = ("result", "built_into_line", "built_into", "built_at")
+TOLD_IN = ("new_cause", "cause_gone")
 
 
 def in_component(exposure: Exposure, roles: Sequence[tuple[str, str]]) -> bool:
@@ -38,7 +40,8 @@ def exposed_components(
     roles = list_roles(database)
     tables = [
         table.assign(incident=incident.id)
-        for own in incident.exposures
+        for exposure in incident.exposures
+        for own in _reaches(exposure)
         for table in _below(
             database, settings, roles, line, _capped(own, incident), words.hold_reasons(own.values), end
         )
@@ -46,9 +49,16 @@ def exposed_components(
     if not tables:
         return pd.DataFrame(columns=[*COLUMNS, *DETAILS])
     # Where two lines make the stators, a core in one line's stator is elsewhere only as the other line sees it.
-    found = pd.concat(tables).assign(traced=lambda own: own["place"] == words.BUILT_IN)
+    found = pd.concat(tables, ignore_index=True).assign(traced=lambda own: own["place"] == words.BUILT_IN)
     found = found.sort_values(["traced", "exposed"], ascending=False, kind="stable")
     return found.drop_duplicates(["component_line", "part", "first_seen"])[[*COLUMNS, *DETAILS]]
+
+
+def _reaches(exposure: Exposure) -> list[Exposure]:
+    """Each costs a reading of the components' records, and only the margin of a limit is not in the wider one."""
+    if (wider := untried(exposure)) is None:
+        return [exposure]
+    return [wider] if exposure.held_values == exposure.conditions else [exposure, wider]
 
 
 def _capped(exposure: Exposure, incident: Incident) -> Exposure:
@@ -104,14 +114,20 @@ def with_stock(database: Database, settings: Settings, line: str, found: Found, 
         return found
     roles, events, tables = list_roles(database).get(line, ()), list(found.events), []
     for incident in (one for one in incidents if any(in_component(own, roles) for own in one.exposures)):
-        alerts = [at for at, event in enumerate(events) if (event.event, event.incident) == ("new_cause", incident.id)]
+        alerts = [at for at, event in enumerate(events) if event.incident == incident.id and event.event in TOLD_IN]
         recent = not incident.dismissed and (incident.closed or end) > end - settings.windows.lookback
         if alerts or (all_recent and recent):
             tables.append(components := exposed_components(database, settings, line, incident, end))
             parts = int((found.holds["incident"] == incident.id).sum())
             # In a backlog, the window knows nothing of the parts that these went into afterwards.
             places = components["place"].mask(components["built_at"] > end, words.IN_STOCK)
-            told = words.both_lists(parts, components.groupby(["component_line", places]).size().to_dict())
+            held, exposed = (
+                own.groupby(["component_line", places]).size().to_dict()
+                for own in (components, components[components["exposed"].astype(bool)])
+            )
             for at in alerts:
-                events[at] = replace(events[at], sentence=f"{events[at].sentence}. {told}")
+                told = (
+                    words.both_lists(parts, held) if events[at].event == "new_cause" else words.left_in_stock(exposed)
+                )
+                events[at] = replace(events[at], sentence=". ".join(filter(None, [events[at].sentence, told])))
     return found._replace(events=events, components=pd.concat(tables) if tables else None)

@@ -172,3 +172,32 @@ def test_hold_lists_say_which_component_is_in_a_part_and_which_part_a_component_
         held = hold_list(story.engine.database, SETTINGS, line, incident, line.report.watch.end).sheet()
         assert held.set_index("part")["built into"].dropna().to_dict() == built
         assert set(held["part"][held["built into"].isna()]) == plant.exposed_in_stock(900)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "value", "pallets"),
+    [("lot", lambda n: n // 1000, [0, 1, 2, 3, 11, 16, 17, 18]), ("carrier", lambda n: n % 7, [10, 11, 12, 13, 14])],
+)
+def test_pallets_that_no_part_has_tried_yet_are_held_too(name, value, pallets):
+    """Stators wait on pallets of 200. Lot 2 or carrier 2 is bad throughout, but was built in from some pallets only."""
+    rng, plant = np.random.default_rng(1), MotorPlant(count=0)
+    plant.stators = [stator(f"S{n}", n, **{name: f"No. {value(n)}"}) for n in range(4000)]
+    taken = np.concatenate([200 * own + rng.permutation(200) for own in pallets])
+    for at, n in enumerate(taken):
+        result = "NOISE" if rng.random() < (0.4 if value(n) == 2 else 0.004) else "OK"
+        plant.motors.append(replace(motor(f"M{at}", 5000 + at, f"S{n}"), result=result))
+    waiting = {f"S{n}" for n in set(range(4000)).difference(taken) if value(n) == 2}
+    with replaying(SETTINGS) as replay:
+        story = Story(replay, plant)
+        events = story.build(len(taken))
+        assert "of line stators that are not yet built in" in events[0].sentence
+        assert name != "lot" or events[-1].sentence.endswith(
+            "The cause still applies to 800 components of line stators that are not yet built in"
+        )
+        assert story.lists().both["exposed"].all()  # so releasing the margins lets none go
+        assert set(story.lists().stock_sheet()["part"]) == waiting
+
+        story.play([motor("late", 7000, oldest := min(waiting))])
+        assert "late" in set(story.lists().sheet()["part"])
+        assert set(story.lists().stock_sheet()["part"]) == waiting - {oldest}
