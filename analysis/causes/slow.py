@@ -68,8 +68,10 @@ def time_links(
     for _ in range(MOST_ROUNDS):
         for names, inside in causes:
             # Whether a cause adds to a drift or multiplies it is unknown, and a bystander would get the difference.
-            # So the search goes on among the parts with its bad values or without, wherever nearly all failures are.
-            counted &= inside if (failed & counted & inside).sum() > NEARLY_ALL * (failed & counted).sum() else ~inside
+            # So the search goes on among the parts with its bad values or without, wherever most parts are, or
+            # nearly all failures.
+            nearly_all = (failed & counted & inside).sum() > NEARLY_ALL * (failed & counted).sum()
+            counted &= inside if nearly_all or inside[counted].mean() > 0.5 else ~inside
             taken.update(names[1:])
         if min(np.count_nonzero(failed & counted), np.count_nonzero(~failed & counted)) < FEWEST_FAILURES:
             break

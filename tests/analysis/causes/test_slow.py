@@ -45,3 +45,11 @@ def test_a_limit_between_two_readings_is_a_round_number():
     readings = pd.Series(np.float32([24.9, 25.0, 25.1, 26.3, 26.6]), dtype=float)
     assert rounded(Condition(feature="x", above=26.450000762), readings).above == 26.4
     assert rounded(Condition(feature="x", below=25.700000191), readings).below == 26
+
+
+def test_a_cause_that_most_parts_have_does_not_hide_a_slow_one_among_them():
+    shop = cases.Shop(0, 12_000, sensors=3)
+    rough, humid = shop.draw(0.7), shop.row // 1500 % 4 == 1
+    shop.columns = {"blank": np.where(rough, "rough", "smooth"), "lot": np.where(humid, "wet", "dry")}
+    causes = defect_of(shop.table(shop.draw(0.025 + rough * (0.02 + 0.06 * humid)))).causes
+    assert {cause.features[0] for cause in causes} == {"blank", "lot"}
