@@ -97,5 +97,6 @@ def holds_of_part(
     """For `made_on`'s part with this serial in that span: each incident, reason, when added, and whether released."""
     query = f"""SELECT incident, reason, time, mark IS NOT NULL FROM ({_HELD})
                 WHERE part = $3 AND first_seen >= $4 AND first_seen < $5 AND coalesce(component_line, line) = $6
+                  AND place IS DISTINCT FROM '{BUILT_IN}'
                 ORDER BY time"""
     return database.rows(query, line, list(marks), serial, start, end, made_on)

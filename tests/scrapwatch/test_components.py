@@ -141,6 +141,8 @@ def test_late_components_raise_the_alert_with_both_lists_and_can_be_taken_back(p
 
         waiting = monitor.get(f"/api/part?serial={min(stock)}")["trace"]
         assert ([own["line"] for own in waiting["holds"]], waiting["built_into"]) == (["motors"], [])
+        built_in = monitor.get(f"/api/part?serial=S{plant.taken[int(min(motors)[1:])]}")["trace"]
+        assert built_in["holds"] == []  # its motor is held and released in its place
         page = monitor.request(f"/part?serial=S{plant.taken[5]}")[1]
         assert re.findall(r">([CM]\d+)</a>", page) == [f"C{plant.taken[5]}", "M5"]
 
