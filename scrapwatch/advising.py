@@ -9,11 +9,12 @@ from analysis.quality.objective import Objective
 from analysis.quality.options import Measure
 from analysis.quality.predictor import Predictor
 from analysis.quality.question import Question, Setting, settings_of
+from analysis.vocabulary import listed
 from scrapwatch.column_names import named, plain, spelled
 from scrapwatch.errors import UsageError
 from stream.errors import InputError
 from stream.mapping.mapping import span
-from stream.names import key, listed, matching
+from stream.names import key, matching
 
 
 @dataclass(frozen=True)

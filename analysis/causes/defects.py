@@ -17,6 +17,7 @@ from analysis.causes.observations import observations_of
 from analysis.causes.rates import rate_of
 from analysis.causes.search import DECISIVE
 from analysis.causes.upstream import drivers_of
+from analysis.causes.values import distinct
 from analysis.findings import Cause, Defect, Lead, Observation, Status
 from analysis.options import Method, Options
 from analysis.parts.assembly import Parts
@@ -55,16 +56,23 @@ def _answer(
 
 
 def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:
-    causes: list[Cause] = []
+    shown: list[tuple[Cause, partial[Cause]]] = []
     decided = np.zeros(len(data.failed), dtype=bool)
     for finding in findings_in_own_time(data, alphas):
         as_made, order = in_own_time(data, finding.features[0])
-        cause = describe(as_made, finding, decided[order])
-        if cause.exposed.low <= cause.others.share:
-            continue  # it may matter in some stretch, but the sentence's own counts would not show that
-        inside, overlap = exposed(data.features, cause.conditions), _overlap(data, cause, causes)
-        decided |= inside & (data.failed[inside].mean() >= DECISIVE)
-        causes.append(replace(cause, upstream=drivers_of(data, cause.conditions), overlap=overlap))
+        described = partial(describe, as_made, finding, decided[order])
+        # It may matter in some stretch, or beside some level, but a cause must fail more than all the rest.
+        if (cause := described(())).exposed.low > cause.others.share:
+            inside = exposed(data.features, cause.conditions)
+            decided |= inside & (data.failed[inside].mean() >= DECISIVE)
+            shown.append((cause, described))
+    causes: list[Cause] = []
+    for cause, described in shown:
+        if siblings := [other.conditions for other, _ in shown if distinct(other.conditions, cause.conditions)]:
+            cause = described(siblings)
+        causes.append(
+            replace(cause, upstream=drivers_of(data, cause.conditions), overlap=_overlap(data, cause, causes))
+        )
     return causes
 
 

@@ -1,5 +1,6 @@
 """A finding in numbers from all parts: its sentence, its failure rate by value, and its course in time."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,8 +16,10 @@ from analysis.causes.finding import Finding
 from analysis.causes.limits import roundest
 from analysis.causes.rates import rate, rate_of
 from analysis.causes.terms import Span, within
+from analysis.causes.values import distinct, joined
 from analysis.columns import moments
 from analysis.findings import Bin, Cause, Condition, Period
+from analysis.incident import Values
 from analysis.parts.assembly import as_labels
 from analysis.parts.dataset import Dataset
 from analysis.stations import natural
@@ -39,7 +42,7 @@ def span_of(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -
     return (course.start, course.stop) if course and shown else finding.seen
 
 
-def describe(data: Dataset, finding: Finding, blamed: np.ndarray) -> Cause:
+def describe(data: Dataset, finding: Finding, blamed: np.ndarray, known: Iterable[Values]) -> Cause:
     """With the counts from the cause's start to its end."""
     inside, parts = exposed(data.features, finding.conditions), len(data.failed)
     start, stop = span_of(data, finding, blamed)
@@ -47,7 +50,8 @@ def describe(data: Dataset, finding: Finding, blamed: np.ndarray) -> Cause:
     among, words = (span, " since then" * (start > 0)) if stop == parts else (np.ones(parts, dtype=bool), "")
     subject = wording.bad_values(finding.conditions) + when(data, (start, stop))
     since, until = (time_of(data, row) if data.timed and 0 < row < parts else None for row in (start, stop))
-    return replace(cause_of(data, finding, inside & span, span, Words(subject, among, words)), since=since, until=until)
+    cause = cause_of(data, finding, inside & span, span, Words(subject, among, words), known)
+    return replace(cause, since=since, until=until)
 
 
 class Words(NamedTuple):
@@ -58,17 +62,27 @@ class Words(NamedTuple):
     then: str  # and the words for them
 
 
-def cause_of(data: Dataset, finding: Finding, own: np.ndarray, span: np.ndarray, words: Words) -> Cause:
-    """The failures of the `own` parts, against those of the parts in `span` that lack the bad values."""
+def cause_of(
+    data: Dataset, finding: Finding, own: np.ndarray, span: np.ndarray, words: Words, known: Iterable[Values]
+) -> Cause:
+    """The failures of the `own` parts, against those of the parts in `span` that lack the bad values.
+
+    The feature's other `known` bad values are left out too, or a second bad carrier would look no worse than the rest.
+    """
     inside = exposed(data.features, finding.conditions) | own
-    rest = compared(own, ~inside, span)
+    siblings = [values for values in known if len(values) == 1 and distinct(values, finding.conditions)]
+    sibling = np.any([exposed(data.features, values) for values in siblings], axis=0)
+    beside = compared(own, ~inside, span)
+    apart = bool((beside & sibling).any() and (beside & ~sibling).any())
+    rest = beside & ~sibling if apart else beside
+    without = f", leaving out {wording.bad_values(joined(siblings))}" if apart else ""
     hit, others = rate_of(data.failed[own]), rate_of(data.failed[rest])
     share = max(hit.failed - hit.parts * others.share, 0) / max(data.failed[words.among].sum(), 1)
     return Cause(
         features=finding.features,
         evidence=finding.evidence,
         sentence=(
-            f"{words.subject}: {wording.comparison(hit, others)}; "
+            f"{words.subject}: {wording.comparison(hit, others)}{without}; "
             f"about {wording.percent(share)} of code {data.code}{words.then}"
         ),
         conditions=finding.conditions,
@@ -77,7 +91,7 @@ def cause_of(data: Dataset, finding: Finding, own: np.ndarray, span: np.ndarray,
         scrap_share=float(share),
         since=None,
         own_station=data.station is not None and data.stations.get(finding.features[0]) == data.station,
-        profile=_profile(data, finding.conditions, own | rest),
+        profile=_profile(data, finding.conditions, own | beside),
         timeline=_timeline(data, inside) if data.timed else (),
         spells=spells_of(own, data.failed) if finding.evidence == "time-linked" else 0,
     )

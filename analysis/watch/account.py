@@ -16,9 +16,13 @@ from analysis.zones import moment
 
 
 def account(
-    trails: Trails, exposures: Sequence[Exposure], features: tuple[str, ...], evidence: Evidence
+    trails: Trails,
+    exposures: Sequence[Exposure],
+    features: tuple[str, ...],
+    evidence: Evidence,
+    known: Sequence[Exposure] = (),
 ) -> Cause | None:
-    """None where the window holds none of their parts."""
+    """None where the window holds none of their parts. `known` may hold other exposures of the feature."""
     values = joined([own.values for own in exposures])
     view = trails.view(values)
     own = trails.covered(exposures)[view.rows]
@@ -32,5 +36,7 @@ def account(
     starts = [one.onset or (until and one.held_from) for one in exposures]
     if any(start and start < time_of(view, 0) for start in starts):
         subject, then = f"{subject}, counting the parts from {moment(time_of(view, 0))} on", " in those parts"
-    cause = cause_of(view, Finding(features, evidence, values, (0, len(own))), own, span, Words(subject, span, then))
+    beside = [one.values for one in known if one not in exposures and (trails.covered([one])[view.rows] & span).any()]
+    finding = Finding(features, evidence, values, (0, len(own)))
+    cause = cause_of(view, finding, own, span, Words(subject, span, then), beside)
     return replace(cause, since=since, until=until)

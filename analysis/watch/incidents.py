@@ -280,7 +280,7 @@ class Ledger:
                 if own.ended in (None, self.end):
                     station = self.trails.parts.stations.get(own.values[0].feature, own.station)
                     own = replace(with_margins(own, self.trails, trail), station=station)
-                if cause := account(self.trails, [own], features, evidence):
+                if cause := account(self.trails, [own], features, evidence, incident.exposures):
                     own = replace(own, exposed=cause.exposed, others=cause.others, sentence=cause.sentence)
                 self._put(incident, own)
         incident = self.incidents[incident.id]
@@ -291,7 +291,8 @@ class Ledger:
             until = None if incident.running else max(own.until or self.end for own in told)
             if told[-1].values[0].feature in behind:  # only a root is left
                 features, upstream = (told[-1].values[0].feature,), ()
-            cause = account(self.trails, told, features, evidence) or replace(incident.cause, until=until)
+            cause = account(self.trails, told, features, evidence, incident.exposures)
+            cause = cause or replace(incident.cause, until=until)
             return self.change(incident, cause=replace(cause, upstream=upstream))
         return incident
 

@@ -14,11 +14,11 @@ from analysis.parts.dataset import codes
 from analysis.parts.history import WHOLE_PART
 from analysis.ranking.methods import METHODS, why_unavailable
 from analysis.stations import by_pattern, natural, stations_of
+from analysis.vocabulary import listed
 from scrapwatch.commands.choice_options import with_zone
 from scrapwatch.commands.file_options import file_mapping
 from scrapwatch.errors import UsageError
 from scrapwatch.settings import Settings
-from stream.names import listed
 
 DEFAULTS = Options()
 

@@ -14,6 +14,7 @@ from analysis.quality.columns import ID_NAME
 from analysis.quality.inputs import Category, Input
 from analysis.quality.saved import SavedModel
 from analysis.summary_versions import CLASH, SUMMARY_NAME, clashes
+from analysis.vocabulary import listed
 from scrapwatch.column_names import plain, spelled
 from scrapwatch.commands.choice_options import choice_of
 from scrapwatch.commands.config_option import configured
@@ -29,7 +30,7 @@ from stream.mapping.mapping import RECORDINGS, Mapping, several
 from stream.mapping.recordings import Given, naming, read_recordings
 from stream.mapping.table import Origin, Table
 from stream.mapping.tables import table_of
-from stream.names import listed, matching
+from stream.names import matching
 from stream.signals import summary_of
 from stream.sources.files import Source, files_of, sources
 

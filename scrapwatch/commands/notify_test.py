@@ -3,12 +3,12 @@
 import argparse
 from concurrent.futures import ThreadPoolExecutor
 
+from analysis.vocabulary import listed
 from scrapwatch.errors import UsageError
 from scrapwatch.notify.destinations import VARIABLE, Destination, Link, Message, read_destinations
 from scrapwatch.notify.messages import is_local, signature
 from scrapwatch.settings import load
 from stream.errors import DeliveryError
-from stream.names import listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

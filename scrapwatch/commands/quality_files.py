@@ -11,6 +11,7 @@ from analysis.gauges import read_with
 from analysis.parts.assembly import as_labels
 from analysis.quality.folds import joint_groups
 from analysis.summary_versions import one_meaning
+from analysis.vocabulary import listed
 from scrapwatch.column_names import PREFIXES, named, spelled
 from scrapwatch.commands.choice_options import choice_of
 from scrapwatch.commands.file_options import saved_mapping
@@ -20,7 +21,7 @@ from stream.mapping.choice import chosen_rows
 from stream.mapping.mapping import several
 from stream.mapping.table import commonest_spellings
 from stream.mapping.tables import read_table
-from stream.names import columns, counted, listed, matching
+from stream.names import columns, counted, matching
 
 
 @dataclass(frozen=True)

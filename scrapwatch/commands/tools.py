@@ -12,6 +12,7 @@ from analysis.errors import AnalysisError
 from analysis.quality.options import Measure
 from analysis.quality.tool_changes import tool_feature
 from analysis.quality.tool_life import Wear
+from analysis.vocabulary import listed
 from scrapwatch.column_names import named, plain
 from scrapwatch.commands.file_options import add_layout_options, mapping_with, saved_mapping, show_notes, written_as
 from scrapwatch.commands.plain_tables import check_numbers, in_time_order, time_columns
@@ -22,7 +23,7 @@ from scrapwatch.wording.tools import basis, parts_left
 from stream.errors import InputError
 from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import columns, listed
+from stream.names import columns
 
 MAX_TOOLS = 30
 TIME_UNITS = {"s": "s(ec(ond)?s?)?", "min": "min(ute)?s?", "h": "h((ou)?rs?)?"}

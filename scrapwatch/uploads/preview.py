@@ -12,7 +12,7 @@ from analysis.options import Options
 from analysis.parts.assembly import Parts, as_labels
 from analysis.parts.history import OK
 from analysis.selection import PartTest, columns_of, excluded
-from analysis.vocabulary import GOOD, plain
+from analysis.vocabulary import GOOD, listed, plain
 from scrapwatch.uploads.roles import roles_in
 from scrapwatch.wording.reading import Question, asked_in, plain_note, question
 from stream.errors import InputError
@@ -26,7 +26,7 @@ from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.record_files import holds_records
 from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import listed, matching
+from stream.names import matching
 from stream.sources.files import sources
 
 LAYOUT = (*Layout.__struct_fields__, "decimal", "date_order", "join")  # all that the first rows depend on

@@ -6,10 +6,10 @@ from analysis.quality.advice import Advice
 from analysis.quality.inputs import Category
 from analysis.quality.question import Question, Setting, settings_of
 from analysis.quality.trained import Trained
+from analysis.vocabulary import listed
 from scrapwatch.column_names import plain
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from scrapwatch.wording.predictors import limits_text, predicted
-from stream.names import listed
 
 
 def advised_settings(trained: Mapping[str, Trained]) -> dict[str, str]:

@@ -7,9 +7,8 @@ from analysis.causes.search import DECISIVE
 from analysis.compare.results import Comparison
 from analysis.findings import Cause, Defect, Driver, Lead, LeftOut
 from analysis.parts.consequences import OF_THE_TEST, UNDECIDED
-from analysis.vocabulary import PLANT_WORDS, words
+from analysis.vocabulary import PLANT_WORDS, listed, words
 from scrapwatch.wording.blocks import Block, CauseBlock, RankingBlock, Section, Text
-from stream.names import listed
 
 LEADS_SHOWN = 5
 NAMES_SHOWN = 8

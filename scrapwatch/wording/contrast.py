@@ -7,9 +7,10 @@ from typing import NamedTuple
 from analysis.causes.wording import percent
 from analysis.contrast.features import LARGEST
 from analysis.contrast.results import Contrast, Difference, MeanChange, RateChange
+from analysis.vocabulary import listed
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
 from scrapwatch.wording.causes import left_out
-from stream.names import counted, listed
+from stream.names import counted
 
 DRIFTING_SHOWN = 8
 SIDES = ("among these", "among those")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from analysis.causes.wording import bad_values, percent
 from analysis.findings import Rate
 from analysis.incident import Incident
+from analysis.vocabulary import listed
 from analysis.watch.words import STATES
 from analysis.zones import moment
-from stream.names import listed
 
 
 class Answer(NamedTuple):

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from analysis.quality.options import BLEND, Measure
 from analysis.quality.predictor import Interval
 from analysis.quality.training_report import GOOD_MAPE, GOOD_SHARE, Dependence, Error, TrainingReport
+from analysis.vocabulary import listed
 from scrapwatch.pages.training import training_charts
 from scrapwatch.wording.blocks import Block, Section, TableBlock, Text
-from stream.names import counted, listed
+from stream.names import counted
 
 FEATURES_SHOWN = 10
 SHOWN_EQUATION = 0.5  # of the predictor's gain over the mean; an equation that gains less would mislead

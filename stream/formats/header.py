@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from analysis.vocabulary import NO_VALUE
+from analysis.vocabulary import NO_VALUE, listed
 from stream.errors import InputError
 from stream.formats.cells import Cells, Column, distinct_names, fits, flags, trimmed
 from stream.limits import MAX_NAMES_PER_LINE
-from stream.names import clean, counted, listed
+from stream.names import clean, counted
 
 HEAD_ROWS = 200
 FOOT_ROWS = 12

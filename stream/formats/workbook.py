@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from analysis.vocabulary import words
+from analysis.vocabulary import listed, words
 from stream.errors import InputError
 from stream.formats.cells import Cells, spelt, text_columns
 from stream.formats.header import HEAD_ROWS, cells_below, find_header
 from stream.formats.layout import Layout
-from stream.names import key, listed
+from stream.names import key
 
 DATE_WORDS = {"date", "dato", "datum", "fecha"}
 

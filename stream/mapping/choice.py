@@ -12,13 +12,14 @@ from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.history import History
 from analysis.selection import Columns, PartTest, check_column, nearest_columns, what_there_is
+from analysis.vocabulary import listed
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
 from stream.mapping.guess.places import REAL_TIMES, evident_time
 from stream.mapping.guess.times import utc_times
 from stream.mapping.mapping import ConstantValue
 from stream.mapping.table import Table
-from stream.names import counted, listed
+from stream.names import counted
 
 MADE = "\ntime"  # the column that --since and --until test; no name of a user's holds a line break
 

@@ -12,14 +12,14 @@ from msgspec import structs
 from analysis.parts.assembly import Parts, as_labels
 from analysis.parts.history import LINE_SEPARATOR, History
 from analysis.parts.serials import SERIAL_WORDS
-from analysis.vocabulary import words
+from analysis.vocabulary import listed, words
 from stream.errors import InputError
 from stream.limits import MAX_COMPONENTS_PER_RECORD
 from stream.mapping.mapping import ComponentSource, ConstantValue, Mapping, several, span
 from stream.mapping.places import read_names
 from stream.mapping.table import Table
 from stream.mapping.tables import read_table
-from stream.names import clean, counted, listed, matching
+from stream.names import clean, counted, matching
 
 PARENT, CHILD = {"parent", "assembly"}, {"child", "component"}
 ROLE = {"role", "position", "slot"}

@@ -13,7 +13,7 @@ from analysis.conditions.join import Tags
 from analysis.conditions.tags import FAULT_WORDS, Tag
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import WHOLE_PART
-from analysis.vocabulary import NO_VALUE, words
+from analysis.vocabulary import NO_VALUE, listed, words
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
 from stream.limits import MAX_TAGS_PER_LINE
@@ -26,7 +26,7 @@ from stream.mapping.places import read_names
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.values import Values
-from stream.names import column, counted, key, listed
+from stream.names import column, counted, key
 from stream.sources.files import Source
 
 # Each as `key` spells it, the likeliest first.

@@ -15,6 +15,7 @@ from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.components import Made, joined_lines
 from analysis.parts.history import OK, History, Sheet
 from analysis.selection import Columns, columns_of, only
+from analysis.vocabulary import listed
 from storage.record import Record
 from stream.errors import InputError
 from stream.limits import MAX_CODES_PER_LINE
@@ -32,7 +33,7 @@ from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.values import Values, unused_settings
 from stream.mapping.verdicts import VerdictReader
-from stream.names import clean, column, columns, counted, listed, matching
+from stream.names import clean, column, columns, counted, matching
 from stream.readings import reading_records
 from stream.sources.files import Paths, Source, sources
 

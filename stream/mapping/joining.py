@@ -13,6 +13,7 @@ from analysis.conditions.rules import Rules
 from analysis.conditions.tags import Course
 from analysis.parts.assembly import Parts
 from analysis.parts.history import History
+from analysis.vocabulary import listed
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
 from stream.mapping import mapping as mappings
@@ -22,7 +23,7 @@ from stream.mapping.guess.places import REAL_TIMES, evident_time
 from stream.mapping.guess.times import utc_times
 from stream.mapping.record_files import holds_records, read_records
 from stream.mapping.table import Table
-from stream.names import counted, listed, matching
+from stream.names import counted, matching
 from stream.readings import serving
 from stream.sources.files import Paths, sources
 

@@ -8,14 +8,14 @@ import pyarrow as pa
 
 from analysis.parts.assembly import as_labels, fillers
 from analysis.parts.history import OK
-from analysis.vocabulary import words
+from analysis.vocabulary import listed, words
 from stream.errors import InputError
 from stream.limits import MAX_NAMES_PER_LINE
 from stream.mapping.guess.numbers import decimal_mark, typed
 from stream.mapping.mapping import several
 from stream.mapping.table import Table
 from stream.mapping.verdicts import VerdictReader, combined
-from stream.names import clean, column, counted, key, listed, matching
+from stream.names import clean, column, counted, key, matching
 
 MAX_CELLS = 500_000_000  # 4 GB of numbers
 NOMINAL_WORDS = {"nominal", "nom", "target", "soll", "sollwert", "sollmass", "nennmass", "setpoint"}

@@ -10,6 +10,7 @@ from msgspec import structs
 from analysis.conditions.join import Tags
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import History, Sheet
+from analysis.vocabulary import listed
 from storage.archive import with_newer_columns
 from storage.components import lines_behind
 from storage.record import DEFAULT_LINE, Record
@@ -19,7 +20,7 @@ from stream.formats.objects import objects
 from stream.formats.parquet import DAMAGE, open_parquet
 from stream.histories import ARCHIVE, archive_histories, archive_tags, as_archive, is_archive
 from stream.mapping.mapping import ConstantValue, Mapping, several
-from stream.names import clean, columns, counted, key, listed, matching
+from stream.names import clean, columns, counted, key, matching
 from stream.sources.files import Source
 
 FIRST_OBJECTS = 100

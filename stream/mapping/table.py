@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
+from analysis.vocabulary import listed
 from stream.errors import InputError
 from stream.mapping.batch import ColumnBatch
 from stream.mapping.mapping import Mapping
-from stream.names import counted, listed
+from stream.names import counted
 
 
 @dataclass(frozen=True)

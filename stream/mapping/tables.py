@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from analysis.parts.assembly import as_labels
+from analysis.vocabulary import listed
 from stream.errors import InputError
 from stream.formats.cells import Cells
 from stream.limits import MAX_NAME_LENGTH, MAX_NAMES_PER_LINE
@@ -16,7 +17,7 @@ from stream.mapping.guess.times import has_times_of_day, is_clock, recognise_tim
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.messages import Fields
 from stream.mapping.table import Origin, Table
-from stream.names import column, counted, key, listed, matching
+from stream.names import column, counted, key, matching
 from stream.sources.files import Paths, Source, sources
 
 

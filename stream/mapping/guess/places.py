@@ -5,7 +5,7 @@ import pandas as pd
 
 from analysis.parts.assembly import as_labels
 from analysis.parts.history import WHOLE_PART
-from analysis.vocabulary import words
+from analysis.vocabulary import listed, words
 from storage.record import DEFAULT_LINE
 from stream.errors import InputError
 from stream.limits import MAX_LINES, MAX_STATIONS_PER_LINE
@@ -13,7 +13,7 @@ from stream.mapping.guess.times import CLOCK_WORDS, has_times_of_day, is_clock, 
 from stream.mapping.mapping import several
 from stream.mapping.places import read_names
 from stream.mapping.table import Table, commonest_spellings
-from stream.names import column, counted, listed, matching
+from stream.names import column, counted, matching
 
 TIME_WORDS = {"time", "timestamp", "datetime", "ts", "zeit", "zeitstempel", "zeitpunkt", "stamp", "date"}
 NEARLY_FULL = 0.95

@@ -10,14 +10,14 @@ from analysis.columns import has_fractions
 from analysis.parts.assembly import as_labels
 from analysis.parts.restated import OTHER_DEFECT, restated
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
-from analysis.vocabulary import PLANT_WORDS, words
+from analysis.vocabulary import PLANT_WORDS, listed, words
 from stream.errors import InputError
 from stream.mapping.guess.times import is_clock
 from stream.mapping.guess.verdicts import is_count
 from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.table import Table, commonest_spellings
 from stream.mapping.values import Values
-from stream.names import counted, listed
+from stream.names import counted
 
 SERIAL = "serial numbers or free text"
 COUNTER = "counters"

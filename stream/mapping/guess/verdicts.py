@@ -17,6 +17,7 @@ from analysis.vocabulary import (
     PENDING,
     YES_OR_NO,
     is_verdict_word,
+    listed,
     plain,
     words,
 )
@@ -27,7 +28,7 @@ from stream.mapping.batch import text_of
 from stream.mapping.mapping import span
 from stream.mapping.table import Table, commonest_spellings
 from stream.mapping.verdicts import NO_CODE
-from stream.names import column, counted, listed
+from stream.names import column, counted
 
 CLEAR_MAJORITY = 0.75  # of the parts, for their value to be taken as good without being told
 

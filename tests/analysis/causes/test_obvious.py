@@ -103,6 +103,7 @@ def test_each_level_has_its_own_rate_and_evidence_and_none_fails_less_than_the_r
     told = {cause.conditions[0].levels: (cause.evidence, round(cause.exposed.share, 1)) for cause in causes}
     assert told.keys() == {("wax",), ("grit",)}
     assert (told[("wax",)], told[("grit",)][0]) == (("time-linked", 0.6), "strong")
+    assert all(cause.others.share < 0.07 and ", leaving out coat " in cause.sentence for cause in causes)
 
 
 def test_a_rare_low_tail_and_a_wide_high_one_each_have_their_rate():

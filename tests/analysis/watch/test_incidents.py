@@ -183,6 +183,9 @@ def test_a_second_carrier_that_goes_bad_raises_the_open_incident_again():
     assert line.until(60) == [(NEW, "carrier")]
     assert line.until(96) == [(NEW, "carrier")]
     assert "C17" in line.events[-1].sentence
+    second = line.incident.exposures[-1]
+    assert "elsewhere, leaving out carrier C3;" in second.sentence
+    assert second.others.share < 0.006
     assert [own.found for own in line.incident.exposures] == [event.time for event in line.events]
 
 
