@@ -36,4 +36,5 @@ def run(args: argparse.Namespace) -> None:
                 print(f"Folder {name} is out of reach: {folder['fault']}")
             for own in folder["reasons"][: args.limit]:
                 print(f"folder {name}, file {own['file']}\n  {own['reason']}")
-            print(f"{folder['bad_files']:,} of the files in folder {name} cannot be read.")
+            if folder["bad_files"]:
+                print(f"{folder['bad_files']:,} of the files in folder {name} cannot be read.")

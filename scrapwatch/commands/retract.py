@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 def _retract(client: Client, args: argparse.Namespace) -> None:
     query = urlencode(span_query(args, client) | ({"line": args.line} if args.send is None else {"send": args.send}))
     preview = client.get(f"/api/retractions/preview?{query}")
-    zones = _zones(client)
+    zones = client.get("/api/status")["timezones"]
     for share in msgspec.convert(preview["shares"], list[Share]):
         with times_in(zones.get(share.line)):
             print("\n".join(_account(share)), flush=True)
@@ -58,10 +58,6 @@ def _retract(client: Client, args: argparse.Namespace) -> None:
     follows = " The findings are being worked out again." if done["records"] else ""
     print(f"Took back {counted(done['records'], 'record')}.{follows}")
     print(f"To undo it: scrapwatch retract --undo {done['id']}")
-
-
-def _zones(client: Client) -> dict[str | None, str | None]:
-    return {name: own["timezone"] for name, own in client.get("/api/status")["lines"].items()}
 
 
 def _confirmed() -> bool:
@@ -81,7 +77,7 @@ def _listing(client: Client) -> Iterator[str]:
     sends = msgspec.convert(client.get(f"/api/sends?limit={LISTED}")["sends"], list[Send])
     retractions = msgspec.convert(client.get("/api/retractions")["retractions"], list[Retraction])
     void = {own.send for own in retractions if not own.undone}
-    zones = _zones(client)
+    zones = client.get("/api/status")["timezones"]
     yield "Sends:" if sends else "No sends."
     for send in sends:
         first, last, arrived = (moment(at, zones.get(send.line)) for at in (send.first, send.last, send.arrived))

@@ -31,8 +31,8 @@ def span_query(args: argparse.Namespace, client: Client) -> dict[str, object]:
     """The span and --skip-missing, as the monitor's addresses take them. A time without an offset is the line's."""
     span = {name: time for name in ("since", "until") if (time := getattr(args, name))}
     if any(time.tzinfo is None for time in span.values()):
-        lines = client.get("/api/status")["lines"]
-        zones = {own["timezone"] or "UTC" for name, own in lines.items() if args.line in (None, name)} or {"UTC"}
+        known = client.get("/api/status")["timezones"]
+        zones = {own or "UTC" for name, own in known.items() if args.line in (None, name)} or {"UTC"}
         if len(zones) > 1:
             raise UsageError("the lines are in different time zones: give --line, or times with an offset")
         zone = ZoneInfo(zones.pop())

@@ -28,6 +28,7 @@ from storage.folders import load_states
 from stream.errors import InputError
 from stream.mapping.mapping import FILES, ConstantValue, Mapping
 from stream.mapping.rows import Form, RowReader
+from stream.names import counted
 from stream.sources.folder.contents import Rest, read_contents
 from stream.sources.folder.listing import Entry, Listing, list_folder
 
@@ -128,7 +129,7 @@ class Follower:
             status.unreachable, status.behind = reason, False
             return None
         if status.unreachable or status.looked is None:
-            log.info("Following %s, which holds %d files", self._folder.path, len(listing.files))
+            log.info("Following %s, which holds %s", self._folder.path, counted(len(listing.files), "file"))
         self._device = device if listing.files else self._device
         self._listing_seconds = time.monotonic() - began
         status.unreachable, status.looked, status.files = None, datetime.now(UTC), len(listing.files)

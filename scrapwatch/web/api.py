@@ -78,6 +78,7 @@ async def status(request: web.Request) -> web.Response:
             "version": version("scrapwatch"),
             "records": board.records,
             "conditions": board.readings,
+            "timezones": {name: monitor.settings.options(name).timezone for name in [*board.lines, *board.readings]},
             "rejected": sum(board.kept_rejections.values()),
             "kafka": kafka if monitor.settings.kafka.brokers else None,
             "mqtt": board.mqtt if monitor.settings.mqtt.broker else None,

@@ -223,3 +223,12 @@ def test_a_request_that_is_unclear_takes_nothing(desk):
         assert reason in desk.refused("retract", *words, "--yes")
     assert desk.monitor.request("/api/retractions?line=a&from=2030-01-01", b"")[0] == 400
     assert desk.monitor.get("/api/status")["records"] == 10
+
+
+def test_a_halls_span_is_in_its_own_time_zone(tmp_path, capsys):
+    readings = [{"line": "hall", "time": f"2026-03-02T0{hour}:30:00Z", "conditions": {"rh": hour}} for hour in range(8)]
+    with Monitor(tmp_path, 'analysis.timezone = "Europe/Berlin"') as monitor:
+        monitor.post([json.dumps(own).encode() for own in readings])
+        eventually(lambda: monitor.get("/api/status")["conditions"].get("hall") == 8)
+        main(["retract", "--line", "hall", "--since", "2026-03-02 06:00", "--yes", "--url", monitor.url])
+    assert "3 records, from 2026-03-02 06:30 CET" in capsys.readouterr().out
