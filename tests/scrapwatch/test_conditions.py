@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from confluent_kafka import Producer
 
 from scrapwatch.cli import main
 from tests.scrapwatch.lines import START
@@ -171,10 +170,7 @@ def test_readings_from_a_tag_and_value_topic_on_a_broker(files, run, tmp_path, b
     """
     rows = pd.read_csv(hall, parse_dates=["Timestamp"]).sort_values("Timestamp").itertuples(index=False)
     messages = [{"id": tag, "v": value, "q": 192, "t": int(time.timestamp() * 1000)} for time, tag, value in rows]
-    producer = Producer({"bootstrap.servers": broker.address})
-    for message in messages:
-        producer.produce(tags, json.dumps(message))
-    assert not producer.flush(60)
+    broker.publish(tags, [json.dumps(message).encode() for message in messages])
     run("send", table, *READ, "--kafka", broker.address, "--topic", topic)
     with Monitor(tmp_path / "monitor", settings) as monitor:
         monitor.wait_for_records(PARTS + len(messages))
