@@ -1,6 +1,7 @@
 """An engine and its notifier in this process, with a real webhook, and the test in place of their loops."""
 
 import asyncio
+import math
 import time
 
 from analysis.options import Options
@@ -32,7 +33,8 @@ class Office:
 
     def restart(self, settings=SETTINGS):
         self.database.close()
-        self.database, self.settings, self.now = Database(self.database.folder), settings, time.monotonic()
+        self.database, self.settings = Database(self.database.folder), settings
+        self.now = math.ceil(time.monotonic())  # with a fraction, minutes added one by one can fall short of their sum
         self.engine, self.destinations = (
             Engine(self.database, settings, InProcess()),
             read_destinations(settings.notify),
