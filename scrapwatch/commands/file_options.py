@@ -18,8 +18,8 @@ from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, Cons
 
 if TYPE_CHECKING:
     from stream.mapping.component_files import ComponentFiles
+    from stream.mapping.condition_join import Conditions
     from stream.mapping.files import FileContents
-    from stream.mapping.joining import Conditions
 
 SAME_NAME: tuple[str, ...] = ("encoding", "sheet", "delimiter", "header_row", "date_order", "time_format", "timezone")
 SAME_NAME += ("join", "limits", "name_column", "value_column", "lower_column", "upper_column", "nominal_column")
@@ -100,7 +100,7 @@ def given_conditions(args: Namespace) -> "Conditions | None":
     """The options about zones, dates, decimals and encoding count for them too, unless their own mapping says it."""
     if not args.conditions:
         return None
-    from stream.mapping.joining import Conditions
+    from stream.mapping.condition_join import Conditions
 
     own, saved = configured(args).mapping.get(CONDITION_FILES, Mapping(conditions=True)), saved_mapping(args)
     given = {key: written_as(args)[key] for key in ("timezone", "date_order", "decimal", "encoding")}
@@ -164,8 +164,8 @@ def read_files(
 
     The parts are the chosen ones. The reading's `columns` serve the `later` tests, on ignored columns too.
     """
+    from stream.mapping.condition_join import naming_tags
     from stream.mapping.files import only_conditions, read  # pandas would slow --help down
-    from stream.mapping.joining import naming_tags
 
     saved = saved_mapping(args)
     optional = {name for key in (*ADDED_UP, "flags") for name in getattr(saved, key)}

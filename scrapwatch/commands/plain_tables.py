@@ -34,7 +34,7 @@ def check_numbers(table: Table, name: str, option: str) -> None:
 
 def add_conditions(args: Namespace, table: Table) -> None:
     if conditions := given_conditions(args):
-        from stream.mapping.joining import add_to_table  # SciPy would slow `predict` down
+        from stream.mapping.condition_join import add_to_table  # SciPy would slow `predict` down
 
         add_to_table(table, _clock(table), conditions, configured(args).analysis.condition_rules)
 

@@ -26,8 +26,8 @@ from storage.database import Database
 from storage.errors import StorageError
 from storage.folders import load_states
 from stream.errors import InputError
+from stream.mapping.folder_rows import Form, RowReader
 from stream.mapping.mapping import FILES, ConstantValue, Mapping
-from stream.mapping.rows import Form, RowReader
 from stream.names import counted
 from stream.sources.folder.contents import Rest, read_contents
 from stream.sources.folder.listing import Entry, Listing, list_folder

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from scrapwatch.folders.piece import Piece
 from storage.folders import Progress
 from stream.errors import InputError
-from stream.mapping.learning import Learned, learn
+from stream.mapping.folder_guesses import Learned, learn
+from stream.mapping.folder_rows import Cell, Form, Understanding
 from stream.mapping.mapping import Mapping
-from stream.mapping.rows import Cell, Form, Understanding
 
 SAMPLE_ROWS = 1_000
 SAMPLE_CELLS = 200_000

@@ -6,9 +6,9 @@ from msgspec import structs
 
 from scrapwatch.folders.piece import Piece
 from stream.mapping.files import only_records
-from stream.mapping.learning import table_of_rows
+from stream.mapping.folder_guesses import table_of_rows
+from stream.mapping.folder_rows import Form
 from stream.mapping.mapping import Mapping, several
-from stream.mapping.rows import Form
 from stream.names import matching
 from stream.sources.folder.contents import of_records
 

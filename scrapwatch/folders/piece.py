@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from stream.mapping.rows import Cell
+from stream.mapping.folder_rows import Cell
 from stream.sources.folder.contents import Contents
 from stream.sources.folder.listing import Entry
 

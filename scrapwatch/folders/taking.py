@@ -20,8 +20,8 @@ from scrapwatch.folders.piece import Piece
 from storage.database import Database
 from storage.folders import Progress, count_rows, last_words, load_states, rows_taken
 from storage.retractions import standing_retractions
+from stream.mapping.folder_rows import Cell, FileRow, Understanding
 from stream.mapping.mapping import several
-from stream.mapping.rows import Cell, FileRow, Understanding
 from stream.sources.folder.lineage import MARK_ROWS, REPLACED, Known, Lineages, Loose, continues, rolled_in
 from stream.sources.folder.listing import Entry
 

@@ -22,10 +22,10 @@ from stream.limits import MAX_CODES_PER_LINE
 from stream.mapping.choice import MADE, Choice, choose, part_columns
 from stream.mapping.component_files import ComponentFiles, component_notes, in_table, naming, with_component_files
 from stream.mapping.components import read_components, sources_in
+from stream.mapping.condition_join import Conditions, account, check_met, joined, naming_tags, without_ignored
 from stream.mapping.guess.places import find_places
 from stream.mapping.guess.values import propose_values, repeats
 from stream.mapping.guess.verdicts import propose_limits, propose_outcome
-from stream.mapping.joining import Conditions, account, check_met, joined, naming_tags, without_ignored
 from stream.mapping.long_table import widen
 from stream.mapping.mapping import ConstantValue, Mapping, several
 from stream.mapping.record_files import adjusted_histories, holds_records, read_records

@@ -26,11 +26,11 @@ from stream.formats.delimited import DELIMITERS
 from stream.formats.parquet import STARTS
 from stream.formats.text import ZIP, decoded, read_bytes
 from stream.mapping.files import FileContents, read
+from stream.mapping.folder_rows import RECORD, Cell, Form
 from stream.mapping.mapping import Mapping, several
 from stream.mapping.messages import Fields
 from stream.mapping.record_files import holds_records
 from stream.mapping.records import UNTIMED_START, records
-from stream.mapping.rows import RECORD, Cell, Form
 from stream.names import column
 from stream.sources.files import OLD_EXCEL, Source, source_of
 from stream.sources.folder.listing import VALUES, Entry

@@ -10,7 +10,7 @@ from storage.rejections import NO_LONGER_READ
 from stream.errors import InputError
 from stream.mapping.mapping import Mapping
 from stream.mapping.messages import Outcome, message_reader, one_by_one
-from stream.mapping.topic_fields import ARRIVED, TopicFields
+from stream.mapping.mqtt_fields import ARRIVED, TopicFields
 from stream.signals import summarise_message
 from stream.sources.mqtt.connection import MqttConnection
 from stream.sources.mqtt.filters import narrowest_first, overlap

@@ -8,7 +8,7 @@ import pytest
 
 from stream.decode import decode, encode
 from stream.errors import InputError
-from stream.mapping.joining import Conditions
+from stream.mapping.condition_join import Conditions
 from stream.mapping.mapping import ConstantValue, Mapping, Pairs
 from stream.mapping.messages import message_reader
 

@@ -13,7 +13,7 @@ from scrapwatch.settings import load
 from storage.database import Database
 from storage.mqtt import Received, empty_inbox, load_fingerprints, put_in_inbox, trim_fingerprints
 from stream.mapping.mapping import Mapping
-from stream.mapping.topic_fields import TopicFields
+from stream.mapping.mqtt_fields import TopicFields
 from stream.sources.mqtt.connection import MqttConnection
 from stream.sources.mqtt.drops import LAST_PACKET, Drops
 from stream.sources.mqtt.filters import overlap, without_overlap

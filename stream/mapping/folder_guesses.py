@@ -21,13 +21,13 @@ from analysis.vocabulary import FAILURE_WORDS, GOOD, NO_VALUE, is_verdict_word, 
 from stream.errors import InputError
 from stream.formats.cells import Cells, spelt
 from stream.mapping.component_files import in_table
+from stream.mapping.folder_rows import Cell, Form, Understanding
 from stream.mapping.guess.places import REAL_TIMES, TIME_WORDS, evident_time
 from stream.mapping.guess.roles import CODE_NAME, NAMING_WORDS, NUMBERING_WORDS, PART_WORDS, propose_roles
 from stream.mapping.guess.times import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, OPEN_ORDER, is_clock, utc_times
 from stream.mapping.guess.verdicts import propose_outcome
 from stream.mapping.mapping import DateOrder, Mapping, several, span
 from stream.mapping.numbers import readings
-from stream.mapping.rows import Cell, Form, Understanding
 from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.times import FORMATS, MOMENT, read_clock, read_day
