@@ -117,8 +117,8 @@ class MappedReader:
                 outcomes[at] = None, str(error)
         for paths, rows in alike.items():
             try:
-                read = self._readings if holds_conditions(self._mapping, paths) else self._records
-                own = list(read(dict(zip(paths, zip(*rows.values(), strict=True), strict=True)), len(rows)))
+                columns = dict(zip(paths, zip(*rows.values(), strict=True), strict=True))
+                own = list(self._records(columns, len(rows)))
             except InputError as error:
                 own = [(None, str(error))] * len(rows)
             for at, outcome in zip(rows, own, strict=True):
@@ -127,50 +127,45 @@ class MappedReader:
 
     def _records(self, columns: dict[str, Any], count: int) -> Iterator[Outcome]:
         mapping, batch, rest = self._mapping, ColumnBatch(columns, count), ColumnBatch(columns, count)
+        of_part = not holds_conditions(mapping, columns)
         line, station = (getattr(mapping, key) or (key if key in columns else None) for key in ("line", "station"))
-        taken = {*several(mapping.result), *several(mapping.code)}
-        for key, source in (("part", mapping.part), ("time", mapping.time), ("line", line), ("station", station)):
-            taken.update(_required(columns, path, key) for path in several(source))
-        places = [read_names(batch, source, mapping) for source in (line, mapping.part, station)]
-        times, results = batch.each(partial(read_time, mapping), *several(mapping.time)), self._verdicts.read(batch)
-        sources = sources_in(mapping, columns)
-        taken.update(mapping.component_paths, *(source.paths for source in sources.values()))
-        components = _by_row(read_components(rest, sources, mapping))
-        values, measured = map(_by_row, self.values.read(rest, taken))
-        for row, (*place, time, result) in enumerate(zip(*places, times, results, strict=True)):
-            fields = dict(zip(("line", "part", "station"), place, strict=True), time=time)
-            fields |= {"values": next(values), "measured": next(measured)}
-            if sources:
-                fields["components"] = components_in(next(components))
-            fields["result"] = result.split(ITEM_SEPARATOR) if result and ITEM_SEPARATOR in result else result
-            try:
-                if row in batch.faults:
-                    raise InputError(batch.faults[row][1])
-                if mapping.line and not fields["line"]:
-                    raise InputError(f"`{mapping.line}` is empty, so the part has no line")
-                unread = f"{rest.faults[row][1]}; the record is stored without it" if row in rest.faults else None
-                yield record_of(fields), unread
-            except InputError as error:
-                yield None, str(error)
-
-    def _readings(self, columns: dict[str, Any], count: int) -> Iterator[Outcome]:
-        mapping, batch = self._mapping, ColumnBatch(columns, count)
-        line, station = (getattr(mapping, key) or (key if key in columns else None) for key in ("line", "station"))
-        named = {"time": mapping.time, "line": line, "station": station, "tag": mapping.tag}
-        named |= {"value": mapping.value_field} if mapping.tag else {}
-        taken = {_required(columns, path, key) for key, source in named.items() for path in several(source)}
+        needed = {"part": mapping.part if of_part else (), "time": mapping.time, "line": line, "station": station}
+        needed |= {"tag": mapping.tag, "value": mapping.value_field} if mapping.tag else {}
+        taken = {_required(columns, path, key) for key, source in needed.items() for path in several(source)}
         lines, stations = (read_names(batch, source, mapping) for source in (line, station))
         times = batch.each(partial(read_time, mapping), *several(mapping.time))
-        for row, conditions in enumerate(read_conditions(mapping, self._tags, batch, taken)):
-            fields = {"line": lines[row], "station": stations[row], "time": times[row], "conditions": conditions}
+        contents = self._of_parts(batch, rest, taken) if of_part else self._of_conditions(batch, taken)
+        for row, fields in enumerate(contents):
+            fields["line"], fields["station"], fields["time"] = lines[row], stations[row], times[row]
             try:
                 if row in batch.faults:
                     raise InputError(batch.faults[row][1])
                 if mapping.line and not lines[row]:
-                    raise InputError(f"`{mapping.line}` is empty, so the reading has no line")
-                yield record_of(fields) if conditions else None, None
+                    what = "part" if of_part else "reading"
+                    raise InputError(f"`{mapping.line}` is empty, so the {what} has no line")
+                unread = f"{rest.faults[row][1]}; the record is stored without it" if row in rest.faults else None
+                yield record_of(fields) if of_part or fields["conditions"] else None, unread
             except InputError as error:
                 yield None, str(error)
+
+    def _of_parts(self, batch: ColumnBatch, rest: ColumnBatch, taken: set[str]) -> Iterator[dict[str, Any]]:
+        """A fault in `rest` costs a row only that value."""
+        mapping = self._mapping
+        parts, results = read_names(batch, mapping.part, mapping), self._verdicts.read(batch)
+        sources = sources_in(mapping, batch.columns)
+        taken = taken.union(several(mapping.result), several(mapping.code), mapping.component_paths)
+        taken.update(*(source.paths for source in sources.values()))
+        components = _by_row(read_components(rest, sources, mapping))
+        values, measured = map(_by_row, self.values.read(rest, taken))
+        for part, result in zip(parts, results, strict=True):
+            fields = {"part": part, "values": next(values), "measured": next(measured)}
+            if sources:
+                fields["components"] = components_in(next(components))
+            fields["result"] = result.split(ITEM_SEPARATOR) if result and ITEM_SEPARATOR in result else result
+            yield fields
+
+    def _of_conditions(self, batch: ColumnBatch, taken: set[str]) -> Iterator[dict[str, Any]]:
+        return ({"conditions": own} for own in read_conditions(self._mapping, self._tags, batch, taken))
 
 
 def with_defaults(mapping: Mapping) -> Mapping:
