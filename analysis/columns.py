@@ -1,7 +1,11 @@
 """Small samples of a table as plain numbers, which keep the cost of looking at a column apart from its length."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
+
+from analysis.features import Array, Features, Tabular, array_of
 
 
 def moments(times: pd.Series) -> np.ndarray:
@@ -25,16 +29,22 @@ def distinct_counts(values: np.ndarray) -> np.ndarray:
 
 def numbers(column: pd.Series, rows: np.ndarray) -> np.ndarray:
     """Some of a column's values, with categories numbered from 0 and NaN where there is none."""
-    if not is_category(column):
-        return column.to_numpy()[rows]
-    levels = column.array.codes[rows]
-    return np.where(levels < 0, np.nan, levels)
+    return _as_numbers(array_of(column)[rows])
 
 
-def matrix(features: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+def _as_numbers(values: Array) -> np.ndarray:
+    return np.where(values.codes < 0, np.nan, values.codes) if isinstance(values, pd.Categorical) else values
+
+
+def numbers_by_column(features: Tabular, rows: np.ndarray) -> Iterator[np.ndarray]:
+    """As `numbers`, for one column after the other."""
+    return map(_as_numbers, Features.of(features).only(rows).arrays())
+
+
+def matrix(features: Tabular, rows: np.ndarray) -> np.ndarray:
     table = np.empty((len(rows), features.shape[1]), order="F")
-    for at, (_, column) in enumerate(features.items()):
-        table[:, at] = numbers(column, rows)
+    for at, values in enumerate(numbers_by_column(features, rows)):
+        table[:, at] = values
     return table
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import distinct_counts, has_fractions, matrix, some
+from analysis.features import Tabular
 
 SAMPLE = 2000
 ALIKE = 0.9
@@ -22,7 +23,7 @@ PAIRS_AT_ONCE = 2000
 Likeness = dict[tuple[int, int], float]
 
 
-def twin_groups(features: pd.DataFrame) -> list[tuple[str, ...]]:
+def twin_groups(features: Tabular) -> list[tuple[str, ...]]:
     """Every feature in exactly one group, most of them alone, ordered by name. Rows must be in order of time.
 
     Within a group every feature is a twin of every other, so no chain of likenesses joins two unlike ones.
@@ -37,12 +38,12 @@ def twin_groups(features: pd.DataFrame) -> list[tuple[str, ...]]:
     return sorted({tuple(names[at] for at in sorted(group)) for group in group_of.values()})
 
 
-def twin_pairs(features: pd.DataFrame) -> set[frozenset[str]]:
+def twin_pairs(features: Tabular) -> set[frozenset[str]]:
     """Rows must be in order of time."""
     return {frozenset(features.columns[list(pair)]) for pair in _likeness(features)}
 
 
-def _likeness(features: pd.DataFrame) -> Likeness:
+def _likeness(features: Tabular) -> Likeness:
     if len(features) < FEWEST_PARTS or features.shape[1] < 2:
         return {}
     values = matrix(features, some(np.arange(len(features)), SAMPLE))

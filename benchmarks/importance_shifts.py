@@ -9,7 +9,6 @@ The monitor's own ranking step runs at its default schedule and budget, on simul
 import argparse
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import timedelta
 
 import msgspec
@@ -66,9 +65,7 @@ def shifts(shop: Shop, failed: np.ndarray) -> Iterator[Event]:
     whole = dataset(assemble(cases.history_of(shop.table(failed))), cases.CODE, options)
     state = CodeWatch(defect=Defect(code=cases.CODE, status="nothing found", station=None, failed=0, passed=0))
     for end in pd.date_range(cases.START + timedelta(days=FIRST_DAY), whole.time.iloc[-1], freq=schedule.every):
-        rows = slice(*whole.time.searchsorted([end - schedule.lookback, end]))
-        time, features = (table.iloc[rows].reset_index(drop=True) for table in (whole.time, whole.features))
-        data = replace(whole, rows=whole.rows[rows], time=time, features=features, failed=whole.failed[rows])
+        data = whole.take(np.arange(*whole.time.searchsorted([end - schedule.lookback, end])))
         state = msgspec.structs.replace(
             state, defect=msgspec.structs.replace(state.defect, failed=int(data.failed.sum()))
         )

@@ -19,6 +19,7 @@ from shap import TreeExplainer
 from analysis.columns import some
 from analysis.compare.folds import Fold
 from analysis.compare.ranking_quality import Judge, quality, sizes_for
+from analysis.features import Features
 from analysis.parts.dataset import Dataset
 from analysis.ranking import drop_column
 from analysis.ranking.leads import rank_leads
@@ -78,7 +79,7 @@ def window_costs() -> None:
         failed = rng.random(parts) < np.where(values[:, 0] > 1, 0.04, 0.01)
         if features > 100:
             values[rng.random(values.shape) < 0.9] = np.nan
-        table = pd.DataFrame(values).add_prefix("m")
+        table = Features.of(pd.DataFrame(values).add_prefix("m"))
         data = Dataset("A", None, np.arange(parts), pd.Series(), table, failed, {}, (), (), timed=False)
         print(f"{parts:,} parts, {features:,} features: {seconds(rank_leads, data, 'drop-column'):.2f} CPU s")
 

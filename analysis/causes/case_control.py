@@ -40,7 +40,7 @@ def sample_of(data: Dataset) -> CaseControlSample:
     starts = np.searchsorted(blocks, np.flatnonzero(mixed))
     return CaseControlSample(
         rows=rows,
-        features=data.features.take(rows).reset_index(drop=True),
+        features=data.features.take(rows),
         failed=failed[rows],
         block=(np.cumsum(mixed) - 1)[blocks[rows]],
         starts=np.r_[0, starts[1:], len(failed)],

@@ -89,7 +89,7 @@ def _ordered(data: Dataset, path: str, order: np.ndarray, time: np.ndarray) -> D
         data,
         rows=data.rows[order],
         time=pd.Series(pd.DatetimeIndex(time[order], tz="UTC")),
-        features=data.features.take(order).reset_index(drop=True),
+        features=data.features.only(order),
         failed=data.failed[order],
         timed=bool(data.assemblies and not data.assemblies.components.untimed),
         in_time_of=path,

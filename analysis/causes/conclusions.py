@@ -20,6 +20,7 @@ from analysis.causes.search import DECISIVE, MOST_CAUSES, CauseSearch, Model
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Trend, within
+from analysis.features import Features
 from analysis.findings import Condition
 from analysis.parts.dataset import FEWEST_FAILURES, Dataset
 from analysis.parts.when import CLOCK_FEATURES
@@ -40,11 +41,11 @@ def findings_of(data: Dataset, alphas: Alphas, standing: Sequence[Condition] = (
     """What `standing` causes, known from earlier searches, explain as well is not found again under another name."""
     if data.features.empty or not enough_failures(data):
         return []
-    recorded = data.features.drop(columns=CLOCK_FEATURES, errors="ignore")
+    recorded = data.features.without(CLOCK_FEATURES)
     differences = differences_of(recorded)
     derived = differences | deviations_of(recorded)
     columns = pd.DataFrame({name: column_of(data.features, own) for name, own in derived.items()})
-    wider = replace(data, features=pd.concat([data.features, columns], axis=1)) if derived else data
+    wider = replace(data, features=data.features | Features.of(columns))
     standing = [own for own in standing if len(own.columns) == 1 and own.feature in data.features]
 
     findings: list[Finding] = []

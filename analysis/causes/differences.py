@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import matrix, some
+from analysis.features import Features
 from analysis.findings import Condition
 
 ROWS = 1500
@@ -17,7 +18,7 @@ FEWEST_VALUES = 10
 QUANTILES = (0.01, 0.5, 0.99)  # the outer ones cap spikes
 
 
-def differences_of(features: pd.DataFrame) -> dict[str, Condition]:
+def differences_of(features: Features) -> dict[str, Condition]:
     """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
     names = [name for name, kind in features.dtypes.items() if not isinstance(kind, pd.CategoricalDtype)]
     values = matrix(features[names], some(np.arange(len(features)), ROWS))

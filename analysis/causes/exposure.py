@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import is_category
+from analysis.features import Tabular
 from analysis.findings import Condition
 from analysis.parts.assembly import as_labels
 
@@ -13,7 +14,7 @@ SAME_PARTS = 0.5  # two sets of bad values that share this much of their parts t
 DIFFERENCE_DIGITS = 10  # so that 8.6 is one value, whichever two readings gave it
 
 
-def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
+def exposed(features: Tabular, conditions: Iterable[Condition]) -> np.ndarray:
     """For each part, whether all the conditions hold. A feature that the table lacks is one that no part recorded."""
     inside = np.ones(len(features), dtype=bool)
     for condition in conditions:
@@ -22,15 +23,17 @@ def exposed(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarr
     return inside
 
 
-def readable(features: pd.DataFrame, conditions: Iterable[Condition]) -> np.ndarray:
+def readable(features: Tabular, conditions: Iterable[Condition]) -> np.ndarray:
     """For each part, whether it has the values that tell if it is exposed. Beside a tick, a blank tells too."""
     names = [name for condition in conditions if condition.recorded is None for name in condition.features]
-    columns = features.reindex(columns=list(dict.fromkeys(names)))
-    ticks = [name for name, own in columns.items() if is_category(own) and len(own.cat.categories) == 1]
-    return columns.drop(columns=ticks).notna().to_numpy(dtype=bool).all(axis=1)
+    read = np.full(len(features), all(name in features for name in names))
+    for column in (features[name] for name in names if name in features):
+        if not (is_category(column) and len(column.cat.categories) == 1):
+            read &= column.notna().to_numpy()
+    return read
 
 
-def column_of(features: pd.DataFrame, condition: Condition) -> pd.Series:
+def column_of(features: Tabular, condition: Condition) -> pd.Series:
     """The values that the condition is about."""
     if condition.by is not None:
         levels, variants = pd.factorize(features[condition.by])

@@ -43,7 +43,7 @@ class PlainTable:
         all_failures, all_good = np.flatnonzero(data.failed & counted), np.flatnonzero(~data.failed & counted)
         failures, good = some(all_failures, FAILED_ROWS), some(all_good, GOOD_ROWS)
         rows = np.sort(np.r_[failures, good])
-        self.features: pd.DataFrame = data.features.drop(columns=list(without), errors="ignore").take(rows)
+        self.features: pd.DataFrame = data.features.without(without).take(rows)
         self.failed = data.failed[rows]
         self.probability = np.full(len(rows), self.failed.mean())
         if probability is not None:

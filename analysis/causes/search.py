@@ -114,7 +114,7 @@ class CauseSearch:
     @cached_property
     def _shots(self) -> Shots:
         # A historian's steps would cut real shots apart.
-        return Shots(self.data.features.drop(columns=[*CLOCK_FEATURES, *self.data.conditions], errors="ignore"))
+        return Shots(self.data.features.without({*CLOCK_FEATURES, *self.data.conditions}))
 
     def _candidates(self, model: Model) -> Iterator[Candidate]:
         """Features alone, then within a known cause's bad values, then in pairs and differences."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.causes.limits import roundest
 from analysis.columns import distinct_counts, has_fractions, matrix, some
+from analysis.features import Features
 from analysis.findings import Condition
 from analysis.parts.assembly import as_labels
 
@@ -21,7 +22,7 @@ BETWEEN = 0.6  # the share of the variance of a measurement's ranks that must li
 NEAR_MEDIAN = (0.48, 0.52)
 
 
-def deviations_of(features: pd.DataFrame) -> dict[str, Condition]:
+def deviations_of(features: Features) -> dict[str, Condition]:
     """By a name that no feature has: a condition without limits. Verdicts play no part in the choice."""
     values = matrix(features, some(np.arange(len(features)), ROWS))
     sample, named = pd.DataFrame(values, columns=features.columns, copy=False), features.dtypes == "category"

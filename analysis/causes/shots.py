@@ -6,7 +6,8 @@ They share their readings and much of their fate, so for those readings they are
 import numpy as np
 import pandas as pd
 
-from analysis.columns import numbers, some
+from analysis.columns import numbers, numbers_by_column, some
+from analysis.features import Features
 
 GLANCE = 1024  # pairs of neighbours that show whether a feature is held
 FURTHER = 97  # parts; a value that is still the same so much later is a setting or a lot, and marks no shot
@@ -16,18 +17,18 @@ MOST_MARKERS = 12  # held features whose changes mark where a shot begins
 
 
 class Shots:
-    def __init__(self, features: pd.DataFrame):
+    def __init__(self, features: Features):
         """Rows are in order of time."""
         self._firsts = np.zeros(len(features), dtype=bool)
         rows = some(np.arange(len(features) - FURTHER), GLANCE)
         held = []
-        for _, column in features.items():
-            now, following, later = (numbers(column, rows + step) for step in (0, 1, FURTHER))
+        glances = (numbers_by_column(features, rows + step) for step in (0, 1, FURTHER))
+        for name, now, following, later in zip(features, *glances, strict=True):
             same, still = (np.count_nonzero(now == other) for other in (following, later))
             if same > HELD * len(rows) and same > 2 * still:
-                held.append((still, column))
-        for _, column in sorted(held, key=lambda pair: pair[0])[:MOST_MARKERS]:
-            self._firsts |= _changes(column)
+                held.append((still, name))
+        for _, name in sorted(held, key=lambda pair: pair[0])[:MOST_MARKERS]:
+            self._firsts |= _changes(features[name])
 
     def of(self, column: pd.Series) -> np.ndarray | None:
         """Each part's shot, or None where the feature changes within shots or there are none."""

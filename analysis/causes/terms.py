@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from analysis.causes.exposure import holds
+from analysis.features import Tabular
 from analysis.findings import Condition
 
 Span = tuple[int, int]
@@ -36,16 +36,16 @@ class Term:
     def features(self) -> tuple[str, ...]:
         return tuple(shape.feature for shape in self.shapes)
 
-    def factors(self, features: pd.DataFrame) -> list[np.ndarray]:
+    def factors(self, features: Tabular) -> list[np.ndarray]:
         centres = self.centres or (0.0,) * len(self.shapes)
         return [values_of(shape, features) - centre for shape, centre in zip(self.shapes, centres, strict=True)]
 
-    def values(self, features: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
+    def values(self, features: Tabular, rows: np.ndarray) -> np.ndarray:
         """`rows` holds the place in the data set of each row of `features`."""
         return np.prod(self.factors(features), axis=0) * within(self.span, rows)
 
 
-def values_of(shape: Shape, features: pd.DataFrame) -> np.ndarray:
+def values_of(shape: Shape, features: Tabular) -> np.ndarray:
     column = features[shape.feature]
     if isinstance(shape, Condition):
         return holds(column, shape).astype(float)

@@ -21,7 +21,7 @@ from analysis.causes.terms import within
 from analysis.columns import is_category
 from analysis.findings import Condition, Driver
 from analysis.parts.dataset import Dataset
-from analysis.parts.turns import in_turn, names_places
+from analysis.parts.turns import GLANCE, in_turn, names_places
 from analysis.parts.when import CLOCK_FEATURES
 from analysis.vocabulary import PLANT_WORDS, words
 
@@ -68,7 +68,8 @@ def _earlier(data: Dataset, target: Condition) -> list[str]:
     """The measurements of earlier stations. A nest, a lot or the hour need only not come later."""
     steps = {name: data.steps.get(data.stations.get(name, "")) for name in data.features}
     step, names = steps[target.feature], []
-    for name, column in data.features.drop(columns=list(target.columns)).items():
+    glance = data.features.without(target.columns).only(np.arange(min(len(data.failed), GLANCE)))
+    for name, column in glance.items():
         own = steps[name]
         if (first := comes_first(data, name, target.feature)) is not None:
             names += [name] * first

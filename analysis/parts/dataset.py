@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.columns import is_category, moments
 from analysis.errors import AnalysisError
+from analysis.features import Features, array_of
 from analysis.findings import LeftOut
 from analysis.options import Options
 from analysis.parts.assembly import Parts
@@ -32,14 +33,14 @@ FEWEST_FAILURES = 5  # that a search needs, and as many good parts
 class Dataset:
     """A row for each part that failed the check or is known to have passed it, in order of time.
 
-    `time` and `features` share a RangeIndex.
+    `time` and `features` count those rows from 0.
     """
 
     code: str
     station: str | None  # of the check, where that is known
     rows: np.ndarray  # in Parts
     time: pd.Series  # of the check
-    features: pd.DataFrame  # those that could be a cause, by name: float64, or categories of strings
+    features: Features  # those that could be a cause, by name
     failed: np.ndarray
     stations: Mapping[str, str]  # of these and the defining features; WHOLE_PART where nothing says
     defining: tuple[str, ...]
@@ -58,16 +59,16 @@ class Dataset:
     def take(self, rows: np.ndarray) -> Self:
         if len(rows) == len(self.failed):
             return self
-        time, features = (table.take(rows).reset_index(drop=True) for table in (self.time, self.features))
+        time, features = self.time.take(rows).reset_index(drop=True), self.features.only(rows)
         return replace(self, rows=self.rows[rows], time=time, features=features, failed=self.failed[rows])
 
     def with_clock(self, clocked: Parts) -> Self:
         """With those features of the clock that differ among its parts."""
         names = [name for name in CLOCK_FEATURES if name in clocked.features and name not in self.stations]
         names = [name for name in names if self.ordered or name not in (SINCE_STOP, SINCE_CHANGEOVER)]
-        clock = clocked.features[names].take(self.rows).reset_index(drop=True)
+        clock = Features.of(clocked.features[names]).only(self.rows)
         varied = [name for name, column in clock.items() if not is_constant(column.dropna())]
-        return replace(self, features=pd.concat([self.features, clock[varied]], axis=1))
+        return replace(self, features=self.features | clock[varied])
 
 
 def codes(parts: Parts) -> list[str]:
@@ -91,6 +92,7 @@ class Datasets:
 
     def __init__(self, parts: Parts, options: Options, wanted: Collection[str] = ()) -> None:
         self.parts, self.options, self.verdicts = parts, options, Verdicts.of(parts)
+        self.features = Features.of(parts.features)
         counts = np.bincount(self.verdicts.code, minlength=len(self.verdicts.codes))
         self.failures = {
             code: int(count) for code, count in zip(self.verdicts.codes, counts, strict=True) if code != OK
@@ -124,7 +126,7 @@ class Datasets:
 def without_features(
     parts: Parts, code: str, station: str | None, rows: np.ndarray, time: np.ndarray, failed: np.ndarray
 ) -> Dataset:
-    times, features = pd.Series(pd.DatetimeIndex(time, tz="UTC")), pd.DataFrame(index=pd.RangeIndex(len(rows)))
+    times, features = pd.Series(pd.DatetimeIndex(time, tz="UTC")), Features({}, len(rows))
     return Dataset(code, station, rows, times, features, failed, {}, (), (), parts.timed)
 
 
@@ -143,15 +145,15 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     rows = rows[shuffled(cohort.time[rows], timed=parts.timed)] if unordered else rows
     rows = untied(rows, cohort.time, parts.features[list(columns)], cohort.failed)
     failed, never_failed = cohort.failed[rows], ~scrapped[rows]
-    whole = len(rows) == len(parts) and bool((np.diff(rows) > 0).all())
 
-    usable, categories, paths = {}, _named(options.categories, parts), parts.components.paths
+    features, as_names = shared.features[list(columns)].only(rows), {}
+    categories, paths = _named(options.categories, parts), parts.components.paths
     as_made = {path: np.argsort(moments(parts.visits[path])[rows], kind="stable") for path in set(paths.values())}
-    for name, column in columns.items():
-        own = column if whole else pd.Series(_take(column, rows), copy=False)
-        own = _as_category(own) if name in categories or numbers_things(name, own) else own
+    for name, own in features.items():
+        if not is_category(own) and (name in categories or numbers_things(name, own)):
+            own = as_names[name] = _as_category(own)
         vouched = name in options.upstream
-        if not vouched and name not in paths and restates_verdict(column, good_rows, scrapped_rows, known):
+        if not vouched and name not in paths and restates_verdict(columns[name], good_rows, scrapped_rows, known):
             reasons[name] = "restates the verdict"
         elif is_constant(own):
             reasons[name] = "the same in every part"
@@ -159,16 +161,14 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
             reasons[name] = reason
         elif not vouched and is_identifier(name, own.take(as_made[paths[name]]) if name in paths else own):
             reasons[name] = "names or counts the parts"
-        else:
-            usable[name] = own
-    features = pd.DataFrame(usable, pd.RangeIndex(len(rows)), copy=False)
+    features = (features | Features.of(pd.DataFrame(as_names))).without(reasons)
 
     at_check = _at_check(parts, route, gaps, code) - {*options.upstream, *parts.conditions, *paths}
     if code in options.defining:
         defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
     else:
         defining = _defining(features, failed, at_check, route, code)
-    suspects = features[[name for name in features if name in at_check or name in defining]]
+    suspects = features[[name for name in features if name in at_check or name in defining]].frame()
     read = tuple(name for name in defining if name in features)
     consequences = find_consequences(suspects, failed, read, stated=code in options.defining)
     left_out = _grouped({name: reasons[name] for name in parts.features if name in reasons and name not in defining})
@@ -182,9 +182,9 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
         station=_station(route, code, defining),
         rows=rows,
         time=pd.Series(np.sort(cohort.time[rows])).dt.tz_localize("UTC"),
-        features=pd.DataFrame({n: usable[n] for n in usable if n not in defining}, features.index, copy=False),
+        features=features.without(defining),
         failed=failed,
-        stations={name: route.stations[name] for name in sorted({*usable, *defining})},
+        stations={name: route.stations[name] for name in sorted({*features, *defining})},
         defining=defining,
         left_out=left_out,
         timed=parts.timed,
@@ -267,12 +267,8 @@ def _awaiting_values(columns: Mapping[str, pd.Series], route: Route, cohort: Coh
 def _without_values(columns: list[pd.Series], rows: np.ndarray) -> np.ndarray:
     for column in columns:
         if len(rows):
-            rows = rows[pd.isna(_take(column, rows))]
+            rows = rows[pd.isna(array_of(column).take(rows))]
     return rows
-
-
-def _take(column: pd.Series, rows: np.ndarray) -> np.ndarray | pd.Categorical:
-    return column.array.take(rows) if is_category(column) else column.to_numpy().take(rows)
 
 
 def _in_order(parts: Parts, rows: np.ndarray, time: np.ndarray) -> np.ndarray:
@@ -288,8 +284,6 @@ def _in_order(parts: Parts, rows: np.ndarray, time: np.ndarray) -> np.ndarray:
 
 
 def _as_category(column: pd.Series) -> pd.Series:
-    if is_category(column):
-        return column
     levels, values = pd.factorize(column)
     labels, of_value = np.unique([f"{value:.15g}" for value in values], return_inverse=True)
     return pd.Series(pd.Categorical.from_codes(np.append(of_value, -1)[levels], pd.Index(labels, dtype="str")))
@@ -311,13 +305,13 @@ def _at_check(parts: Parts, route: Route, gaps: Mapping[str, Gaps], code: str) -
     }
 
 
-def _defining(features: pd.DataFrame, failed: np.ndarray, own: set[str], route: Route, code: str) -> tuple[str, ...]:
+def _defining(features: Features, failed: np.ndarray, own: set[str], route: Route, code: str) -> tuple[str, ...]:
     categories = [name for name, kind in features.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
-    measurements = features[sorted(own.intersection(features).difference(categories))]
-    found = find_defining(measurements, features[categories], failed, at_check=len(route.checks[code]) == 1)
+    measurements = features[sorted(own.intersection(features).difference(categories))].frame()
+    found = find_defining(measurements, features[categories].frame(), failed, at_check=len(route.checks[code]) == 1)
     # A code that is named after a measurement needs no more proof than that its failed parts are outside the good ones.
     namesakes = [name for name in measurements if code in (name, name.removeprefix(f"{route.stations[name]}."))]
-    return tuple(sorted({*found, *(name for name in namesakes if separates(features[name], failed))}))
+    return tuple(sorted({*found, *(name for name in namesakes if separates(measurements[name], failed))}))
 
 
 def _station(route: Route, code: str, defining: tuple[str, ...]) -> str | None:

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc, chdtrc
 
-from analysis.columns import has_fractions, is_category, numbers
+from analysis.columns import has_fractions, numbers_by_column
+from analysis.features import Tabular
 
 BINS = 128
 FOLDS = 10
@@ -52,20 +53,21 @@ class _Rates:
 class Encoding:
     columns: dict[str, _Ranks | _Rates]
 
-    def apply(self, features: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-        encoded = [code(numbers(features[name], rows)) for name, code in self.columns.items()]
+    def apply(self, features: Tabular, rows: np.ndarray) -> np.ndarray:
+        columns = numbers_by_column(features[list(self.columns)], rows)
+        encoded = [code(values) for code, values in zip(self.columns.values(), columns, strict=True)]
         return np.column_stack(encoded).astype(np.float32)
 
 
-def encode(features: pd.DataFrame, rows: np.ndarray, failed: np.ndarray) -> tuple[np.ndarray, Encoding]:
+def encode(features: Tabular, rows: np.ndarray, failed: np.ndarray) -> tuple[np.ndarray, Encoding]:
     """The values of these rows, whose verdicts are `failed`, and the encoding learnt from them."""
     table = np.empty((len(rows), features.shape[1]), dtype=np.float32, order="F")
     fold = np.empty(len(rows), dtype=int)
     fold[np.lexsort((np.random.default_rng(0).random(len(rows)), failed))] = np.arange(len(rows)) % FOLDS
     columns: dict[str, _Ranks | _Rates] = {}
-    for at, (name, column) in enumerate(features.items()):
-        values = numbers(column, rows)
-        if _levels_differ(values, failed) if is_category(column) else _is_numbered(values, failed):
+    named = zip(features, features.dtypes, numbers_by_column(features, rows), strict=True)
+    for at, (name, kind, values) in enumerate(named):
+        if _levels_differ(values, failed) if isinstance(kind, pd.CategoricalDtype) else _is_numbered(values, failed):
             columns[name] = _Rates.fit(values, failed)
             # A part's own verdict must not enter its category's rate, or every lot would predict well.
             for held in (fold == number for number in range(FOLDS)):

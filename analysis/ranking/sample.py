@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from analysis.columns import some
+from analysis.features import Tabular
 from analysis.ranking.encoding import Encoding, encode
 from analysis.ranking.screening import pair_scores, single_scores
 
@@ -55,7 +55,7 @@ def sample_rows(failed: np.ndarray, most_failed: int = MOST_FAILED) -> np.ndarra
 
 
 def sample_of(
-    features: pd.DataFrame, failed: np.ndarray, rows: np.ndarray, twins: Sequence[Sequence[str]], seed: int = 0
+    features: Tabular, failed: np.ndarray, rows: np.ndarray, twins: Sequence[Sequence[str]], seed: int = 0
 ) -> RankingSample:
     """Looks at these rows and no others."""
     names = tuple(sorted(features.columns))

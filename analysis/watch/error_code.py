@@ -131,7 +131,7 @@ def _set_apart(data: Dataset, defining: set[str]) -> Dataset:
     names = sorted(defining.intersection(data.features))
     if not names:
         return data
-    return replace(data, features=data.features.drop(columns=names), defining=tuple(sorted({*data.defining, *names})))
+    return replace(data, features=data.features.without(names), defining=tuple(sorted({*data.defining, *names})))
 
 
 def _basis(data: Dataset, ledger: Ledger) -> str:
@@ -141,7 +141,7 @@ def _basis(data: Dataset, ledger: Ledger) -> str:
         f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {sum(exposures)} {len(exposures)}"
     )
     # A component's records may come after the verdict.
-    return f"{basis} {data.features[data.failed].count().sum()}" if data.assemblies else basis
+    return f"{basis} {data.features.take(np.flatnonzero(data.failed)).count().sum()}" if data.assemblies else basis
 
 
 def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:

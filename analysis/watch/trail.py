@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.causes.course import Trail
 from analysis.causes.exposure import exposed, readable
 from analysis.columns import moments
+from analysis.features import Features
 from analysis.incident import Exposure, Values
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import Dataset
@@ -58,7 +59,7 @@ class Trails:
             self.data,
             rows=self.data.rows[rows],
             time=pd.Series(pd.DatetimeIndex(time, tz=UTC)),
-            features=self.parts.features.reindex(columns=names).take(self.data.rows[rows]).reset_index(drop=True),
+            features=Features.of(self.parts.features.reindex(columns=names)).only(self.data.rows[rows]),
             failed=self.data.failed[rows],
         )
 

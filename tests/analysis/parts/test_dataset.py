@@ -35,7 +35,7 @@ def test_each_code_has_the_parts_and_values_up_to_its_check(form, stations):
         assert list(data.features) == columns_of(frame, *stations[:reached])
         assert sorted(reasons(data)) == columns_of(frame, *stations[reached:])
         assert counts(data) == (count(frame, code), count(frame, *passing))
-        assert data.features.min().min() > 5
+        assert data.features.frame().min().min() > 5
         assert data.station == stations[reached - 1] or (stations == NAMED and data.station is None)
 
 
@@ -163,7 +163,7 @@ def test_settings_ignore_columns_and_name_categories():
 def test_the_order_of_rows_and_columns_does_not_matter():
     given = records(table())
     plain, shuffled = data_of(given, "B"), data_of(given.sample(frac=1, random_state=0).iloc[:, ::-1], "B")
-    pd.testing.assert_frame_equal(plain.features, shuffled.features)
+    pd.testing.assert_frame_equal(plain.features.frame(), shuffled.features.frame())
     assert (plain.failed == shuffled.failed).all()
     assert plain.time.is_monotonic_increasing
 

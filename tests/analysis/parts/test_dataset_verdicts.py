@@ -29,7 +29,7 @@ def test_the_first_attempt_of_a_retested_part_counts():
     again["time"] += pd.Timedelta(hours=1)
     plain, retested = data_of(given, "B"), data_of(pd.concat([again, given]), "B")
     assert counts(retested) == counts(plain)
-    pd.testing.assert_frame_equal(retested.features, plain.features)
+    pd.testing.assert_frame_equal(retested.features.frame(), plain.features.frame())
 
 
 def test_a_reworked_part_that_goes_on_brings_no_later_values_in():
@@ -90,7 +90,7 @@ def test_rejects_reported_before_their_values_keep_the_station_in_the_search():
     frame.loc[unread, columns_of(frame, "st2")] = np.nan
     data = data_of(frame, "C")
     assert "st2.x" in data.features
-    assert not data.features.isna().any().any()
+    assert not data.features.frame().isna().any().any()
     assert data.left_out[-1].reason == f"{unread.sum()} failed and 0 good parts lack a station's values"
 
 

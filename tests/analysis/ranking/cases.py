@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from analysis.features import Features
 from analysis.parts.dataset import Dataset
 
 
@@ -17,7 +18,7 @@ def fails(risk, frame, seed=0):
 
 def data_of(features, failed):
     time = pd.Series(pd.date_range("2026-03-02", periods=len(features), freq="s", tz="UTC"))
-    stations = dict.fromkeys(features, "")
+    features, stations = Features.of(features), dict.fromkeys(features, "")
     return Dataset("A", None, np.arange(len(features)), time, features, np.asarray(failed), stations, (), (), True)
 
 

@@ -46,14 +46,14 @@ def test_planted_causes_come_first_with_twins_together(method):
 @every_method
 def test_the_same_seed_gives_the_same_leads_in_any_column_order(method):
     data = planted()
-    assert rank_leads(data_of(data.features.iloc[:, ::-1], data.failed), method) == planted_leads(method)
+    assert rank_leads(data_of(data.features.frame().iloc[:, ::-1], data.failed), method) == planted_leads(method)
 
 
 @every_method
 @pytest.mark.slow
 def test_gaps_constants_and_empty_columns_do_not_hide_the_causes(method):
     data = planted(gaps=0.15)
-    leads = rank_leads(data_of(data.features.assign(empty=np.nan, fixed=1.0), data.failed), method, seed=1)
+    leads = rank_leads(data_of(data.features.frame().assign(empty=np.nan, fixed=1.0), data.failed), method, seed=1)
     assert set(names(leads[:2])) == {"m05", "twin", "nest"}
 
 
