@@ -111,9 +111,9 @@ def read(
     return _chosen(_completed(contents, components, conditions, choice, optional), choice, cells)
 
 
-def only_records(table: Table) -> FileContents:
+def only_records(table: Table, optional: Collection[str]) -> FileContents:
     """Without their parts, and without an account."""
-    return FileContents(_table_histories(table, (), Choice())[0], {}, table.mapping, ())
+    return FileContents(_table_histories(table, optional, Choice())[0], {}, table.mapping, ())
 
 
 def _completed(

@@ -22,6 +22,7 @@ from stream.errors import InputError
 from stream.formats.cells import Cells, spelt
 from stream.mapping.component_files import in_table
 from stream.mapping.folder_rows import Cell, Form, Understanding
+from stream.mapping.guess.numbers import FEW_LABELS
 from stream.mapping.guess.places import REAL_TIMES, TIME_WORDS, evident_time
 from stream.mapping.guess.roles import CODE_NAME, NAMING_WORDS, NUMBERING_WORDS, PART_WORDS, propose_roles
 from stream.mapping.guess.times import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, OPEN_ORDER, is_clock, utc_times
@@ -39,7 +40,7 @@ Rows = Sequence[dict[str, Cell]]
 
 FEWEST_FLAGS = 30  # for the commoner of 0 and 1 to be taken as good
 PLAINLY_SERIAL = {"serial", "sn", "barcode", "dmc", "seriennummer", "uid", "uuid"}
-DIGIT = re.compile(r"\d")
+DIGIT, WHOLE_NUMBER = re.compile(r"\d"), re.compile(r"[+-]?(0|[1-9]\d*)")
 # What was guessed about one column does not hold for another that the settings name.
 GOING_WITH: dict[str, tuple[str, ...]] = {
     "result": ("code", "flags", "good"),
@@ -129,7 +130,7 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
 
 
 def table_of_rows(name: str, form: Form, rows: Rows, mapping: Mapping, lines: np.ndarray | None = None) -> Table:
-    return table_of([_Sample(name, "delimited", "", form=form, rows=rows, lines=lines)], mapping)
+    return table_of([_Sample(name, "delimited", name, form=form, rows=rows, lines=lines)], mapping)
 
 
 def _is_judged_by_name(given: Mapping, form: Form) -> bool:
@@ -317,7 +318,7 @@ def _learn_verdict(table: Table, names: tuple[str, ...]) -> None:
 
 
 def _learn_values(learned: Learned, table: Table, rows: Rows) -> None:
-    """A column that is empty so far, or holds only words such as `ERR`, may yet turn out to hold numbers."""
+    """A column that is empty so far, or holds words such as `ERR` and few numbers, may yet be one of numbers."""
     given = table.mapping
     kinds: dict[str, list[str]] = {key: list(getattr(given, key)) for key in KINDS}
     used, values, own_verdict = _used(given, table.frame), Values(given), table.roles.get("outcome")
@@ -328,13 +329,19 @@ def _learn_values(learned: Learned, table: Table, rows: Rows) -> None:
         if name in used or not (use := values.use(name)) or not (name == own_verdict or _has_digits(cells, texts)):
             continue
         naming = words(name.rpartition(".")[2]) - NUMBERING_WORDS
+        is_name = bool(naming) and naming <= NAMING_WORDS
         if name == own_verdict or ((cells.dtype.kind == "M" or is_clock(cells)) and name not in given.keep):
             kinds["ignore"].append(name)
-        elif cells.dtype == np.float64 and not (naming and naming <= NAMING_WORDS and not (cells % 1 > 0).any()):
+        elif cells.dtype == np.float64 and not (is_name and not (cells % 1 > 0).any()):
             kinds["numbers"].append(use.name)
-        else:
+        elif is_name or not _are_few_numbers_among_words(texts):
             kinds["categories"].append(use.name)
     table.propose(**{key: tuple(dict.fromkeys(names)) for key, names in kinds.items()}, decimal=table.decimal)
+
+
+def _are_few_numbers_among_words(texts: list[str]) -> bool:
+    figures = list(filter(DIGIT.search, texts))
+    return len(figures) < len(texts) and len(figures) <= FEW_LABELS and all(map(WHOLE_NUMBER.fullmatch, figures))
 
 
 def _has_digits(cells: pd.Series, texts: list[str]) -> bool:

@@ -67,7 +67,9 @@ def widen(table: Table, rows: pd.DataFrame, places: pd.DataFrame, *, timed: bool
         raise InputError(f"{count:,} parts by {len(names.cat.categories):,} names is too much: is --name-column right?")
 
     rows, names, grouped = rows.loc[attempt.index], names[attempt.index], places.loc[attempt.index].groupby(attempt)
-    places = grouped.first().assign(time=grouped["time"].max() if timed else grouped["time"].min())
+    began = grouped["time"].min()
+    places = grouped.first().assign(time=grouped["time"].max() if timed else began)
+    table.attempts = places.assign(began=began), attempt
     naming = several(table.mapping.name_column)
     columns = _carried(rows.drop(columns=list({*naming, value, *bounds, *outcome})), attempt, table.notes)
     numbers = pd.Series(np.nan, rows.index)

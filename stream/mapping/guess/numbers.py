@@ -156,7 +156,8 @@ def _are_labels(spellings: pa.Array, number: np.ndarray, stray: np.ndarray, coun
     if stray.any():
         measurement = fractions or number.sum() > FEW_LABELS
         share = counts[number].sum() / counts[number | stray].sum()
-        few_words = fractions and stray.sum() <= 3 < number.sum()
+        # Steel grades such as 1.4301 are few, but only many cells show that.
+        few_words = fractions and stray.sum() <= 3 and (number.sum() > 3 or counts[number].sum() <= FEW_LABELS)
         if not (few_words or (measurement and share >= NUMBERS_SHARE)):
             return True
     padded = fits(spellings, PADDED).any() and number.sum() <= MOST_LABELS

@@ -116,7 +116,7 @@ def read_contents(entry: Entry, name: str, mapping: Mapping, mark: Bookmark | No
     if source.kind == "json" and _is_document(str(source.content)):
         return _whole(source_of(data, name, mapping), path, mapping) if rest.quiet else Contents(held=True)
     if mapping.name_column:
-        return _long_table(data, name, mapping, rest)
+        return _long_table(data, name, mapping, mark, rest)
     contents = _text(b"", data, 0, name, mapping, rest)
     contents.grown = _has_grown(data, mark)
     if mark and contents.grown:
@@ -124,11 +124,11 @@ def read_contents(entry: Entry, name: str, mapping: Mapping, mark: Bookmark | No
     return contents
 
 
-def _long_table(data: bytes, name: str, mapping: Mapping, rest: Rest) -> Contents:
+def _long_table(data: bytes, name: str, mapping: Mapping, mark: Bookmark | None, rest: Rest) -> Contents:
     """Always all its rows, since a part's may lie far apart. Nothing marks the end of the last part's."""
     if not (rest.quiet or rest.overdue):
         return Contents(held=True)
-    contents = replace(_text(b"", data, 0, name, mapping, rest), bookmark=None, loose=False)
+    contents = replace(_text(b"", data, 0, name, mapping, rest), grown=_has_grown(data, mark))
     if contents.form and len(contents.lines) and (contents.held or not rest.quiet):
         serial = [column(contents.form.names, own, "`part`") for own in several(mapping.part)]
         serials = contents.table.select(serial).to_pylist()
@@ -272,11 +272,11 @@ def _of_cells(cells: Cells) -> Contents:
 
 def _whole(source: Source, path: Path, mapping: Mapping) -> Contents:
     if holds_records(source):
-        return of_records(read(path, Mapping()))
+        return _of_records(read(path, Mapping()))
     return _of_cells(source.cells(mapping, Fields(mapping)))
 
 
-def of_records(reading: FileContents) -> Contents:
+def _of_records(reading: FileContents) -> Contents:
     timed = all(history.timed for history in reading.histories.values())
     texts = [encode(own if timed else structs.replace(own, time=UNTIMED_START)) for own in records(reading)]
     return Contents(None, pa.table({RECORD: pa.array(texts, pa.string())}), np.arange(1, len(texts) + 1))

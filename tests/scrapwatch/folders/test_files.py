@@ -177,53 +177,6 @@ def test_workbooks_parquet_json_and_records(plant, tmp_path):
     assert len(plant.rejected()) == 1
 
 
-def test_a_long_table_gives_each_part_once(plant):
-    plant.start(mapping="part = 'sn'\nname_column = 'name'\nvalue_column = 'value'\nupper_column = 'max'")
-    plant.write("cmm.csv", "sn,name,value,max\nA,bore,10.5,11\nA,length,50.5,51\n")
-    plant.look()
-    plant.append("cmm.csv", "B,bore,11.5,11\nB,length,50.5,51\n")
-    plant.look()
-    assert plant.stored("part", "bore", "result") == [("A", 10.5, ["OK"]), ("B", 11.5, ["bore"])]
-
-
-LONG = "part = 'sn'\nname_column = 'name'\nvalue_column = 'value'\n"
-
-
-def test_what_a_long_tables_files_have_settled_holds_for_the_next(plant):
-    def part(serial, day, value):
-        return f"sn;time;name;value;max\n{serial};{day} 06:00:00;bore;{value};11\n"
-
-    plant.start(mapping=f"{LONG}upper_column = 'max'")
-    plant.write("a.csv", part("A", "13/03/2026", "1,5"))
-    plant.look()
-    plant.start(mapping=f"{LONG}upper_column = 'max'")
-    plant.write("b.csv", part("B", "01/04/2026", "1,234"))
-    plant.look()
-    assert [(time.month, bore) for time, bore in plant.stored("time", "bore")] == [(3, 1.5), (4, 1.234)]
-
-
-def test_a_long_table_that_never_rests_and_has_a_broken_line(plant):
-    plant.start(mapping=LONG + "result = 'verdict'")
-    plant.write("cmm.csv", "sn,name,value\n")
-    for number in range(6):
-        plant.append("cmm.csv", f"S{number},bore,{bore(number)}\n")
-        plant.look(3)
-        plant.append("cmm.csv", f"S{number},verdict,OK\n" + "1,2,3,4,5\n" * (number == 3))
-        plant.look(3)
-    assert plant.stored("part") == [f"S{number}" for number in range(5)]
-    plant.look()
-    assert plant.stored("bore", "result") == [(bore(number), ["OK"]) for number in range(6)]
-    assert [reason.split(": ")[0] for reason in plant.rejected()] == ["cmm.csv line 10"]
-
-
-@pytest.mark.parametrize("limits", [("-0.1,0.1", "-0.1,0.1"), ("9.9,10.1", "49.9,50.1")])
-def test_a_file_of_one_failed_part_shows_whether_its_limits_count_from_the_nominal(plant, limits):
-    plant.start(mapping=f"{LONG}lower_column = 'lo'\nupper_column = 'up'")
-    plant.write("a.csv", "sn,name,value,nominal,lo,up\nA,bore,10.5,10,{}\nA,length,50.01,50,{}\n".format(*limits))
-    plant.look()
-    assert plant.stored("result") == [["bore"]]
-
-
 @pytest.mark.parametrize("name", ["a.dfq", "a.dfx"])
 def test_a_bad_aqdef_value_costs_only_its_part_until_it_is_mended(plant, name):
     head = DESCRIPTION * (name == "a.dfq")

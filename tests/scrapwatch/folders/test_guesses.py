@@ -74,6 +74,15 @@ def test_a_column_keeps_its_kind(plant):
     assert plant.stored("part", *names.split(",")[1:])[1] == ("8", 51.5, 2, "1018", "4", 2.5, None)
 
 
+def test_a_word_among_the_first_rows_makes_no_category_of_a_measurement(plant):
+    plant.write("a.csv", "Serial,Bore,Force,Nest\nA,10.01,1204,1\nB,ERR,ERR,X\n")
+    plant.look()
+    plant.append("a.csv", "C,10.03,1210,2\n")
+    plant.look()
+    assert plant.stored("Bore") == [10.01, None, 10.03]
+    assert plant.stored("Force", "Nest")[2] == (1210, "2")
+
+
 def test_the_number_of_a_drawing_does_not_make_all_parts_one(plant):
     one_by_one(plant, "Part no,Bore", "A-4711,1.5", "A-4711,1.6", "A-4711,1.7")
     one_by_one(plant, "Part,Length", "P1,1.5", "P2,1.6", "P3,1.7")
