@@ -150,7 +150,7 @@ def _notes(mapping: Mapping, accepted: list[tuple[bytes, Record]]) -> Iterator[s
     for name, reason in reader.values.set_aside.items():
         yield f"{_quoted(name)} is set aside as {reason}"
     records = [record for _, record in accepted]
-    for key, name in [] if mapping.tag else unused_settings(mapping, paths):
+    for key, name in unused_settings(mapping, paths):
         yield f"`{key}` names {_quoted(name)}, which none of these messages has"
     for name in dict.fromkeys(name for record in records for name in record.values) if mapping.envelope else ():
         if all(UNPADDED_BASE64.fullmatch(str(record.values[name])) for record in records if name in record.values):

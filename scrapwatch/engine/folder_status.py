@@ -21,6 +21,7 @@ class FolderStatus:
     unreachable: str | None = None  # why
     bad_files: dict[str, str] = field(default_factory=dict)  # with the reasons, the newest last
     mappings: dict[tuple[str, ...], Mapping] = field(default_factory=dict)  # by the files' columns
+    unmet: list[tuple[str, str]] = field(default_factory=list)  # keys of the mapping, and what they name in vain
     busy: tuple[str, float] | None = None  # what is being read, and since when on the monotonic clock
 
     @property

@@ -286,6 +286,7 @@ class Follower:
         faults = dict(sorted(faults.items(), key=lambda item: listing.files[item[0]].modified_ns))
         status.rows, status.waiting = taker.rows, len(self._pending) - len(faults)
         status.bad_files, status.mappings = listing.closed | faults, self._forms.mappings()
+        status.unmet = self._forms.unmet()
 
 
 def _mapping(name: str, settings: Settings) -> Mapping:

@@ -29,6 +29,7 @@ async def folders_page(request: web.Request) -> web.Response:
     database, described = request.app[MONITOR].database, _described(request, SHOWN)
     for name, own in described.items():
         own["rows_shown"] = await in_thread(request, "page", list_rejections, database, SHOWN, None, topic_of(name))
+        own["unmet"] = request.app[MONITOR].board.folders[name].unmet
         for kind in own["kinds"]:
             kind["toml"] = tomli_w.dumps({"folder": {name: {"path": own["path"], "mapping": kind["mapping"]}}})
     return await page(request, "folders.html", folders=described)

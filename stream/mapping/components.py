@@ -30,7 +30,8 @@ def read_components(batch: ColumnBatch, sources: dict[str, ComponentSource], map
             for own in (source.line or ConstantValue(role), source.part)
         )
         for row in np.flatnonzero(serials.astype(bool) & ~lines.astype(bool)):
-            batch.faults.setdefault(int(row), (several(source.line)[0], f"the component `{role}` has no line"))
+            (path,) = several(source.line)
+            batch.faults.setdefault(int(row), (path, f"the component `{role}` has no line in `{path}`"))
         cells[role], named = np.full(batch.rows, None), serials.astype(bool) & lines.astype(bool)
         cells[role][named] = lines[named] + LINE_SEPARATOR + serials[named]
     return cells

@@ -239,7 +239,8 @@ def _table_histories(table: Table, optional: Collection[str], choice: Choice) ->
     frame = frame.assign(**{name: as_labels(frame[name]) for name, kind in frame.dtypes.items() if kind.kind == "M"})
     values, measured = table.read(frame, lambda batch: Values(table.mapping, nested=False).read(batch, ()))
     values, measured = _typed(values, frame.index, "str"), _typed(measured, frame.index, "float64")
-    unused = unused_settings(structs.replace(table.mapping, components={}), known)
+    unused = unused_settings(structs.replace(table.mapping, ignore=()), known)
+    unused = [(key, name) for key, name in unused if key != "components" or name in optional]  # or another file's
     table.notes += [f"the mapping's `{key}` names {name}, which is not there" for key, name in unused]
     lines = dict(iter(places.groupby("line", observed=True)))
     cells = {line: _tested_cells(own, tested) for line, own in lines.items() if choice}

@@ -2,12 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
 
 from analysis.vocabulary import plain
 from stream.formats.layout import Layout
@@ -130,6 +131,11 @@ class Mapping(Layout, frozen=True, kw_only=True):
     def component_paths(self) -> list[str]:
         return [path for source in self.components.values() for path in source.paths]
 
+    @property
+    def texts(self) -> set[str]:
+        """All that is written in it, and so every name."""
+        return set(_texts(list(to_builtins(self).values())))
+
     def _check_registry(self) -> None:
         if (self.format == "avro") != (self.registry_url is not None):
             raise ValueError('`format = "avro"` and `registry_url` go together')
@@ -198,6 +204,14 @@ def span(limits: str) -> tuple[str, float, float]:
     if not (name and dots and low <= high and bounds.strip() != ".."):
         raise ValueError(f"`limits` {limits}: write COL=LOW..HIGH, the lower first, as in bore=9.98..10.02 or Ra=..1.6")
     return name.strip(), low, high
+
+
+def _texts(setting: object) -> Iterator[str]:
+    if isinstance(setting, str):
+        yield setting
+    elif isinstance(setting, dict | list | tuple):
+        for item in setting.items() if isinstance(setting, dict) else setting:
+            yield from _texts(item)
 
 
 def _check_time_format(time_format: str) -> None:

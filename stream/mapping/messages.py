@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from importlib.util import find_spec
@@ -22,6 +23,7 @@ from stream.mapping.components import components_in, read_components, sources_in
 from stream.mapping.conditions import holds_conditions, read_conditions
 from stream.mapping.mapping import Mapping, Pairs, several
 from stream.mapping.places import read_names
+from stream.mapping.spelling import Spelling
 from stream.mapping.times import read_time
 from stream.mapping.values import Values, matcher
 from stream.mapping.verdicts import VerdictReader
@@ -38,9 +40,9 @@ Reader = Callable[[Sequence[bytes]], Iterator[Outcome]]
 
 def message_reader(mapping: Mapping | None) -> Reader:
     """The reader raises DeliveryError where the same messages should be offered again."""
-    return (
-        one_by_one(lambda payload: decode(payload) if payload else None) if mapping is None else MappedReader(mapping)
-    )
+    if mapping is None:
+        return one_by_one(lambda payload: decode(payload) if payload else None)
+    return MappedReader(mapping, Spelling(mapping))
 
 
 def one_by_one(read: Callable[[bytes], Record | None]) -> Reader:
@@ -89,7 +91,8 @@ class Fields:
 
 
 class MappedReader:
-    def __init__(self, mapping: Mapping) -> None:
+    def __init__(self, mapping: Mapping, spelling: Spelling | None = None) -> None:
+        self._spelling = spelling
         self._decode = _avro_decoder(mapping.registry_url) if mapping.registry_url else _json
         mapping = self._mapping = with_defaults(mapping)
         self._fields, self._verdicts, self.values = Fields(mapping), VerdictReader(mapping), Values(mapping)
@@ -115,6 +118,10 @@ class MappedReader:
                     alike[tuple(fields)][at] = fields.values()
             except InputError as error:
                 outcomes[at] = None, str(error)
+        if self._spelling:
+            for paths, rows in alike.items():
+                with suppress(InputError):  # reading them will say why
+                    self._spelling.meet(paths, len(rows))
         for paths, rows in alike.items():
             try:
                 columns = dict(zip(paths, zip(*rows.values(), strict=True), strict=True))
@@ -132,6 +139,10 @@ class MappedReader:
         needed = {"part": mapping.part if of_part else (), "time": mapping.time, "line": line, "station": station}
         needed |= {"tag": mapping.tag, "value": mapping.value_field} if mapping.tag else {}
         taken = {_required(columns, path, key) for key, source in needed.items() for path in several(source)}
+        if self._spelling and (of_part or mapping.of_conditions):
+            for reason, meant in self._spelling.slips(tuple(columns), one_station=not several(line) + several(station)):
+                taken.update(several(meant))  # as a value, a verdict would outlive the retry and pass for a cause
+                (rest if of_part else batch).faults = dict.fromkeys(range(count), ("", reason))
         lines, stations = (read_names(batch, source, mapping) for source in (line, station))
         times = batch.each(partial(read_time, mapping), *several(mapping.time))
         contents = self._of_parts(batch, rest, taken) if of_part else self._of_conditions(batch, taken)
@@ -152,7 +163,9 @@ class MappedReader:
         """A fault in `rest` costs a row only that value."""
         mapping = self._mapping
         parts, results = read_names(batch, mapping.part, mapping), self._verdicts.read(batch)
-        sources = sources_in(mapping, batch.columns)
+        unsaid = {path: (None,) * rest.rows for own in mapping.components.values() for path in several(own.line)}
+        rest.columns = unsaid | dict(rest.columns)  # a component without its line is a fault, and not absent
+        sources = sources_in(mapping, rest.columns)
         taken = taken.union(several(mapping.result), several(mapping.code), mapping.component_paths)
         taken.update(*(source.paths for source in sources.values()))
         components = _by_row(read_components(rest, sources, mapping))

@@ -1,7 +1,6 @@
 """Fields that an MQTT message has beside its payload, such as the levels of its topic."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -21,7 +20,7 @@ class TopicFields:
     """Adds those that a mapping names to the payload. The others would each pass for a value of the part."""
 
     def __init__(self, mapping: Mapping) -> None:
-        self.named = {text for text in _texts(msgspec.to_builtins(mapping)) if _is_field(text)}
+        self.named = {text for text in mapping.texts if _is_field(text)}
         self._is_serial = PAYLOAD in several(mapping.part)
         self._levels = {text: int(level[1]) for text in sorted(self.named) if (level := LEVEL.fullmatch(text))}
 
@@ -53,11 +52,3 @@ class TopicFields:
 
 def _is_field(text: str) -> bool:
     return text in (TOPIC, PAYLOAD, ARRIVED) or bool(LEVEL.fullmatch(text))
-
-
-def _texts(setting: Any) -> Iterator[str]:
-    if isinstance(setting, str):
-        yield setting
-    elif isinstance(setting, dict | list | tuple):
-        for item in setting.items() if isinstance(setting, dict) else setting:
-            yield from _texts(item)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec.structs import replace
 
 from stream.errors import InputError
 from stream.formats.objects import MAX_PATH_LENGTH, parents
@@ -120,8 +121,8 @@ def matcher(patterns: Collection[str]) -> Callable[[str], bool]:
 
 def unused_settings(mapping: Mapping, paths: Collection[str]) -> list[tuple[str, str]]:
     """Pairs of a key and what it names in vain, which is how a misspelling shows. `paths` are the columns."""
-    seen = {*paths, *parents(paths)}
-    names = {*seen, *(use.name for use in map(Values(mapping).use, paths) if use)}
+    readers = Values(mapping), Values(replace(mapping, ignore=(), rename={}))
+    names = {*paths, *parents(paths), *(use.name for own in readers for use in map(own.use, paths) if use)}
     named = {
         "result": several(mapping.result),
         "code": several(mapping.code),
@@ -129,14 +130,13 @@ def unused_settings(mapping: Mapping, paths: Collection[str]) -> list[tuple[str,
         "components": mapping.component_paths,
         "values": mapping.values or (),
         "pairs": [pairs.path for pairs in mapping.pairs],
+        **{key: getattr(mapping, key) for key in ("flags", "fillers", "ignore", "rename")},
         **{key: getattr(mapping, key) for key in ("measured", "categories", "numbers", "labels")},
     }
     return [
-        *(
-            (key, name)
-            for key, some in named.items()
-            for name in some
-            if not (name in names or any(map(matcher([name]), names)))
-        ),
-        *(("rename", old) for old, new in mapping.rename.items() if new not in names),
+        (key, name)
+        # With `tag`, values are named by their tags, and not by columns.
+        for key, some in (({} if mapping.tag else named) | {"quality": several(mapping.quality)}).items()
+        for name in some
+        if not (name in names or any(map(matcher([name]), names)))
     ]

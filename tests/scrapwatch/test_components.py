@@ -61,10 +61,18 @@ def test_a_mapping_reads_components_and_a_message_may_have_none():
     record = read(MAPPING, PART | {"bom": {"stator": 17}, "rotor": "R1", "rotor_line": "r2", "gap": 1})
     assert record.components == {"stator": Component("stator-1", "17"), "rotor": Component("r2", "R1")}
     assert record.values == {"gap": 1}
-    assert read(MAPPING, PART | {"rotor": None, "rotor_line": "r2"}) == read(MAPPING, PART)
+    other = PART | {"station": "paint"}
+    assert read(MAPPING, other | {"rotor": None, "rotor_line": "r2"}) == read(MAPPING, other)
     assert read("", PART | {"components": {"fan": {"line": "f", "part": 1}}}).components == {"fan": Component("f", "1")}
-    with pytest.raises(InputError, match="`rotor` has no line; the record is stored without it"):
-        read(MAPPING, PART | {"rotor": "R1", "rotor_line": ""})
+    with pytest.raises(InputError, match="`rotor` has no line in `rotor_line`; the record is stored without it"):
+        read(MAPPING, other | {"rotor": "R1", "rotor_line": ""})
+
+
+def test_a_saved_mappings_misspelt_component_is_noted(plant, capsys, tmp_path):
+    (tmp_path / "plant.toml").write_text("[mapping.files]\ncomponents.stator.part = 'statr'")
+    assert (
+        "`components` names statr, which is not there" in causes(capsys, "motors.csv", *ROLES, "--config=plant.toml")[1]
+    )
 
 
 def test_records_in_a_file_bring_their_components_also_where_one_line_is_chosen(plant, capsys):

@@ -6,8 +6,10 @@ from scrapwatch.engine.board import Board
 from scrapwatch.engine.intake import HTTP, Intake, Message, Receipt
 from scrapwatch.settings import Service, Settings
 from storage.database import Database
+from tests.scrapwatch.folders.plant import stored_records
 from tests.scrapwatch.lines import message
 from tests.scrapwatch.monitor import Monitor, scrapwatch
+from tests.stream.mapping.messages import PART, mapping_of
 
 
 @pytest.fixture
@@ -23,6 +25,22 @@ def test_over_http_another_monitors_line_is_refused(take):
 
 def test_a_tombstone_is_skipped_on_a_topic_without_a_mapping(take):
     assert take(b"") == Receipt()
+
+
+def test_a_retry_adds_what_a_misspelt_mapping_left_out(tmp_path):
+    payload = json.dumps(PART | {"station": "marriage", "state": "LEAK", "stator_sn": "S7", "gap": 1}).encode()
+    with Database(tmp_path) as database:
+
+        def started(result, stator):
+            mapping = mapping_of(f"result = '{result}'\ncomponents.stator.part = '{stator}'")
+            return Intake(database, Settings(mapping={HTTP: mapping}), Board(database))
+
+        receipt = started("staet", "statr_sn").take([Message(HTTP, payload)])
+        assert (receipt.stored, len(receipt.rejected)) == (1, 1)
+        assert started("state", "stator_sn").retry_rejected() == Receipt(stored=1)
+        first, last = stored_records(database, "line")
+    assert (first["result"], first["texts"], first["marriage.gap"]) == ([], [], 1)
+    assert (last["result"], last["components"]) == (["LEAK"], [{"role": "stator", "line": "stator", "part": "S7"}])
 
 
 @pytest.mark.slow

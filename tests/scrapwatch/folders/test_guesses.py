@@ -148,3 +148,30 @@ def test_a_loggers_files_give_conditions(plant, mapping, text):
     plant.look()
     assert set(plant.stored("part")) == {NO_PART}
     assert dict(own for numbers in plant.stored("numbers") for own in numbers) == {"oven": 180.5, "hall": 21}
+
+
+@pytest.mark.parametrize(
+    ("setting", "wrong", "right"),
+    [
+        ("components.stator.part = '{}'", "winding", "stator sn"),
+        ("components.stator = {{ part = 'Stator SN', line = '{}' }}", "source", "made on"),
+        ("categories = ['{}']", "Slott", "slot"),
+        ("rename.{} = 'nest'", "slot", "Slot"),
+    ],
+)
+def test_a_file_waits_until_a_misspelt_column_is_mended(plant, setting, wrong, right):
+    plant.start(mapping=setting.format(wrong))
+    plant.write("a.csv", "Serial,Stator SN,Made on,Slot,Result\nM1,S7,winding,3,OK\n")
+    assert plant.look() == 0
+    assert f"names `{wrong}`, which is not there" in plant.status.bad_files["a.csv"]
+    plant.start(mapping=setting.format(right))
+    assert (plant.look(), plant.status.bad_files, plant.status.unmet) == (1, {}, [])
+
+
+def test_only_some_of_a_folders_files_need_have_a_column(plant):
+    mapping = "components.stator.part = 'stator'\nmeasured = ['Ra']"
+    for at, text in enumerate(["Serial,Stator,Result\nM1,S7,OK\n", "Serial,Bore,Result\nM2,1.5,OK\n"]):
+        plant.start(mapping=mapping)
+        plant.write(f"{at}.csv", text)
+        plant.look()
+    assert (plant.stored("part"), plant.status.unmet) == (["M1", "M2"], [("measured", "Ra")])

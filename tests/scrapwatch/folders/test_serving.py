@@ -79,7 +79,7 @@ def test_killing_the_monitor_at_random_moments_leaves_exactly_the_folders_rows(t
 
 def test_a_folders_troubles_are_shown_everywhere(tmp_path):
     folder = tmp_path / "cmm"
-    monitor = Monitor(tmp_path, "[mapping.files]\nline = { constant = 'coil' }")
+    monitor = Monitor(tmp_path, "[mapping.files]\nline = { constant = 'coil' }\nignore = ['Operator']")
     monitor.command += ["--follow", str(folder)]
     with monitor:
         assert "No such file" in eventually(lambda: monitor.get("/api/status")["folders"]["cmm"]["fault"])
@@ -98,6 +98,7 @@ def test_a_folders_troubles_are_shown_everywhere(tmp_path):
         page, listing = monitor.request("/folders")[1], scrapwatch("rejected", "--url", monitor.url).stdout
         assert all("a.csv line 5" in text and "it is XML" in text for text in (page, listing))
         assert "&lt;b&gt;.csv" in page
+        assert "<code>ignore</code> names <b>Operator</b>" in page
         assert "The serial number is <b>Serial</b>" in page
         assert monitor.metric("scrapwatch_folder_reachable", folder="cmm")[0].value == 1
         assert monitor.metric("scrapwatch_folder_bad_files", folder="cmm")[0].value == 1
