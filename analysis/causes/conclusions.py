@@ -15,8 +15,8 @@ from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
-from analysis.causes.rates import difference_of
-from analysis.causes.search import DECISIVE, MOST_CAUSES, CauseSearch, Model
+from analysis.causes.rates import decides, difference_of
+from analysis.causes.search import MOST_CAUSES, CauseSearch, Model
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Trend, within
@@ -78,7 +78,7 @@ def _search(
         findings = [finding for finding in findings if _fails_more(data, finding)]
     if findings:
         known = {finding.features: exposed(data.features, finding.conditions) for finding in findings}
-        if decisive := [own for own in findings if data.failed[known[own.features]].mean() >= DECISIVE]:
+        if decisive := [own for own in findings if decides(known[own.features], data.failed)]:
             return decisive, np.any([known[own.features] for own in decisive], axis=0)
         terms = zip(model.terms, model.fitted.effects, strict=True)
         log_odds = np.sum([effect * term.values(data.features, everything) for term, effect in terms], axis=0)
@@ -166,14 +166,14 @@ def _with_partners(data: Dataset, findings: list[Finding]) -> list[Finding]:
         finding, partner = findings[at], findings[other].conditions[0]
         if partner.feature not in [condition.feature for condition in finding.conditions]:
             rows = within(finding.seen, np.arange(len(data.failed))) & exposed(data.features, finding.conditions[1:])
-            if _needs(own[at][rows], own[other][rows], data.failed[rows]):
+            if _needs(own[at], own[other], data.failed, rows):
                 findings[at] = replace(finding, conditions=(*finding.conditions, partner))
     return findings
 
 
-def _needs(own: np.ndarray, partner: np.ndarray, failed: np.ndarray) -> bool:
-    cell = 2 * partner + own
-    parts, failures = np.bincount(cell, minlength=4), np.bincount(cell, failed, minlength=4)
+def _needs(own: np.ndarray, partner: np.ndarray, failed: np.ndarray, rows: np.ndarray) -> bool:
+    cells = [rows & one & other for one in (~partner, partner) for other in (~own, own)]
+    parts, failures = np.array([(np.count_nonzero(cell), np.count_nonzero(cell & failed)) for cell in cells]).T
     if not parts.all():
         return False
     neither, alone, only_partner, both = failures / parts

@@ -122,13 +122,15 @@ def course_of(trail: Trail, *, was_absent: bool = False, whole: float = 0.0) -> 
     if not _strength(trail, start, stop):
         return None
     for _ in range(2):  # the second time with the rates of the span that the first time found
-        effect = trail.effect(start, stop)
+        assumed, effect = (start, stop), trail.effect(start, stop)
         before, after = end_of(trail[::-1], effect, proven=was_absent), end_of(trail, effect)
         start, first = (len(trail) - before.row, len(trail) - before.held) if before else (0, 0)
         stop, last, absence = after or (len(trail), len(trail), None)
         if start >= stop or trail.inside[start:stop].sum() < whole * trail.inside.sum():
             break
         course = Course(start, stop, (first, last), trail.effect(start, stop), absence)
+        if (start, stop) == assumed:
+            break
     return course
 
 

@@ -10,14 +10,13 @@ from analysis.causes import wording
 from analysis.causes.bursts import burst_of
 from analysis.causes.components import bad_batches, findings_in_own_time, in_own_time
 from analysis.causes.conclusions import enough_failures
-from analysis.causes.describe import describe
+from analysis.causes.describe import dated, describe
 from analysis.causes.exposure import exposed
-from analysis.causes.finding import Alphas
+from analysis.causes.finding import Alphas, Finding
 from analysis.causes.observations import observations_of
-from analysis.causes.rates import rate_of
-from analysis.causes.search import DECISIVE
+from analysis.causes.rates import decides, rate_of
+from analysis.causes.terms import Span
 from analysis.causes.upstream import drivers_of
-from analysis.causes.values import distinct
 from analysis.findings import Cause, Defect, Lead, Observation, Status
 from analysis.options import Method, Options
 from analysis.parts.assembly import Parts
@@ -56,23 +55,21 @@ def _answer(
 
 
 def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:
-    shown: list[tuple[Cause, partial[Cause]]] = []
+    shown: list[tuple[Dataset, Finding, Span]] = []
     decided = np.zeros(len(data.failed), dtype=bool)
     for finding in findings_in_own_time(data, alphas):
         as_made, order = in_own_time(data, finding.features[0])
-        described = partial(describe, as_made, finding, decided[order])
+        span, own, others = dated(as_made, finding, decided[order])
         # It may matter in some stretch, or beside some level, but a cause must fail more than all the rest.
-        if (cause := described(())).exposed.low > cause.others.share:
-            inside = exposed(data.features, cause.conditions)
-            decided |= inside & (data.failed[inside].mean() >= DECISIVE)
-            shown.append((cause, described))
+        if own.low > others.share:
+            inside = exposed(data.features, finding.conditions)
+            decided |= inside & decides(inside, data.failed)
+            shown.append((as_made, finding, span))
     causes: list[Cause] = []
-    for cause, described in shown:
-        if siblings := [other.conditions for other, _ in shown if distinct(other.conditions, cause.conditions)]:
-            cause = described(siblings)
-        causes.append(
-            replace(cause, upstream=drivers_of(data, cause.conditions), overlap=_overlap(data, cause, causes))
-        )
+    for as_made, finding, span in shown:
+        cause = describe(as_made, finding, span, [other.conditions for _, other, _ in shown])
+        upstream, overlap = drivers_of(data, cause.conditions), _overlap(data, cause, causes)
+        causes.append(replace(cause, upstream=upstream, overlap=overlap))
     return causes
 
 
@@ -80,10 +77,7 @@ def _overlap(data: Dataset, cause: Cause, earlier: list[Cause]) -> str | None:
     inside = exposed(data.features, cause.conditions)
     for other in earlier:
         rest = ~exposed(data.features, other.conditions)
-        if (
-            data.failed[~rest].mean() >= DECISIVE
-            and 0 < 2 * data.failed[inside & rest].sum() < data.failed[inside].sum()
-        ):
+        if decides(~rest, data.failed) and 0 < 2 * data.failed[inside & rest].sum() < data.failed[inside].sum():
             own, others = (wording.counts(rate_of(data.failed[rows & rest])) for rows in (inside, ~inside))
             return (
                 f"Most of these failures also have {wording.bad_values(other.conditions)}. "

@@ -14,11 +14,12 @@ from analysis.causes.course import Trail, compared, course_of
 from analysis.causes.exposure import column_of, exposed, holds, readable
 from analysis.causes.finding import Finding
 from analysis.causes.limits import roundest
-from analysis.causes.rates import rate, rate_of
+from analysis.causes.rates import rate, rate_among
 from analysis.causes.terms import Span, within
 from analysis.causes.values import distinct, joined
+from analysis.causes.views import bins_of
 from analysis.columns import moments
-from analysis.findings import Bin, Cause, Condition, Period
+from analysis.findings import Bin, Cause, Condition, Period, Rate
 from analysis.incident import Values
 from analysis.parts.assembly import as_labels
 from analysis.parts.dataset import Dataset
@@ -32,24 +33,35 @@ PERIODS = 28
 WHOLE = {"strong": 0.0, "time-linked": 0.9}
 
 
-def span_of(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -> Span:
-    """From the cause's start to its end. The verdicts of parts that are `blamed` on another cause do not date it."""
+class Dated(NamedTuple):
+    """From a cause's start to its end, with the rates of a plain table for that time."""
+
+    span: Span
+    exposed: Rate
+    others: Rate
+
+
+def dated(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -> Dated:
+    """The verdicts of parts that are `blamed` on another cause do not date it."""
     inside, read = exposed(data.features, finding.conditions), readable(data.features, finding.conditions)
     trail = Trail.of(moments(data.time), inside, data.failed, read, np.zeros_like(inside) if blamed is None else blamed)
     course = course_of(trail, whole=WHOLE[finding.evidence])
     # Where a reading is a noisy sign of a bad spell, the other parts of that spell fail as often.
     shown = course and course.effect.exposed.low > course.effect.others.share
-    return (course.start, course.stop) if course and shown else finding.seen
+    span = (course.start, course.stop) if course and shown else finding.seen
+    rows = within(span, np.arange(len(inside)))
+    own = inside & rows
+    return Dated(span, rate_among(own, data.failed), rate_among(compared(own, ~inside, rows), data.failed))
 
 
-def describe(data: Dataset, finding: Finding, blamed: np.ndarray, known: Iterable[Values]) -> Cause:
+def describe(data: Dataset, finding: Finding, lasted: Span, known: Iterable[Values]) -> Cause:
     """With the counts from the cause's start to its end."""
     inside, parts = exposed(data.features, finding.conditions), len(data.failed)
-    start, stop = span_of(data, finding, blamed)
-    span = within((start, stop), np.arange(parts))
+    start, stop = lasted
+    span = within(lasted, np.arange(parts))
     among, words = (span, " since then" * (start > 0)) if stop == parts else (np.ones(parts, dtype=bool), "")
-    subject = wording.bad_values(finding.conditions) + when(data, (start, stop))
-    since, until = (time_of(data, row) if data.timed and 0 < row < parts else None for row in (start, stop))
+    subject = wording.bad_values(finding.conditions) + when(data, lasted)
+    since, until = (time_of(data, row) if data.timed and 0 < row < parts else None for row in lasted)
     cause = cause_of(data, finding, inside & span, span, Words(subject, among, words), known)
     return replace(cause, since=since, until=until)
 
@@ -76,8 +88,8 @@ def cause_of(
     apart = bool((beside & sibling).any() and (beside & ~sibling).any())
     rest = beside & ~sibling if apart else beside
     without = f", leaving out {wording.bad_values(joined(siblings))}" if apart else ""
-    hit, others = rate_of(data.failed[own]), rate_of(data.failed[rest])
-    share = max(hit.failed - hit.parts * others.share, 0) / max(data.failed[words.among].sum(), 1)
+    hit, others = rate_among(own, data.failed), rate_among(rest, data.failed)
+    share = max(hit.failed - hit.parts * others.share, 0) / max(np.count_nonzero(data.failed & words.among), 1)
     return Cause(
         features=finding.features,
         evidence=finding.evidence,
@@ -131,7 +143,7 @@ def _profile(data: Dataset, conditions: tuple[Condition, ...], counted: np.ndarr
     if (name := wording.subject(condition)) in wording.COUNTED_BY_CLOCK and column.dtype.kind == "f":
         for at in np.unique(bins[bins < len(labels) - bool(named)]):  # of levels, the last bin is "all others"
             labels[at] = wording.clock_span(name, int(column[bins == at].min()), int(column[bins == at].max()))
-    parts, failures, bad = (np.bincount(bins, x, len(labels) + 1) for x in (None, failed, inside))
+    parts, failures, bad = (np.bincount(own, minlength=len(labels) + 1) for own in (bins, bins[failed], bins[inside]))
     return tuple(
         Bin(label, rate(int(failures[at]), int(parts[at])), bool(2 * bad[at] > parts[at]))
         for at, label in enumerate([*labels, "not recorded"])
@@ -165,7 +177,7 @@ def _ranges(values: np.ndarray, condition: Condition) -> tuple[np.ndarray, list[
     if not edges:
         return np.zeros(len(values), dtype=int), ["recorded"]
     # A value right on a limit is a good one, on whichever side the bad ones lie.
-    bins = np.searchsorted(edges, values) + (values == condition.below)
+    bins = bins_of(values, np.array(edges)) + (values == condition.below)
     words = [wording.number(edge) for edge in edges]
     first = f"{'below' if edges[0] == condition.below else 'up to'} {words[0]}"
     last = f"{'from' if edges[-1] == condition.below else 'above'} {words[-1]}"
@@ -176,6 +188,4 @@ def _timeline(data: Dataset, inside: np.ndarray) -> tuple[Period, ...]:
     """Periods of equal numbers of parts, so that a stopped line leaves none empty."""
     edges = np.unique(np.linspace(0, len(inside), PERIODS + 1).astype(int))
     periods = ((start, inside[start:stop], data.failed[start:stop]) for start, stop in pairwise(edges))
-    return tuple(
-        Period(time_of(data, row), rate_of(failed[own]), rate_of(failed[~own])) for row, own, failed in periods
-    )
+    return tuple(Period(time_of(data, row), rate_among(own, bad), rate_among(~own, bad)) for row, own, bad in periods)

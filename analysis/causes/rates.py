@@ -7,6 +7,7 @@ from scipy.special import betaincinv, xlogy
 from analysis.findings import Rate
 
 RUN = 32  # parts; failures of one upset lie within about this many
+DECISIVE = 0.8  # bad values that fail this share of their parts leave nothing to learn from those
 
 
 def rate(failed: int, parts: int) -> Rate:
@@ -22,6 +23,11 @@ def rate_of(failed: np.ndarray) -> Rate:
 def rate_among(parts: np.ndarray, failed: np.ndarray) -> Rate:
     """`rate_of(failed[parts])` for a mask, without the copy."""
     return rate(int(np.count_nonzero(parts & failed)), int(np.count_nonzero(parts)))
+
+
+def decides(inside: np.ndarray, failed: np.ndarray) -> bool:
+    """Whether being among these parts all but decides the verdict."""
+    return bool(np.count_nonzero(inside & failed) >= DECISIVE * np.count_nonzero(inside) > 0)
 
 
 def run_size(failed: np.ndarray, run: int = RUN) -> float:

@@ -11,9 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from analysis.causes.case_control import CaseControlSample, blocks_of, copies
+from analysis.causes.exposure import exposed
 from analysis.causes.limits import sharpened
 from analysis.causes.model import AS_LIKELY, TOLERANCE, Fit, evidence_of, explained, fit, probabilities
 from analysis.causes.pairs import pair_candidates
+from analysis.causes.rates import decides
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
 from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence
@@ -33,7 +35,6 @@ SHAPE_COST = 2.0  # a known cause gets another term cheaply: what a poor fit lea
 SHAPES_AT_ONCE = 6
 KEEP = 0.7  # the share of its cost that a cause must still cover beside its rivals
 DECIDED = 0.5  # the mean fitted probability of failed parts, where the known causes all but decide the verdict
-DECISIVE = 0.8  # bad values that fail this share of their parts leave nothing to learn from those
 PARTNERS = 3  # the causes within whose bad values the other features are searched
 
 
@@ -173,10 +174,10 @@ class CauseSearch:
         return True
 
     def _decides(self, term: Term) -> bool:
-        if term.centres or not all(isinstance(shape, Condition) for shape in term.shapes):
+        conditions = [shape for shape in term.shapes if isinstance(shape, Condition)]
+        if term.centres or len(conditions) < len(term.shapes):
             return False
-        inside = np.all(term.factors(self.data.features), axis=0)
-        return bool(self.data.failed[inside].sum() >= DECISIVE * inside.sum())
+        return decides(exposed(self.data.features, conditions), self.data.failed)
 
     def _shortlist(self, candidates: list[Candidate]) -> list[Candidate]:
         hopeful = [c for c in candidates if c.net_evidence > -SLACK and c.term.features not in self._refused]

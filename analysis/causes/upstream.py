@@ -10,14 +10,11 @@ from msgspec import structs
 from analysis.causes import wording
 from analysis.causes.case_control import blocks_of
 from analysis.causes.components import comes_first, findings_in_own_time, in_own_time
-from analysis.causes.course import compared
-from analysis.causes.describe import span_of, when
+from analysis.causes.describe import dated, when
 from analysis.causes.exposure import exposed, readable
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import WORTH_SAYING
-from analysis.causes.rates import rate_of
-from analysis.causes.search import DECISIVE
-from analysis.causes.terms import within
+from analysis.causes.rates import decides
 from analysis.columns import is_category
 from analysis.findings import Condition, Driver
 from analysis.parts.dataset import Dataset
@@ -86,8 +83,8 @@ def _has_roots(data: Dataset, target: Condition) -> bool:
     if not (target.levels or target.recorded is not None or _is_root(column)):
         return True
     doubted = target.feature not in CLOCK_FEATURES and not words(target.feature) & PLANT_WORDS and not in_turn(column)
-    failed = data.failed[exposed(data.features, [target])]
-    return doubted and failed.sum() >= DECISIVE * len(failed) and 2 * failed.sum() > data.failed.sum()
+    inside = exposed(data.features, [target])
+    return doubted and decides(inside, data.failed) and 2 * data.failed[inside].sum() > data.failed.sum()
 
 
 def _is_root(column: pd.Series) -> bool:
@@ -98,9 +95,7 @@ def _driver(data: Dataset, read: np.ndarray, finding: Finding, target: Condition
     """Counted among the rows `read`, which have the target's value."""
     names = dict.fromkeys(name for condition in finding.conditions for name in condition.columns)
     data, _ = in_own_time(replace(data, features=data.features[list(names)]).take(read), finding.features[0])
-    inside, span = exposed(data.features, finding.conditions), span_of(data, finding)
-    rows = within(span, np.arange(len(inside)))
-    own, others = rate_of(data.failed[inside & rows]), rate_of(data.failed[compared(inside & rows, ~inside, rows)])
+    span, own, others = dated(data, finding)
     sentence = (
         f"{wording.bad_values(finding.conditions)}{when(data, span)}: {wording.counts(own)} have "
         f"{wording.bad_values([target])}, against {wording.counts(others)} elsewhere"

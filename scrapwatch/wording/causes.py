@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from analysis.causes import wording
-from analysis.causes.search import DECISIVE
+from analysis.causes.rates import DECISIVE
 from analysis.compare.results import Comparison
 from analysis.findings import Cause, Defect, Driver, Lead, LeftOut
 from analysis.parts.consequences import OF_THE_TEST, UNDECIDED
