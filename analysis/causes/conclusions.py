@@ -15,8 +15,9 @@ from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
+from analysis.causes.model import Model
 from analysis.causes.rates import decides, difference_of
-from analysis.causes.search import MOST_CAUSES, CauseSearch, Model
+from analysis.causes.search import MOST_CAUSES, CauseSearch
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
 from analysis.causes.terms import Shape, Trend, within
@@ -131,7 +132,7 @@ def _finding(search: CauseSearch, model: Model, group: tuple[str, ...]) -> Findi
     sample, name = search.sample, group[0]
     entry = search.entries[name].term
     entry = replace(entry, shapes=tuple(shape for shape in entry.shapes if shape.feature in model.features))
-    probability = search.without(model, {*group, *entry.features}).fitted.probability
+    probability = model.without(*group, *entry.features).fitted.probability
     shapes = sorted(entry.shapes, key=lambda shape: shape.feature != name)
     rows = within(entry.span, sample.rows)
     features, failed, probability = sample.features[list(entry.features)][rows], sample.failed[rows], probability[rows]

@@ -89,7 +89,7 @@ def cause_of(
     rest = beside & ~sibling if apart else beside
     without = f", leaving out {wording.bad_values(joined(siblings))}" if apart else ""
     hit, others = rate_among(own, data.failed), rate_among(rest, data.failed)
-    share = max(hit.failed - hit.parts * others.share, 0) / max(np.count_nonzero(data.failed & words.among), 1)
+    share = max(hit.failed - hit.parts * others.share, 0) / max(rate_among(words.among, data.failed).failed, 1)
     return Cause(
         features=finding.features,
         evidence=finding.evidence,

@@ -1,97 +1,59 @@
-"""Logistic regression with a base rate of its own for each block, so that only neighbours in time are compared.
-
-Sampling the good parts changes the base rates and nothing else (Prentice and Pyke, Biometrika 66, 1979).
-"""
+"""The causes so far, as terms that are fitted to the sample."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import expit, log_ndtr, logit
 
-RIDGE = 0.02  # keeps the effects finite where a rule decides every verdict
-TOLERANCE = 0.01  # of the log-likelihood
-AS_LIKELY = 6.0  # of two accounts of the same failures, one must be this much likelier to rule the other out
-MOST_STEPS = 30
-LONGEST_STEP = 4.0  # of a base rate, in log odds
-LEAST_WEIGHT = 1e-9
+from analysis.causes.case_control import CaseControlSample
+from analysis.causes.logistic import Fit, fit
+from analysis.causes.terms import Term
+from analysis.findings import Condition
 
 
 @dataclass(frozen=True)
-class Fit:
-    effects: np.ndarray  # in log odds, for each column
-    bases: np.ndarray  # for each block
-    probability: np.ndarray  # that each part fails
-    log_likelihood: float
+class Model:
+    sample: CaseControlSample
+    terms: tuple[Term, ...]
+    columns: np.ndarray  # a row for each term
+    fitted: Fit
+
+    @classmethod
+    def empty(cls, sample: CaseControlSample) -> Self:
+        columns = np.empty((0, len(sample.rows)))
+        return cls(sample, (), columns, fit(columns, sample.failed, sample.block))
 
     @property
-    def weight(self) -> np.ndarray:
-        return np.maximum(self.probability * (1 - self.probability), LEAST_WEIGHT)
+    def features(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.terms for name in reversed(term.features)))
 
+    def gain_over(self, other: "Model") -> float:
+        return self.fitted.log_likelihood - other.fitted.log_likelihood
 
-def fit(columns: np.ndarray, failed: np.ndarray, block: np.ndarray, start: Fit | None = None) -> Fit:
-    """`columns` has a row for each term. `start` is a fit of the first of them, to set out from."""
+    def plus(self, *terms: Term) -> "Model":
+        return self._with((*self.terms, *terms), self.fitted) if terms else self
 
-    def at(effects: np.ndarray, bases: np.ndarray) -> Fit:
-        probability = expit(effects @ columns + bases[block])
-        likelihood = np.log(np.maximum(np.where(failed, probability, 1 - probability), 1e-300)).sum()
-        return Fit(effects, bases, probability, float(likelihood - RIDGE * (effects @ effects) / 2))
+    def without(self, *features: str) -> "Model":
+        """A product leaves its other factor behind, so that the feature gets no credit for its partner."""
+        terms = []
+        for term in self.terms:
+            if shapes := tuple(shape for shape in term.shapes if shape.feature not in features):
+                terms.append(term if shapes == term.shapes else Term(shapes, term.span))
+        return self._with(tuple(dict.fromkeys(terms)), None)
 
-    effects = np.zeros(len(columns))
-    if start:
-        effects[: len(start.effects)] = start.effects
-    now = at(effects, start.bases if start else logit(np.bincount(block, failed) / np.bincount(block)))
-    for _ in range(MOST_STEPS):
-        weight, residual = now.weight, failed - now.probability
-        means = block_means(columns, weight, block)
-        centred = columns - means[:, block]
-        information = (centred * weight) @ centred.T + RIDGE * np.eye(len(columns))
-        step = np.linalg.solve(information, centred @ residual - RIDGE * now.effects)
-        own = np.clip(np.bincount(block, residual) / np.bincount(block, weight), -LONGEST_STEP, LONGEST_STEP)
-        for size in 0.5 ** np.arange(12):
-            then = at(now.effects + size * step, now.bases + size * (own - step @ means))
-            if then.log_likelihood >= now.log_likelihood:
-                break
-        gain, now = then.log_likelihood - now.log_likelihood, then
-        if gain < TOLERANCE:
-            break
-    return now
+    def plainest(self) -> list[Term]:
+        """For each cause, the one range or set of levels that says most. The strongest come first."""
+        residual = self.sample.failed - self.sample.failed.mean()
+        best: dict[str, tuple[float, Term]] = {}
+        for term, column in zip(self.terms, self.columns, strict=True):
+            if len(term.shapes) == 1 and isinstance(term.shapes[0], Condition) and column.std() > 0:
+                strength = column @ residual / column.std()
+                if strength > best.get(term.features[0], (0.0,))[0]:
+                    best[term.features[0]] = strength, term
+        return [term for _, term in sorted(best.values(), key=lambda pair: -pair[0])]
 
-
-def evidence_of(gain: ArrayLike) -> np.ndarray:
-    """Minus the natural logarithm of the one-sided p-value, for so much log-likelihood gained by one effect."""
-    return -log_ndtr(-np.sqrt(2 * np.maximum(gain, 0)))
-
-
-def block_means(columns: np.ndarray, weight: np.ndarray, block: np.ndarray) -> np.ndarray:
-    firsts = _firsts(block)
-    return np.add.reduceat(columns * weight, firsts, axis=1) / np.add.reduceat(weight, firsts)
-
-
-def _firsts(block: np.ndarray) -> np.ndarray:
-    """Each block's first row. Blocks are numbered in order, from 0 without gaps."""
-    return np.searchsorted(block, np.arange(block[-1] + 1))
-
-
-def explained(values: np.ndarray, columns: np.ndarray, weight: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """The weights of the columns in the best linear account of `values` within blocks."""
-    centred = columns - block_means(columns, weight, block)[:, block]
-    weighted = centred * weight
-    return np.linalg.solve(weighted @ centred.T + RIDGE * np.eye(len(columns)), weighted @ values)
-
-
-def probabilities(log_odds: np.ndarray, failed: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """Each part's probability of failing, given its own log odds and the number of failures in its block."""
-    firsts = _firsts(block)
-    failures, parts = np.add.reduceat(failed, firsts), np.diff(firsts, append=len(block))
-    odds = np.exp(np.clip(log_odds - log_odds.mean(), -30, 30))
-    base = failures / np.add.reduceat(odds, firsts)
-    # Newton's method on the odds themselves: the sum is concave in them, so it closes in from below.
-    for _ in range(MOST_STEPS):
-        scaled = np.repeat(base, parts) * odds
-        probability = scaled / (1 + scaled)
-        short = np.where(failures < parts, failures - np.add.reduceat(probability, firsts), 0)
-        if short.max() < TOLERANCE:
-            break
-        base *= 1 + short / np.maximum(np.add.reduceat(probability * (1 - probability), firsts), LEAST_WEIGHT)
-    return np.where(np.repeat(failures < parts, parts), probability, 1.0)
+    def _with(self, terms: tuple[Term, ...], start: Fit | None) -> "Model":
+        sample, known = self.sample, dict(zip(self.terms, self.columns, strict=True))
+        rows = [known[term] if term in known else term.values(sample.features, sample.rows) for term in terms]
+        columns = np.array(rows).reshape(len(terms), len(sample.rows))
+        return Model(sample, terms, columns, fit(columns, sample.failed, sample.block, start))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.causes.case_control import CaseControlSample
-from analysis.causes.model import Fit, block_means
+from analysis.causes.logistic import Fit, block_means
 from analysis.causes.screen import Candidate, rough_evidence
 from analysis.causes.terms import Term, Trend
 from analysis.causes.views import FEW_LEVELS, View

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from analysis.causes.case_control import CaseControlSample
-from analysis.causes.model import RIDGE, Fit
+from analysis.causes.logistic import RIDGE, Fit
 from analysis.causes.terms import Span, Term
 from analysis.causes.views import View
 

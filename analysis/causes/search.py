@@ -5,7 +5,7 @@ the sliding test is right about runs of failures but only roughly so about the o
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,8 @@ import numpy as np
 from analysis.causes.case_control import CaseControlSample, blocks_of, copies
 from analysis.causes.exposure import exposed
 from analysis.causes.limits import sharpened
-from analysis.causes.model import AS_LIKELY, TOLERANCE, Fit, evidence_of, explained, fit, probabilities
+from analysis.causes.logistic import AS_LIKELY, TOLERANCE, evidence_of, explained, fit, probabilities
+from analysis.causes.model import Model
 from analysis.causes.pairs import pair_candidates
 from analysis.causes.rates import decides
 from analysis.causes.screen import Candidate, Screen, Shares, spans_of
@@ -38,17 +39,6 @@ DECIDED = 0.5  # the mean fitted probability of failed parts, where the known ca
 PARTNERS = 3  # the causes within whose bad values the other features are searched
 
 
-@dataclass(frozen=True)
-class Model:
-    terms: tuple[Term, ...]
-    columns: np.ndarray  # a row for each term, over the sample
-    fitted: Fit
-
-    @property
-    def features(self) -> list[str]:
-        return list(dict.fromkeys(name for term in self.terms for name in reversed(term.features)))
-
-
 class CauseSearch:
     """The search for one code. `alpha` is its allowed probability of naming any cause where there is none."""
 
@@ -68,18 +58,19 @@ class CauseSearch:
         self.copies = copies(sample)
         self.entries: dict[str, Candidate] = {}  # how each cause got in
         self.suspects: list[str] = []  # the recorded features, by their net evidence before any cause was known
+        self._hopeful: list[Candidate] = []  # the best of them
         self._refused: set[tuple[str, ...]] = set()
 
     def run(self) -> Model:
         """Stops at a cause that all but decides the verdict. The other parts then need a search of their own."""
-        model = self.model(())
+        model = Model.empty(self.sample)
         while len(model.features) < MOST_CAUSES:
             larger, clocked = (
                 next(filter(None, (self._admitted(model, own) for own in candidates)), None)
                 for candidates in (self._candidates(model), self._by_clock(model))
             )
             # A hall's temperature follows the hour too, so the clock goes first where it does much better.
-            if clocked and (not larger or clocked.fitted.log_likelihood > larger.fitted.log_likelihood + AS_LIKELY):
+            if clocked and (not larger or clocked.gain_over(larger) > AS_LIKELY):
                 larger = clocked
             if larger is None:
                 break
@@ -88,23 +79,10 @@ class CauseSearch:
                 break
         for name in model.features[:-1]:  # an early one may have stood in for those that were found later
             if not self._stands(model, name):
-                model = self.without(model, {name})
+                model = model.without(name)
+        for name in model.features:
+            model = self._best_account(model, name)
         return model
-
-    def model(self, terms: tuple[Term, ...], start: Model | None = None) -> Model:
-        """`start` has the first of the terms."""
-        sample, known = self.sample, list(start.columns) if start else []
-        new = [term.values(sample.features, sample.rows) for term in terms[len(known) :]]
-        columns = np.array(known + new).reshape(len(terms), len(sample.rows))
-        return Model(terms, columns, fit(columns, sample.failed, sample.block, start.fitted if start else None))
-
-    def without(self, model: Model, features: set[str]) -> Model:
-        """A product leaves its other factor behind, so that the feature gets no credit for its partner."""
-        terms = []
-        for term in model.terms:
-            if shapes := tuple(shape for shape in term.shapes if shape.feature not in features):
-                terms.append(term if shapes == term.shapes else Term(shapes, term.span))
-        return self.model(tuple(dict.fromkeys(terms)))
 
     def screen(self, model: Model, by: Term | None = None) -> Screen:
         return Screen(self.sample, self.spans, model.fitted, by)
@@ -127,9 +105,10 @@ class CauseSearch:
         alone = [screen.best(view, cost - np.log(ALONE_SHARE)) for view in views]
         views = [views[at] for at in np.argsort([-candidate.net_evidence for candidate in alone], kind="stable")]
         self.suspects = self.suspects or list(dict.fromkeys(view.feature for view in views))
+        self._hopeful = self._hopeful or self._shortlist(alone)
         yield from self._shortlist(alone)
 
-        partners = self._partners(model)[:PARTNERS]
+        partners = model.plainest()[:PARTNERS]
         screens = [self.screen(model, partner) for partner in partners]
         share = BESIDE_SHARE / max(len(partners), 1)
         yield from self._shortlist([screen.best(view, cost - np.log(share)) for screen in screens for view in views])
@@ -157,9 +136,9 @@ class CauseSearch:
         That is the other causes and the rivals. It must also do so in the parts that have the other causes' readings,
         where it cannot merely fill their gaps.
         """
-        sample, entry, rest = self.sample, self.entries[name], self.without(model, {name})
+        sample, entry, rest = self.sample, self.entries[name], model.without(name)
         rivals = [Term((own,), (0, len(self.data.failed))) for own in self.rivals if own.feature not in model.features]
-        rest = self.model((*rest.terms, *rivals), rest)
+        rest = rest.plus(*rivals)
         own = model.columns[[name in term.features for term in model.terms]]
         gaps = sample.features[[other for other in model.features if other != name]].isna().to_numpy().any(axis=1)
         trials = [(rest.columns, 1.0)]
@@ -173,6 +152,20 @@ class CauseSearch:
                 return False
         return True
 
+    def _best_account(self, model: Model, name: str) -> Model:
+        """A total fits better than either of its parts, and then hides them. So they get to try together without it."""
+        if not (hidden := [own for own in self._hopeful if own.term.features[0] not in model.features]):
+            return model
+        other = model.without(name)
+        if other.plus(*(own.term for own in hidden)).gain_over(other.plus(self.entries[name].term)) < 0:
+            return model
+        for candidate in hidden:
+            if candidate.term.features[0] not in other.features and (larger := self._admitted(other, candidate)):
+                other = self._shaped(larger)
+        better = other.gain_over(model) > SHAPE_COST * max(len(other.terms) - len(model.terms), 1)
+        # Alone, each has lost to it already.
+        return other if better and len(other.features) > 1 else model
+
     def _decides(self, term: Term) -> bool:
         conditions = [shape for shape in term.shapes if isinstance(shape, Condition)]
         if term.centres or len(conditions) < len(term.shapes):
@@ -183,21 +176,10 @@ class CauseSearch:
         hopeful = [c for c in candidates if c.net_evidence > -SLACK and c.term.features not in self._refused]
         return sorted(hopeful, key=lambda c: -c.net_evidence)[:TRIED]
 
-    def _partners(self, model: Model) -> list[Term]:
-        """For each cause, its plainest statement of bad values."""
-        residual = self.sample.failed - self.sample.failed.mean()
-        best: dict[str, tuple[float, Term]] = {}
-        for term, column in zip(model.terms, model.columns, strict=True):
-            if len(term.shapes) == 1 and isinstance(term.shapes[0], Condition) and column.std() > 0:
-                strength = column @ residual / column.std()
-                if strength > best.get(term.features[0], (0.0,))[0]:
-                    best[term.features[0]] = strength, term
-        return [term for _, term in sorted(best.values(), key=lambda pair: -pair[0])]
-
     def _proven(self, model: Model, candidate: Candidate) -> bool:
         term, needed = candidate.term, candidate.cost * self.copies
-        larger = self.model((*model.terms, term), model)
-        gain = larger.fitted.log_likelihood - model.fitted.log_likelihood
+        larger = model.plus(term)
+        gain = larger.gain_over(model)
         if larger.fitted.effects[-1] <= 0 or evidence_of(gain) < needed:
             return False
         # Runs of failures favour none of the cavities that take turns, and sliding by one turn would change nothing.
@@ -246,7 +228,7 @@ class CauseSearch:
         trends = [Term((view.shape(0),), term.span) for view in self.views_for(new) if view.ordered]
         if len(term.shapes) == 1 and isinstance(term.shapes[0], Trend):
             trends = []
-        larger = self.model((*model.terms, self._sharp(model, term), *trends), model)
+        larger = model.plus(self._sharp(model, term), *trends)
         self.entries |= dict.fromkeys(new, candidate)
         if all(self._stands(larger, name) for name in new):
             return larger
@@ -268,7 +250,7 @@ class CauseSearch:
         views = self.views_for(model.features)
         cost = SHAPE_COST + np.log(len(model.features))
         for _ in range(SHAPES_AT_ONCE):
-            screens = [self.screen(model, by) for by in (None, *self._partners(model)[:PARTNERS])]
+            screens = [self.screen(model, by) for by in (None, *model.plainest()[:PARTNERS])]
             candidates = [
                 screen.best(view, cost)
                 for screen in screens
@@ -279,8 +261,8 @@ class CauseSearch:
             if best.net_evidence < 0 or len(model.terms) >= MOST_TERMS:
                 break
             forms = dict.fromkeys([self._sharp(model, best.term), best.term])
-            larger = max((self.model((*model.terms, t), model) for t in forms), key=lambda m: m.fitted.log_likelihood)
-            if larger.fitted.log_likelihood - model.fitted.log_likelihood < best.cost / 2:
+            larger = max(map(model.plus, forms), key=lambda own: own.gain_over(model))
+            if larger.gain_over(model) < best.cost / 2:
                 break
             model = larger
         return model

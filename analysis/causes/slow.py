@@ -12,7 +12,7 @@ from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds, same_parts
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
-from analysis.causes.model import AS_LIKELY, evidence_of, probabilities
+from analysis.causes.logistic import AS_LIKELY, evidence_of, probabilities
 from analysis.causes.plain import PlainTable
 from analysis.causes.terms import within
 from analysis.causes.views import FEW_LEVELS, View

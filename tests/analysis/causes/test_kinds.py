@@ -49,6 +49,23 @@ def test_a_file_that_holds_its_parts_twice_proves_no_more():
     assert sum(score(twice(seed))["strong"] for seed in range(10)) <= 1
 
 
+@pytest.mark.parametrize(
+    ("risk", "causes"),
+    [
+        (lambda x, y: 0.005 + 0.015 * (x > 0.5) + 0.015 * (y > 0.5), ["x", "y"]),
+        (lambda x, y: 0.005 + 0.06 * ((x > 0.6) & (y > 0.6)), ["x", "y"]),
+        (lambda x, y: 0.005 + 0.025 * (x + y > 1.8), ["total"]),
+        (lambda x, y: 0.01 * np.exp(0.5 * (x + y)), ["total"]),
+    ],
+)
+def test_a_total_is_named_only_where_it_fits_as_well_as_its_parts(risk, causes):
+    shop = cases.Shop(20, 30_000, sensors=6)
+    x, y = shop.rng.standard_normal((2, shop.parts)).round(3)
+    shop.columns |= {"x": x, "y": y, "total": (x + y).round(3)}
+    row = score(cases.Case(shop.table(shop.draw(risk(x, y))), strong=[{name} for name in causes]))
+    assert (row["found"], row["strong"]) == (len(causes), 0)
+
+
 def test_a_total_is_dropped_once_both_its_parts_are_found():
     shop = cases.Shop(1000)
     (first, x), (second, y) = shop.sensor(), shop.sensor()
