@@ -12,7 +12,8 @@ from sklearn.svm import SVC
 
 from analysis.columns import some
 from analysis.compare.folds import Fold
-from analysis.ranking.forest import GOOD_PER_FAILED, Forest
+from analysis.ranking.bags import GOOD_PER_FAILED
+from analysis.ranking.forest import Forest
 
 TREES = 300
 SHORTLIST = 40  # a kernel or a network drowns in useless features

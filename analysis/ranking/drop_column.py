@@ -8,16 +8,17 @@ are a forest without it, and the others a forest with it, so one set of trees an
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg import hadamard
 
-from analysis.ranking.forest import draw_bag, grow, risk
+from analysis.ranking.bags import draw_bag
 from analysis.ranking.gains import Gains
 from analysis.ranking.sample import RankingSample
+from analysis.ranking.small_trees import grow
 
 SHORTLIST = 24
 JUDGES = 192  # trees that did not see it, for the average part of the rarer class
 TRIED = 0.5  # of its columns, at a split; with fewer, a tree's luck in meeting the strong ones is most of the noise
 MOST_BAGS = 64
+TREES_AT_ONCE = 64  # enough to share the overhead of each step, and few enough for the processor's cache
 MOST_DRAWN = 200  # of each class: many small trees find more in a second than a few large ones
 
 
@@ -33,24 +34,21 @@ def gains_of(sample: RankingSample) -> Gains:
     members = [
         columns[np.argsort(-scores[columns], kind="stable")[:2]] for columns in (sample.groups[g] for g in shortlist)
     ]
-    values = np.asfortranarray(sample.values[:, np.concatenate(members)])  # each tree takes its own columns
+    values = np.asfortranarray(sample.values[:, np.concatenate(members)])  # each split reads one column
     group_of = np.repeat(np.arange(len(members)), [len(columns) for columns in members])
 
     rng = np.random.RandomState(sample.seed)
     with_group, without = np.zeros((2, len(shortlist), len(values)))
     judged = np.zeros(len(values))
-    for kept in _plans(len(shortlist), JUDGES / _unseen_share(sample.failed), rng):
-        bag = draw_bag(sample.failed, rng, MOST_DRAWN)
-        seen, failed = values[bag.rows], sample.failed[bag.rows]
-        votes = np.zeros((len(kept), len(values)))
-        for at, columns in enumerate(kept[:, group_of]):
-            if columns.any():
-                tree = grow(seen[:, columns], failed, bag.weights, rng, TRIED)
-                votes[at] = risk(tree, values[:, columns]) - 0.5
-        votes[:, bag.rows] = 0  # no tree judges a part that it saw
+    plans = np.array(list(_plans(len(shortlist), JUDGES / _unseen_share(sample.failed), rng)))
+    for batch in np.array_split(plans, max(len(plans) * len(plans[0]) // TREES_AT_ONCE, 1)):
+        bags, kept = [draw_bag(sample.failed, rng, MOST_DRAWN) for _ in batch], np.concatenate(batch)
+        votes = grow(values, sample.failed, bags, kept[:, group_of], TRIED, rng).risks(values) - 0.5
+        for bag, own in zip(bags, np.split(votes, len(bags)), strict=True):
+            own[:, bag.rows] = 0  # no tree judges a part that it saw
+            judged[bag.unseen] += len(own) / 2
         with_group += kept.T.astype(float) @ votes
         without += (~kept.T).astype(float) @ votes
-        judged[bag.unseen] += len(kept) / 2
 
     errors = [(0.5 + total / np.maximum(judged, 1) - sample.failed) ** 2 for total in (without, with_group)]
     return Gains(shortlist, errors[0] - errors[1], sample.failed)
@@ -63,7 +61,8 @@ def _plans(groups: int, trees: float, rng: np.random.RandomState) -> Iterator[np
     see every other group equally often, and a strong feature's luck does not drown a weak one. Each plan is followed by
     its fold-over, so that what two groups do together goes to no third.
     """
-    matrix = hadamard(2 ** groups.bit_length())[:, 1:] > 0
+    numbers = np.arange(2 ** groups.bit_length())
+    matrix = np.bitwise_count(numbers[:, None] & numbers[1:]) % 2 == 0  # Sylvester's, without its constant column
     for _ in range(min(round(trees / len(matrix)), MOST_BAGS) // 2):
         kept = matrix[:, rng.permutation(matrix.shape[1])[:groups]] ^ (rng.random(groups) < 0.5)
         yield from (kept, ~kept)

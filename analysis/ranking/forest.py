@@ -1,7 +1,4 @@
-"""A random forest for rare failures: each tree sees failed and good parts with equal weight.
-
-Chen, Liaw and Breiman, "Using random forest to learn imbalanced data", 2004.
-"""
+"""A random forest for rare failures: each tree sees failed and good parts with equal weight."""
 
 from dataclasses import dataclass
 
@@ -9,40 +6,19 @@ import numpy as np
 from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
+from analysis.ranking.bags import Bag, draw_bag, smallest_leaf
+
 TREES = 200
-GOOD_PER_FAILED = 2
-SMALLEST_LEAF = 3
-MOST_DRAWN = 1000  # parts of one class, for one tree
-
-
-@dataclass(frozen=True)
-class Bag:
-    """The parts that a tree learns from, and the others, on which it can be judged."""
-
-    rows: np.ndarray
-    weights: np.ndarray
-    unseen: np.ndarray
-
-
-def draw_bag(failed: np.ndarray, rng: np.random.RandomState, most: int = MOST_DRAWN) -> Bag:
-    classes = np.flatnonzero(failed), np.flatnonzero(~failed)
-    weights = np.zeros(len(failed))
-    for rows in classes:
-        draws = min(len(rows), GOOD_PER_FAILED * min(map(len, classes)), most)
-        weights += np.bincount(rng.choice(rows, draws), minlength=len(failed)) / draws
-    return Bag(np.flatnonzero(weights), weights[weights > 0], np.flatnonzero(weights == 0))
 
 
 def grow(
-    values: np.ndarray, failed: np.ndarray, weights: np.ndarray, rng: np.random.RandomState, tried: float | str = "sqrt"
+    values: np.ndarray, failed: np.ndarray, weights: np.ndarray, rng: np.random.RandomState
 ) -> DecisionTreeRegressor:
     """`values` must be float32 without gaps: checking that would take as long as growing the tree.
 
-    `tried` is the share of the columns that each split chooses among.
     On two classes the squared error splits exactly as Gini impurity does, and spares the checks of a classifier.
     """
-    leaf = max(SMALLEST_LEAF, int(np.sqrt(len(failed)) / 2))
-    tree = DecisionTreeRegressor(max_features=tried, min_samples_leaf=leaf, random_state=rng)
+    tree = DecisionTreeRegressor(max_features="sqrt", min_samples_leaf=smallest_leaf(len(failed)), random_state=rng)
     with config_context(skip_parameter_validation=True):
         return tree.fit(values, failed, sample_weight=weights, check_input=False)
 

@@ -11,6 +11,7 @@ from analysis.findings import Event, Lead
 from analysis.incident import CodeWatch, Incident
 from analysis.options import Options
 from analysis.parts.dataset import Dataset
+from analysis.ranking.drop_column import gains_of
 from analysis.ranking.importance_shift import FEWEST_FAILURES, Shift, comes_in_spells, shifts_of
 from analysis.ranking.leads import leads_of, ranking_sample
 from analysis.ranking.methods import load
@@ -39,7 +40,6 @@ def with_ranking(
     """
     if age is None or not _is_due(state, data, options, end, age) or (sample := ranking_sample(data)) is None:
         return state, []
-    from analysis.ranking.drop_column import gains_of  # scikit-learn takes seconds to load
 
     time = data.time.iloc[rows := sample_rows(data.failed)]
     names = [sample.names[columns[0]] for columns in sample.groups]
