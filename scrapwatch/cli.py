@@ -1,6 +1,7 @@
 """The command line. Only the chosen command is imported, so `--help` answers at once."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -72,6 +73,8 @@ def main(argv: Sequence[str] | None = None) -> None:
             module.configure(command)
             command.set_defaults(run=module.run)
     args = parser.parse_args(words)
+    if argv is None and words[0] in BRIEF:
+        gc.freeze()  # or Python would search the loaded libraries for cycles, several times, as it ends
     try:
         args.run(args)
         sys.stdout.flush()

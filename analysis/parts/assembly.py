@@ -180,10 +180,10 @@ def as_labels(column: pd.Series) -> pd.Series:
 
 def _tidy(column: pd.Series) -> pd.Series:
     if not isinstance(column.dtype, pd.CategoricalDtype):
-        values = column.to_numpy()
-        if np.fmax.reduce(values, initial=0) >= NO_READING or np.fmin.reduce(values, initial=0) <= -NO_READING:
-            column = column.mask(np.abs(values) >= NO_READING)
-        return column.mask(column.isin(unread)) if (unread := fillers(column.to_numpy())) else column
+        low, high = _ends(column.to_numpy())
+        if low <= -NO_READING or high >= NO_READING:
+            return _tidy(column.mask(column.abs() >= NO_READING))
+        return column.mask(column.isin(unread)) if (unread := _fillers(column.to_numpy(), low, high)) else column
     names = column.dtype.categories
     used = np.bincount(column.array.codes + 1, minlength=len(names) + 1)[1:] > 0
     if used.all() and names.tolist() == sorted(names.tolist()):
@@ -193,7 +193,14 @@ def _tidy(column: pd.Series) -> pd.Series:
 
 def fillers(values: np.ndarray) -> list[float]:
     """A controller's -999 is no reading, where it lies far from all that are."""
-    low, high = (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) else (0, 0)
+    return _fillers(values, *_ends(values))
+
+
+def _ends(values: np.ndarray) -> tuple[float, float]:
+    return (np.fmin.reduce(values), np.fmax.reduce(values)) if len(values) else (0, 0)
+
+
+def _fillers(values: np.ndarray, low: float, high: float) -> list[float]:
     own_sign = low < 0 and low % 1 == 0 and (values == low).sum() == (values < 0).sum() > 1  # any such number will do
     if not (own_sign or low in UNREAD or high in UNREAD):
         return []

@@ -164,11 +164,9 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
     features = (features | Features.of(pd.DataFrame(as_names))).without(reasons)
 
     at_check = _at_check(parts, route, gaps, code) - {*options.upstream, *parts.conditions, *paths}
-    if code in options.defining:
-        defining = tuple(sorted(name for name in set(options.defining[code]) if name in parts.features))
-    else:
-        defining = _defining(features, failed, at_check, route, code)
-    suspects = features[[name for name in features if name in at_check or name in defining]].frame()
+    stated = tuple(sorted(name for name in set(options.defining.get(code, ())) if name in parts.features))
+    suspects = features[[name for name in features if name in at_check or name in stated]].frame()
+    defining = stated if code in options.defining else _defining(suspects, features, failed, route, code)
     read = tuple(name for name in defining if name in features)
     consequences = find_consequences(suspects, failed, read, stated=code in options.defining)
     left_out = _grouped({name: reasons[name] for name in parts.features if name in reasons and name not in defining})
@@ -181,7 +179,7 @@ def _with_features(shared: Datasets, code: str) -> Dataset:
         code=code,
         station=_station(route, code, defining),
         rows=rows,
-        time=pd.Series(np.sort(cohort.time[rows])).dt.tz_localize("UTC"),
+        time=pd.Series(np.sort(cohort.time[rows], kind="stable")).dt.tz_localize("UTC"),
         features=features.without(defining),
         failed=failed,
         stations={name: route.stations[name] for name in sorted({*features, *defining})},
@@ -305,9 +303,10 @@ def _at_check(parts: Parts, route: Route, gaps: Mapping[str, Gaps], code: str) -
     }
 
 
-def _defining(features: Features, failed: np.ndarray, own: set[str], route: Route, code: str) -> tuple[str, ...]:
+def _defining(own: pd.DataFrame, features: Features, failed: np.ndarray, route: Route, code: str) -> tuple[str, ...]:
+    """`own` holds the features that the check may have measured itself."""
     categories = [name for name, kind in features.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
-    measurements = features[sorted(own.intersection(features).difference(categories))].frame()
+    measurements = own[sorted(set(own).difference(categories))]
     found = find_defining(measurements, features[categories].frame(), failed, at_check=len(route.checks[code]) == 1)
     # A code that is named after a measurement needs no more proof than that its failed parts are outside the good ones.
     namesakes = [name for name in measurements if code in (name, name.removeprefix(f"{route.stations[name]}."))]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from analysis.columns import moments
 from analysis.parts.history import OK, Sheet
+from analysis.parts.serials import count_up
 
 NEIGHBOURS = 10  # on either side of a record, which show whether the counter has started again
 SHORTEST_ROUND = 8  # records; a tester with a few nests repeats itself sooner
@@ -25,7 +26,8 @@ STAND_IN_RUNS = r"0{4,}|9{4,}|f{4,}|x{3,}"  # a counter passes these too, but on
 def part_numbers(sheets: Sequence[Sheet]) -> list[np.ndarray]:
     """For each record of each sheet, a number that it shares with the other records of its part."""
     records = pd.concat([sheet.records for sheet in sheets], ignore_index=True)
-    numbers, serials = pd.factorize(records["part"])
+    named = records["part"]
+    numbers, serials = (np.arange(len(named)), pd.Index(named)) if count_up(named) else pd.factorize(named)
     ends = np.cumsum([len(sheet.records) for sheet in sheets])[:-1]
     own_serials = np.split(numbers, ends)
     stand_in = np.array(serials.str.fullmatch(STAND_IN_WORDS, case=False), dtype=bool)

@@ -141,6 +141,8 @@ def gives_away(column: pd.Series, failed: np.ndarray, good: np.ndarray) -> str |
     Variants differ both in what is measured and in how often they fail, so a mere difference is no leak.
     """
     missing = column.array.codes < 0 if is_category(column) else np.isnan(column.to_numpy())
+    if not missing.any():
+        return None
     failures, goods = int(np.count_nonzero(failed)), int(np.count_nonzero(good))
     failed_gaps, good_gaps = int(np.count_nonzero(missing & failed)), int(np.count_nonzero(missing & good))
     if not failures or not goods:

@@ -37,6 +37,12 @@ def is_counter(column: pd.Series, fewest: int = FEWEST_SERIALS) -> bool:
     return len(moves) + 1 > len(values) / (MOST_CAVITIES + 1 if even else 2)
 
 
+def count_up(serials: pd.Series) -> bool:
+    """Whether each is longer than the one before, or sorts after it. That none repeats then needs no slow look-up."""
+    text, growth = serials.array, np.diff(serials.str.len())
+    return bool(((growth > 0) | (growth == 0) & (text[1:] > text[:-1])).all())
+
+
 def _turns_back(values: np.ndarray) -> bool:
     """The first values go both ways and repeat, as no counter's do."""
     first = values[:GLANCE][~np.isnan(values[:GLANCE])]

@@ -22,14 +22,26 @@ CATEGORY_ALPHA = 0.02
 class _Ranks:
     ordered: np.ndarray
 
+    @classmethod
+    def fit(cls, values: np.ndarray) -> tuple["_Ranks", np.ndarray]:
+        """With the ranks of these values themselves, which their order gives without a search."""
+        ranks, known = np.zeros(len(values)), ~np.isnan(values)
+        levels, level, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        fitted = cls(np.repeat(levels, counts))
+        ranks[known] = fitted._binned(2 * np.cumsum(counts) - counts)[level]
+        return fitted, ranks
+
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """A gap becomes the middle rank. Features whose gaps tell the verdict never get here."""
         ranks = np.zeros(len(values))
         if len(self.ordered):
             known = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]  # in order, they are found much sooner
-            below = sum(self.ordered.searchsorted(values[known], side) for side in ("left", "right"))
-            ranks[known] = np.round((below / len(self.ordered) - 1) * BINS / 2) / (BINS / 2)
+            below, up_to = (self.ordered.searchsorted(values[known], side) for side in ("left", "right"))
+            ranks[known] = self._binned(below + up_to)
         return ranks
+
+    def _binned(self, twice_below: np.ndarray) -> np.ndarray:
+        return np.round((twice_below / len(self.ordered) - 1) * BINS / 2) / (BINS / 2)
 
 
 @dataclass(frozen=True)
@@ -73,8 +85,7 @@ def encode(features: Tabular, rows: np.ndarray, failed: np.ndarray) -> tuple[np.
             for held in (fold == number for number in range(FOLDS)):
                 table[held, at] = _Rates.fit(values[~held], failed[~held])(values[held])
         else:
-            columns[name] = _Ranks(np.sort(values[~np.isnan(values)]))
-            table[:, at] = columns[name](values)
+            columns[name], table[:, at] = _Ranks.fit(values)
     return table, Encoding(columns)
 
 

@@ -14,6 +14,7 @@ from analysis.conditions.join import Tags
 from analysis.parts.assembly import Parts, as_labels, assemble
 from analysis.parts.components import Made, joined_lines
 from analysis.parts.history import OK, History, Sheet
+from analysis.parts.serials import count_up
 from analysis.selection import Columns, columns_of, only
 from analysis.vocabulary import listed
 from storage.record import Record
@@ -290,7 +291,7 @@ def _sheets(
 ) -> dict[str, Sheet]:
     def filled(frame: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
         own = (frame if len(rows) == len(frame) else frame.loc[rows]).reset_index(drop=True)
-        empty = [name for name, cells in own.items() if cells.array.isna().all()]
+        empty = [name for name, cells in own.items() if pd.isna(cells.array[0]) and cells.array.isna().all()]
         return own.drop(columns=empty) if empty else own
 
     sheets = {}
@@ -338,7 +339,7 @@ def _account(histories: dict[str, History], lines: dict[str, Parts]) -> Iterator
         firsts = len(verdicts.drop_duplicates(["row", "station"]))
         if again := sum(sheet.records["result"].count() for sheet in sheets) - firsts:
             yield f"{of_line}{counted(again, 'repeated verdict')}: the first attempt counts, as last corrected"
-        if len(shared := parts.ids[parts.ids.duplicated(keep=False)].value_counts()):
+        if not count_up(parts.ids) and len(shared := parts.ids[parts.ids.duplicated(keep=False)].value_counts()):
             yield (
                 f"{of_line}{counted(shared.sum(), 'part')} with a stand-in or a serial that came round again, "
                 f"such as {shared.index[0]}, each counted by itself"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -142,3 +143,11 @@ def test_settings_that_come_through_a_pipe_count(run):
         pipe.close()
         piped = run("causes", "week", "--config", f"/dev/fd/{reading}", "--method", "select-k-best")
     assert piped == run("causes", "week", *CAUSES, "--ignore", "a.Δp")
+
+
+def test_the_usual_search_does_not_wait_for_scikit_learn_to_load(tmp_path):
+    PARTS.assign(result=np.where(ROWS % 7, "OK", "LEAK")).to_csv(path := tmp_path / "parts.csv", index=False)
+    program = "import sys; from scrapwatch.cli import main; main(); assert 'sklearn' not in sys.modules"
+    words = ["causes", path, "--outcome", "result", "--json"]
+    (defect,) = json.loads(subprocess.check_output([sys.executable, "-c", program, *words]))["defects"]
+    assert defect["method"] == "drop-column"

@@ -9,7 +9,7 @@ import pandas as pd
 from analysis.columns import has_fractions
 from analysis.parts.assembly import as_labels
 from analysis.parts.restated import OTHER_DEFECT, restated
-from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
+from analysis.parts.serials import SERIAL_WORDS, count_up, is_counter, is_serial
 from analysis.vocabulary import PLANT_WORDS, listed, words
 from stream.errors import InputError
 from stream.mapping.guess.times import is_clock
@@ -89,7 +89,7 @@ def repeats(frame: pd.DataFrame, mapping: Mapping) -> Iterator[str]:
 def _once(places: pd.DataFrame) -> np.ndarray:
     """A row for each part, in order of time."""
     order = np.argsort(places["time"].array.asi8, kind="stable")
-    return order[~places["part"].duplicated().to_numpy()[order]]
+    return order if count_up(places["part"]) else order[~places["part"].duplicated().to_numpy()[order]]
 
 
 def _by_itself(name: str, values: pd.Series, once: Callable[[], np.ndarray]) -> str | None:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.parts.serials import is_counter, is_serial
+from analysis.parts.serials import count_up, is_counter, is_serial
 
 ROWS = np.arange(600.0)
 RANDOM = np.random.default_rng(0)
@@ -29,3 +29,17 @@ def test_different_whole_numbers_are_serials_only_by_their_name():
     values = pd.Series(RANDOM.integers(0, 10**6, 600), dtype=float)
     assert [is_serial(name, values) for name in ("PartID", "force")] == [True, False]
     assert is_serial("force", values.astype("str"))
+
+
+@pytest.mark.parametrize(
+    ("serials", "up"),
+    [
+        ([], True),
+        (["A9", "B1", "A10"], True),
+        (["A1", "A1"], False),
+        (["9", "10", "9"], False),
+        (["B", "A", "B"], False),
+    ],
+)
+def test_serials_that_repeat_do_not_count_up(serials, up):
+    assert count_up(pd.Series(serials, dtype="str")) == up
