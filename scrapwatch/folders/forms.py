@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from scrapwatch.folders.piece import Piece
 from storage.folders import Progress
 from stream.errors import InputError
-from stream.mapping.folder_guesses import Learned, learn
+from stream.mapping.folder_guesses import Learned, learn, measurement_names
 from stream.mapping.folder_rows import Cell, Form, Understanding
-from stream.mapping.mapping import Mapping, several
+from stream.mapping.mapping import Mapping
 from stream.mapping.spelling import Spelling
-from stream.names import clean, matching
+from stream.names import matching
 
 SAMPLE_ROWS = 1_000
 SAMPLE_CELLS = 200_000
@@ -50,8 +50,7 @@ class Forms:
         """Returns the names that these rows have: of their columns, and in a long table of their measurements."""
         if not self._spelling.unmet:
             return ()
-        naming = [name for own in several(self._given.name_column) for name in matching(form.names, own)]
-        names = (*form.names, *{clean(" ".join(str(row.get(name, "")) for name in naming)) for row in rows if naming})
+        names = (*form.names, *dict.fromkeys(measurement_names(self._given, form, rows)))
         loose = [own for key, own in self._spelling.unmet if key not in EXACT and matching(names, own, form.headings)]
         self._spelling.meet((*names, *loose))
         return names

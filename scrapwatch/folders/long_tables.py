@@ -11,11 +11,13 @@ from xxhash import xxh3_64_intdigest
 
 from scrapwatch.folders.piece import Piece
 from stream.decode import encode
+from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.files import only_records
 from stream.mapping.folder_guesses import table_of_rows
 from stream.mapping.folder_rows import RECORD, Form
-from stream.mapping.mapping import Mapping, several
+from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.records import UNTIMED_START, records
+from stream.mapping.times import as_written
 from stream.names import matching
 
 
@@ -25,16 +27,21 @@ def widened(piece: Piece, form: Form, learned: Mapping) -> Piece:
     An attempt is known by its rows as they are written, since its record may change with the company that it is read
     in. It has the time of its first row, so that it corrects what was stored while the gauge paused within it.
     """
+    piece = _without_timeless(piece, learned)
+    if not piece.digests:
+        return piece
     own = (*several(learned.name_column), *several(learned.value_column), *learned.bounds)
     spread = {name for pattern in own for name in matching(form.names, pattern)}
+    limited = [span(limits)[0] for limits in learned.limits]
     mapping = structs.replace(
         learned,
-        numbers=tuple(name for name in learned.numbers if name not in spread),
+        numbers=tuple(name for name in (*learned.numbers, *learned.measured, *limited) if name not in spread),
         categories=tuple(name for name in learned.categories if name not in spread),
         ignore=tuple(name for name in learned.ignore if name not in spread),
         keep=("*",),  # no column is set aside by its looks
     )
     table = table_of_rows(piece.name, form, list(piece.contents.rows()), mapping, piece.contents.lines)
+    table.is_whole = False
     reading = only_records(table, {*mapping.ignore, *mapping.categories, *mapping.measured})  # not all parts have all
     assert table.attempts is not None
     places, attempt_of_row = table.attempts
@@ -52,3 +59,20 @@ def widened(piece: Piece, form: Form, learned: Mapping) -> Piece:
     made = pa.table({RECORD: pa.array(texts, pa.string())})
     contents = replace(piece.contents, form=None, table=made, lines=np.array(lines), loose=True)
     return replace(piece, contents=contents, digests=digests)
+
+
+def _without_timeless(piece: Piece, mapping: Mapping) -> Piece:
+    """A row whose time cannot be read is listed by itself, or it would hold up the rest of the file."""
+    contents, clock = piece.contents, several(mapping.time)
+    batch = ColumnBatch(contents.table.select(clock).to_pydict(), len(piece.digests))
+    if clock:
+        batch.each(lambda *cells: as_written(" ".join(map(text_of, cells)), mapping), *clock)
+    if not batch.faults:
+        return piece
+    bad = [
+        (int(contents.lines[at]), msgspec.json.encode(row).decode(), batch.faults[at][1])
+        for at, row in zip(batch.faults, contents.only(list(batch.faults)).rows(), strict=True)
+    ]
+    kept = [at for at in range(batch.rows) if at not in batch.faults]
+    contents = replace(contents.only(kept), bad=contents.bad + bad)
+    return replace(piece, contents=contents, digests=[piece.digests[at] for at in kept])

@@ -20,9 +20,10 @@ from analysis.parts.serials import FEWEST_SERIALS, NEARLY_ALL
 from analysis.vocabulary import FAILURE_WORDS, GOOD, NO_VALUE, is_verdict_word, words
 from stream.errors import InputError
 from stream.formats.cells import Cells, spelt
+from stream.histories import FEW_WORDS
 from stream.mapping.component_files import in_table
 from stream.mapping.folder_rows import Cell, Form, Understanding
-from stream.mapping.guess.numbers import FEW_LABELS
+from stream.mapping.guess.numbers import NUMBERS_SHARE, PADDED
 from stream.mapping.guess.places import REAL_TIMES, TIME_WORDS, evident_time
 from stream.mapping.guess.roles import CODE_NAME, NAMING_WORDS, NUMBERING_WORDS, PART_WORDS, propose_roles
 from stream.mapping.guess.times import LOOKS_LIKE_CLOCK, LOOKS_LIKE_DATE, OPEN_ORDER, is_clock, utc_times
@@ -33,14 +34,14 @@ from stream.mapping.table import Table
 from stream.mapping.tables import table_of
 from stream.mapping.times import FORMATS, MOMENT, read_clock, read_day
 from stream.mapping.values import Values
-from stream.names import column, columns, matching
+from stream.names import clean, column, columns, matching
 from stream.sources.files import Source
 
 Rows = Sequence[dict[str, Cell]]
 
 FEWEST_FLAGS = 30  # for the commoner of 0 and 1 to be taken as good
 PLAINLY_SERIAL = {"serial", "sn", "barcode", "dmc", "seriennummer", "uid", "uuid"}
-DIGIT, WHOLE_NUMBER = re.compile(r"\d"), re.compile(r"[+-]?(0|[1-9]\d*)")
+DIGIT = re.compile(r"\d")
 # What was guessed about one column does not hold for another that the settings name.
 GOING_WITH: dict[str, tuple[str, ...]] = {
     "result": ("code", "flags", "good"),
@@ -59,6 +60,7 @@ class Learned(Struct, kw_only=True):
     keys: dict[str, Any] = {}
     units: dict[str, str] = {}
     serials: dict[str, str] | None = None  # by row, while it is in doubt whether their column names the part
+    on_trial: dict[str, list[str]] = {}  # by column, its cells while it is in doubt whether they are numbers
     order_open: bool = False  # every date so far is the same with the day or the month first
     sample: list[dict[str, Cell]] = []  # to learn from again when the settings change
 
@@ -98,6 +100,7 @@ class Learned(Struct, kw_only=True):
 def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date | None) -> Learned:
     """`written` is the day on which the file was last changed. Raises InputError with what must be set."""
     learned = structs.replace(earlier.under(given), given=_keys(given), sample=list(rows[:KEPT_ROWS]))
+    learned.on_trial = dict(earlier.on_trial)
     if learned.order_open:
         learned.keys.pop("date_order", None)
     form, rows = learned.form, _with_real_times(rows)
@@ -118,6 +121,8 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
         _learn_time(learned, table, several(mapping.time) or evident_time(table) or several(proposed.time), rows)
     if of_parts and "result" not in learned.keys and not _is_judged_by_name(given, form):
         _learn_verdict(table, several(mapping.result) or (() if mapping.limits else _verdicts(table, proposed)))
+    if _is_judged_by_name(given, form) and not (given.good or given.bad or given.flags):
+        _refuse_flags(given, form, rows)
     _learn_values(learned, table, rows)
     found = table.mapping
     telling = found.result or found.limits or found.measured or found.components or given.name_column
@@ -136,6 +141,21 @@ def table_of_rows(name: str, form: Form, rows: Rows, mapping: Mapping, lines: np
 def _is_judged_by_name(given: Mapping, form: Form) -> bool:
     """A long table's verdict may be one of its measurements, and no column."""
     return bool(given.name_column) and not all(matching(form.names, own) for own in several(given.result))
+
+
+def measurement_names(given: Mapping, form: Form, rows: Rows) -> list[str]:
+    """Each row's, in a long table."""
+    naming = [name for own in several(given.name_column) for name in matching(form.names, own)]
+    return [clean(" ".join(str(row.get(name, "")) for name in naming)) for row in rows if naming]
+
+
+def _refuse_flags(given: Mapping, form: Form, rows: Rows) -> None:
+    """Each file would settle anew which of 0 and 1 is good, and a file of one failed part would settle it wrongly."""
+    names, value = measurement_names(given, form, rows), column(form.names, str(given.value_column), "`value_column`")
+    verdicts = {name for own in several(given.result) for name in matching(dict.fromkeys(names), own)}
+    for name, row in zip(names, rows, strict=False):
+        if name in verdicts and spelt(row.get(value)) in ("0", "1"):
+            raise InputError(f"{name} holds {spelt(row[value])}: set `good` to what a good part has")
 
 
 def _as_plain_rows(long: Mapping, form: Form) -> Mapping:
@@ -318,7 +338,7 @@ def _learn_verdict(table: Table, names: tuple[str, ...]) -> None:
 
 
 def _learn_values(learned: Learned, table: Table, rows: Rows) -> None:
-    """A column that is empty so far, or holds words such as `ERR` and few numbers, may yet be one of numbers."""
+    """A column that is empty so far, or holds only words such as `ERR`, may yet turn out to hold numbers."""
     given = table.mapping
     kinds: dict[str, list[str]] = {key: list(getattr(given, key)) for key in KINDS}
     used, values, own_verdict = _used(given, table.frame), Values(given), table.roles.get("outcome")
@@ -332,16 +352,28 @@ def _learn_values(learned: Learned, table: Table, rows: Rows) -> None:
         is_name = bool(naming) and naming <= NAMING_WORDS
         if name == own_verdict or ((cells.dtype.kind == "M" or is_clock(cells)) and name not in given.keep):
             kinds["ignore"].append(name)
-        elif cells.dtype == np.float64 and not (is_name and not (cells % 1 > 0).any()):
-            kinds["numbers"].append(use.name)
-        elif is_name or not _are_few_numbers_among_words(texts):
-            kinds["categories"].append(use.name)
+        elif cells.dtype == np.float64 and name not in learned.on_trial:
+            kinds["categories" if is_name and not (cells % 1 > 0).any() else "numbers"].append(use.name)
+        elif kind := "categories" if is_name or name in given.keep else _kind_by_trial(learned, name, texts):
+            kinds[kind].append(use.name)
     table.propose(**{key: tuple(dict.fromkeys(names)) for key, names in kinds.items()}, decimal=table.decimal)
 
 
-def _are_few_numbers_among_words(texts: list[str]) -> bool:
-    figures = list(filter(DIGIT.search, texts))
-    return len(figures) < len(texts) and len(figures) <= FEW_LABELS and all(map(WHOLE_NUMBER.fullmatch, figures))
+def _kind_by_trial(learned: Learned, name: str, texts: list[str]) -> str | None:
+    """Of cells that are not all numbers. Among a few, `E01` may be a gauge's error as well as a name."""
+    if len(texts) >= KEPT_ROWS and name not in learned.on_trial:
+        return "categories"
+    texts = [*learned.on_trial.pop(name, ()), *texts]
+    read = {own: readings(own) for own in texts if not re.match(PADDED, own)}
+    numbers = [own for own in texts if own in read and not (read[own].unit or np.isnan(read[own][:2]).all())]
+    if not (strays := set(texts).difference(numbers)):  # the format says that they are text
+        return "categories"
+    if len(strays) <= FEW_WORDS and any(re.search("[.,]", own) for own in numbers):
+        return "numbers"
+    if len(texts) >= KEPT_ROWS:
+        return "numbers" if len(numbers) >= NUMBERS_SHARE * len(texts) else "categories"
+    learned.on_trial[name] = texts
+    return None
 
 
 def _has_digits(cells: pd.Series, texts: list[str]) -> bool:

@@ -102,12 +102,13 @@ def _serial(frame: pd.DataFrame) -> tuple[str, ...]:
 
 
 def _long_table(frame: pd.DataFrame) -> dict[str, Any]:
-    """A row for each measurement: both serials and names come again and again, but seldom the same pair."""
+    """A row for each measurement: serials come again, and so do names unless it is one part, but seldom a pair."""
     found = {key: own[0] for key, known in LONG_TABLE_WORDS.items() if (own := _named(frame, known))}
     if {"name_column", "value_column"} <= found.keys() and len(set(found.values())) == len(found):
         for part in _named(frame, PART_WORDS):
             pairs = frame[list({part, found["name_column"]})]
-            if 2 * pairs.nunique().max() <= len(frame) and pairs.duplicated().mean() < 0.5:
+            different = 1 if frame[part].nunique() == 1 else pairs.nunique().max()
+            if 2 * different <= len(frame) and pairs.duplicated().mean() < 0.5:
                 return found | {"part": (part,)}
     return {}
 

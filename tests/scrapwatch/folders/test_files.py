@@ -340,3 +340,12 @@ def test_a_short_file_without_serials_or_times_that_loses_or_gains_a_row_is_not_
     plant.look()
     save(edited)
     assert plant.look() == len({*range(12), *edited})
+
+
+@pytest.mark.parametrize("first", ["Serial", "Nest"])
+def test_a_spreadsheet_that_drops_zeros_makes_no_new_rows(plant, first):
+    plant.write("a.csv", f"{first},Bore,Result\n007,10.00,OK\n010,10.10,NOK\n020,0.50,OK\n")
+    plant.look()
+    plant.write("a.csv", f"{first},Bore,Result\n7,10,OK\n10,10.1,NOK\n20,0.5,OK\n20,0.05,OK\n")
+    plant.look()
+    assert plant.stored("Bore") == [10, 10.1, 0.5, 0.05]

@@ -74,13 +74,21 @@ def test_a_column_keeps_its_kind(plant):
     assert plant.stored("part", *names.split(",")[1:])[1] == ("8", 51.5, 2, "1018", "4", 2.5, None)
 
 
-def test_a_word_among_the_first_rows_makes_no_category_of_a_measurement(plant):
-    plant.write("a.csv", "Serial,Bore,Force,Nest\nA,10.01,1204,1\nB,ERR,ERR,X\n")
+@pytest.mark.parametrize("first", ["A,10.01,1204,1\nB,ERR,ERR,X\n", "B,<0.01,E01,X\n"])
+def test_a_word_among_the_first_rows_makes_no_category_of_a_measurement(plant, first):
+    plant.write("a.csv", f"Serial,Bore,Force,Nest\n{first}")
     plant.look()
-    plant.append("a.csv", "C,10.03,1210,2\n")
+    plant.start()
+    plant.append("a.csv", "".join(f"S{at},10.03,{1210 + at % 3},2\n" for at in range(40)))
     plant.look()
-    assert plant.stored("Bore") == [10.01, None, 10.03]
-    assert plant.stored("Force", "Nest")[2] == (1210, "2")
+    assert plant.stored("Bore", "Force", "Nest")[-1] == (10.03, 1210, "2")
+
+
+def test_codes_stay_names_where_one_has_only_digits(plant):
+    one_by_one(plant, "Bore,Chip", "1.5,1A3F", "1.5,1234")
+    plant.write("more.csv", "Bore,Chip\n" + "".join(f"1.5,{at}C\n" for at in range(40)) + "1.5,5678\n")
+    plant.look()
+    assert (plant.stored("Chip")[1::41], plant.rejected()) == (["1234", "5678"], [])
 
 
 def test_the_number_of_a_drawing_does_not_make_all_parts_one(plant):

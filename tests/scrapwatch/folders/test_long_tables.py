@@ -88,3 +88,35 @@ def test_a_pause_within_a_part_makes_no_retest_of_its_failure(plant, timed):
         plant.look()
     last_said = dict(plant.stored("time", "result"))
     assert [last_said[time] for time in sorted(last_said)] == [["length"], ["OK"]]
+
+
+@pytest.mark.parametrize("broken", ["", "0000-00-00 00:00:00"])
+def test_a_row_with_a_broken_time_is_listed_once_and_holds_up_nothing(plant, broken):
+    plant.start(mapping=LONG)
+    plant.write("cmm.csv", "sn,name,value,time\n")
+    for rows in (table(True, (0, "A,bore,1.5")), f"B,bore,1.6,{broken}\n", table(True, (2, "C,bore,1.7"))):
+        plant.append("cmm.csv", rows)
+        plant.look()
+    assert (plant.stored("part"), plant.status.bad_files) == (["A", "C"], {})
+    assert [reason.split(": ")[0] for reason in plant.rejected()] == ["cmm.csv line 3"]
+
+
+def test_one_parts_file_does_not_settle_which_flag_is_good(plant):
+    plant.start(mapping=LONG + "result = 'verdict'")
+    plant.write("a.csv", "sn,name,value\nA,bore,10.5\nA,verdict,0\n")
+    assert (plant.look(), "`good`" in plant.status.bad_files["a.csv"]) == (0, True)
+    plant.start(mapping=LONG + "result = 'verdict'\ngood = [1]")
+    plant.look()
+    assert plant.stored("result") == [["verdict"]]
+
+
+def test_one_parts_rows_are_not_taken_for_its_retests(plant):
+    plant.write("a.csv", "Serial,Characteristic,Value,Result\nA,bore,10.5,OK\nA,length,51.5,NOK\n")
+    assert (plant.look(), "`name_column`" in plant.status.bad_files["a.csv"]) == (0, True)
+
+
+def test_a_file_of_one_part_may_have_a_word_for_a_measure_or_a_limited_value(plant):
+    plant.start(mapping=LONG + "measured = ['Ra']\nlimits = ['bore=..10', 'length=..50']")
+    plant.write("a.csv", "sn,name,value\nA,Ra,ERR\nA,bore,ERR\nA,length,50.5\n")
+    plant.look()
+    assert plant.stored("part", "result") == [("A", ["length"])]
