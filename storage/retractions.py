@@ -13,6 +13,7 @@ from msgspec.structs import asdict
 from storage.archive import TIME_COLUMNS, Source, read_archive, whole_history, write_file
 from storage.database import ARCHIVE_FOLDER, Cursor, Database, insert
 from storage.dating import TICK
+from storage.folders import forget_rows
 from storage.names import free_unused_names
 from storage.predictions import forget_measurements
 from storage.recall import recall
@@ -101,10 +102,11 @@ def survey(database: Database, choice: Choice, served: Served, *, skip_missing: 
     return shares
 
 
-def take_back(database: Database, retraction: Retraction, shares: Sequence[Share]) -> None:
+def take_back(database: Database, retraction: Retraction, shares: Sequence[Share], folders: Sequence[str] = ()) -> None:
     """`shares` are from `survey`, and nothing else may write records or archives from then on.
 
     All files are on disk before one transaction makes them count, so a crash takes back all or nothing.
+    `folders` will give the line's rows again.
     """
     sifts = {line: sift for line, _, _, sift in _spans(database, retraction)}
     files: list[tuple[str, str, str, datetime, datetime]] = []
@@ -126,6 +128,8 @@ def take_back(database: Database, retraction: Retraction, shares: Sequence[Share
         for file in files:
             cursor.execute("INSERT INTO archives VALUES (?, ?, ?, ?, ?)", file)
         insert(cursor, "retractions", pa.Table.from_pylist([asdict(retraction)]))
+        for folder in folders:
+            forget_rows(cursor, folder, str(retraction.line), retraction.through)
         for line, records, *_, rewound, serials, readings, served in shares:
             if reorder_corrections(cursor, line) or records:
                 for name, since in (served if _is_hall(cursor, line) else {line: rewound} | served).items():

@@ -181,4 +181,10 @@ MIGRATIONS: tuple[Step, ...] = (
     ALTER TABLE holds ADD COLUMN component_line VARCHAR;
     ALTER TABLE holds ADD COLUMN place VARCHAR;
     """,
+    """
+    -- What became of the row, so that it can be forgotten with its record. A rejected one has no line.
+    ALTER TABLE folder_rows ADD COLUMN line VARCHAR;
+    ALTER TABLE folder_rows ADD COLUMN send VARCHAR;
+    ALTER TABLE folder_rows ADD COLUMN seq BIGINT;
+    """,
 )

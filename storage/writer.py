@@ -75,7 +75,7 @@ class Writer:
             settle_rejections(cursor, batch.retried)
             save_positions(cursor, batch.positions)
             if batch.followed:
-                save_progress(cursor, batch.followed)
+                save_progress(cursor, batch.followed, self.seq + 1)
             if batch.empties_inbox:
                 empty_inbox(cursor)
         self.seq += len(batch.entries)

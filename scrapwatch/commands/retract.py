@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument("--undo", metavar="ID", help="put back what this retraction took")
     what.add_argument("--list", action="store_true", help="show the latest sends and retractions")
     add_span_options(parser)
+    parser.add_argument("--read-again", action="store_true", help="with --line: then read its followed folders again")
     parser.add_argument("--yes", action="store_true", help="do not ask")
     add_skip_option(parser)
     add_url_option(parser)
@@ -36,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
     client = Client(args.url)
     if (args.since or args.until) and args.line is None:
         raise UsageError("--since and --until go with --line")
+    if args.read_again and (args.line is None or args.since or args.until):
+        raise UsageError("--read-again goes with --line, and without --since and --until")
     if args.list:
         print("\n".join(_listing(client)))
     elif args.undo is not None:
@@ -52,12 +55,15 @@ def _retract(client: Client, args: argparse.Namespace) -> None:
     for share in msgspec.convert(preview["shares"], list[Share]):
         with times_in(zones.get(share.line)):
             print("\n".join(_account(share)), flush=True)
+    if args.read_again:
+        print("Only the rows that are still in the line's folders will return.")
     if not args.yes and not _confirmed():
         raise UsageError("nothing was taken back; answer yes, or give --yes")
-    done = client.post(f"/api/retractions?{query}&through={preview['through']}")
+    done = client.post(f"/api/retractions?{query}&through={preview['through']}" + "&read_again=true" * args.read_again)
     follows = " The findings are being worked out again." if done["records"] else ""
     print(f"Took back {counted(done['records'], 'record')}.{follows}")
-    print(f"To undo it: scrapwatch retract --undo {done['id']}")
+    undo = f"To undo it: scrapwatch retract --undo {done['id']}"
+    print("The line's folders are being read again." if args.read_again else undo)
 
 
 def _confirmed() -> bool:

@@ -11,6 +11,7 @@ from scrapwatch.engine.board import Board
 from scrapwatch.engine.intake import Intake
 from scrapwatch.errors import UsageError
 from storage.database import Database
+from storage.folders import folders_of
 from storage.retractions import Choice, Retraction, Share, list_retractions, standing_retractions, survey, take_back
 from storage.sends import list_sends
 
@@ -36,15 +37,23 @@ class Retracting:
             raise UsageError(f"no record of {where} is stored")
         return shares
 
-    def take_back(self, choice: Choice, *, skip_missing: bool) -> Retraction:
+    def take_back(self, choice: Choice, *, skip_missing: bool, read_again: bool = False) -> Retraction:
         with self._archiver.turn, self._intake.paused():
+            folders = self._folders(choice) if read_again else []
             shares = self.survey(choice, skip_missing=skip_missing)
             count, now = sum(share.records for share in shares), datetime.now(UTC)
             retraction = Retraction(**asdict(choice), id=f"r{secrets.token_hex(4)}", time=now, records=count)
-            take_back(self._database, retraction, shares)
+            take_back(self._database, retraction, shares, folders)
             self._board.recount(self._database)
         log.warning("Retraction %s took back %d records", retraction.id, count)
         return retraction
+
+    def _folders(self, choice: Choice) -> list[str]:
+        if choice.line is None or choice != Choice(line=choice.line, through=choice.through):
+            raise UsageError("folders are read again for a whole line, so give no send and no span")
+        if not (folders := [own for own in folders_of(self._database, choice.line) if own in self._board.folders]):
+            raise UsageError(f"no folder that this monitor follows has given line {choice.line!r} a record")
+        return folders
 
     def undo(self, name: str) -> int:
         """Returns how many records that put back."""

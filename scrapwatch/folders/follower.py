@@ -106,6 +106,9 @@ class Follower:
             self._away = True
             self._forms.load(load_states(self._database, self._name, "form"))
             taker = Taker(self._name, self._database, self._intake, self._forms)
+        if taker.begin_again():
+            self._pending.clear()
+            self._away = True
         try:
             if listing := self._list():
                 self._read_due(taker, listing)

@@ -72,9 +72,22 @@ class Taker:
 
     def commit(self) -> None:
         if self.progress.rows or self.progress.states:
-            self._intake.store(self._intake.read(self._messages), (), self.progress)
+            outcomes = self._intake.read(self._messages)
+            self.progress.lines = [own.row.line if own.row else None for own in outcomes]
+            self._intake.store(outcomes, (), self.progress)
         self.rows += len(self.progress.rows)
         self.progress, self._messages, self._cells = Progress(self._folder), [], 0
+
+    def begin_again(self) -> bool:
+        """If a retraction has asked for it: notes each file as unread. The rows that are still known stay taken."""
+        if not (asked := load_states(self._database, self._folder, "again")):
+            return False
+        for name, known in sorted(self.lineages.files.items(), key=lambda item: item[1].turn):
+            self._note(name, replace(known, done=False, bookmark=None, loose=None))
+        self.progress.states |= {("again", name): None for name in asked}
+        self.commit()
+        self.rows = count_rows(self._database, self._folder)
+        return True
 
     def note_missing(self, present: dict[str, Entry]) -> None:
         now = time.time()
@@ -140,7 +153,7 @@ class Taker:
 
         def keep(digest: int, subject: int | None) -> None:
             taken[digest][lineage] += 1
-            self.progress.rows.append((digest, lineage, subject))
+            self.progress.rows.append((digest, lineage, subject, known.send))
 
         restated = self._restated(piece, understood)
         lines, last = contents.lines.tolist(), len(piece.digests) - 1
@@ -152,7 +165,7 @@ class Taker:
             named = understood is None or understood.has_clock(cells) or understood.serial(cells) is not None
             if not ((at in rolled and not named) or is_new(digest, anywhere=named) or at in restated):
                 continue
-            serial = f"{_digest(digest, taken[digest].total(), lineage):016x}"
+            serial = f"{_digest(digest, taken[digest].total(), lineage, known.turn):016x}"
             time_us = piece.entry.modified_ns // 1000 - (last - at) * ROW_STEP_US
             if goes_on:
                 serial, time_us, loose, known.loose = goes_on.serial, goes_on.time_us, None, None

@@ -67,8 +67,8 @@ async def shares_of(request: web.Request, choice: Choice) -> list[types.Share]:
 @routes.post("/api/retractions")
 async def retract(request: web.Request) -> web.Response:
     retracting, choice = request.app[MONITOR].retracting, await _choice(request)
-    skip = skips_missing(request)
-    return answer(_public(await in_thread(request, "retry", lambda: retracting.take_back(choice, skip_missing=skip))))
+    how = {"skip_missing": skips_missing(request), "read_again": request.query.get("read_again") == "true"}
+    return answer(_public(await in_thread(request, "retry", lambda: retracting.take_back(choice, **how))))
 
 
 @routes.post("/api/retractions/undo")
@@ -88,7 +88,8 @@ async def recompute(request: web.Request) -> web.Response:
 
 async def _choice(request: web.Request) -> Choice:
     query, (since, until) = request.query, _span(request)
-    if unknown := set(query) - {"send", "line", "since", "until", "through", "missing"}:  # it would widen the span
+    known = {"send", "line", "since", "until", "through", "missing", "read_again"}
+    if unknown := set(query) - known:  # it would widen the span
         raise UsageError(f"there is no parameter {min(unknown)!r}")
     if "line" in query if query.get("send") else "line" not in query:
         raise UsageError("give either a send or a line")

@@ -262,6 +262,38 @@ def test_a_file_that_was_taken_back_does_not_return(plant, named):
     assert (plant.stored("Bore"), plant.rejected()) == ([bore(10), bore(11)], [])
 
 
+@pytest.mark.parametrize("named", [True, False])
+def test_a_line_is_read_again_by_a_mended_mapping(plant, named):
+    plant.write("trial.csv", table(100, 110, named))
+    plant.look()
+    take_back = plant.engine.retracting.take_back
+    take_back(Choice(send=list_sends(plant.database)[0].id, through=10), skip_missing=False)
+    plant.write("a.csv", table(0, 10, named))
+    plant.write("copy.csv", table(0, 10, named))
+    plant.look()
+    plant.start(mapping=(mapping := "rename.Bore = 'bore'"))
+    through = plant.engine.intake.arrivals()
+    plant.append("a.csv", rows(10, 12, named))  # while the command asks whether to go on
+    plant.look()
+    plant.engine.retracting.take_back(Choice(line="gauge", through=through), skip_missing=False, read_again=True)
+    for _ in range(2):
+        plant.start(mapping=mapping)
+        plant.look()
+        assert sorted(plant.stored("bore")) == sorted(map(bore, range(12)))
+
+
+def test_reading_one_line_again_leaves_the_folders_other_lines(plant):
+    plant.start(mapping="line = 'Line'")
+    plant.write("a.csv", "Line,Bore\nleft,1.5\nright,1.6\nleft,1.5\n")
+    plant.look()
+    choice = Choice(line="left", through=plant.engine.intake.arrivals())
+    plant.engine.retracting.take_back(choice, skip_missing=False, read_again=True)
+    assert plant.stored("Bore", line="left") == []
+    plant.look()
+    assert [plant.stored("Bore", line=line) for line in ("left", "right")] == [[1.5, 1.5], [1.6]]
+    assert len(set(plant.stored("part", line="left"))) == 2
+
+
 def test_a_write_that_fails_in_the_middle_of_a_file_loses_and_repeats_nothing(plant, monkeypatch):
     monkeypatch.setattr(taking, "BATCH_ROWS", 50)
     store, left = plant.engine.intake.store, iter(range(3, -1, -1))

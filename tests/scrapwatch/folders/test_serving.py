@@ -103,3 +103,7 @@ def test_a_folders_troubles_are_shown_everywhere(tmp_path):
         assert monitor.metric("scrapwatch_folder_reachable", folder="cmm")[0].value == 1
         assert monitor.metric("scrapwatch_folder_bad_files", folder="cmm")[0].value == 1
         assert monitor.metric("scrapwatch_rejected_records_total", topic="folder:cmm")[0].value == 1
+
+        said = scrapwatch("retract", "--line", "coil", "--read-again", "--yes", "--url", monitor.url).stdout
+        assert "Took back 3 records" in said
+        monitor.wait_for_records(3)
