@@ -33,7 +33,8 @@ class Forms:
     def load(self, stored: dict[str, str]) -> None:
         self._learned = {key: msgspec.json.decode(body, type=Learned) for key, body in stored.items()}
         for key, learned in self._learned.items():
-            self._meet(learned.form, learned.sample)
+            with suppress(InputError):  # as for a name that is too long
+                self._meet(learned.form, learned.sample)
             if not learned.is_for(self._given):  # now, since rejected rows may be retried before another file comes
                 with suppress(InputError):  # the next file will be listed with the reason
                     self._learned[key] = learn(learned, self._given, learned.sample, "", None)

@@ -7,13 +7,12 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 from msgspec import structs
-from xxhash import xxh3_64_intdigest
 
-from scrapwatch.folders.piece import Piece
+from scrapwatch.folders.piece import Piece, digest_of
 from stream.decode import encode
 from stream.mapping.batch import ColumnBatch, text_of
 from stream.mapping.files import only_records
-from stream.mapping.folder_guesses import table_of_rows
+from stream.mapping.folder_guesses import is_judged_by_name, table_of_rows
 from stream.mapping.folder_rows import RECORD, Form
 from stream.mapping.mapping import Mapping, several, span
 from stream.mapping.records import UNTIMED_START, records
@@ -41,7 +40,7 @@ def widened(piece: Piece, form: Form, learned: Mapping) -> Piece:
         keep=("*",),  # no column is set aside by its looks
     )
     table = table_of_rows(piece.name, form, list(piece.contents.rows()), mapping, piece.contents.lines)
-    table.is_whole = False
+    table.good_is_settled = bool(mapping.good) or not is_judged_by_name(mapping, form)
     reading = only_records(table, {*mapping.ignore, *mapping.categories, *mapping.measured})  # not all parts have all
     assert table.attempts is not None
     places, attempt_of_row = table.attempts
@@ -50,15 +49,16 @@ def widened(piece: Piece, form: Form, learned: Mapping) -> Piece:
     visits = defaultdict(list)  # the last attempt first
     for place in places.sort_values("time", kind="stable")[::-1].itertuples():
         visits[place.line, place.part, place.station].append(place)
-    texts, lines, digests = [], [], []
+    texts, lines, digests, subjects = [], [], [], []
     for record in records(reading):
         place = visits[record.line, record.part, record.station].pop()
         texts.append(encode(structs.replace(record, time=place.began.to_pydatetime() if timed else UNTIMED_START)))
         lines.append(piece.contents.lines[rows[place.Index][0]])
-        digests.append(xxh3_64_intdigest(msgspec.json.encode(sorted(piece.digests[at] for at in rows[place.Index]))))
+        digests.append(digest_of(sorted(piece.digests[at] for at in rows[place.Index])))
+        subjects.append(digest_of(record.line, record.part, record.station, place.began.value))
     made = pa.table({RECORD: pa.array(texts, pa.string())})
     contents = replace(piece.contents, form=None, table=made, lines=np.array(lines), loose=True)
-    return replace(piece, contents=contents, digests=digests)
+    return replace(piece, contents=contents, digests=digests, subjects=subjects if timed else None)
 
 
 def _without_timeless(piece: Piece, mapping: Mapping) -> Piece:

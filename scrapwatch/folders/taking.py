@@ -12,11 +12,10 @@ from pathlib import PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
-from xxhash import xxh3_64_intdigest
 
 from scrapwatch.engine.intake import Intake, Message
 from scrapwatch.folders.forms import Forms
-from scrapwatch.folders.piece import Piece
+from scrapwatch.folders.piece import Piece, digest_of
 from storage.database import Database
 from storage.folders import Progress, count_rows, last_words, load_states, rows_taken
 from storage.retractions import standing_retractions
@@ -56,7 +55,7 @@ class Taker:
             rolled = rolled_in(earlier, piece.digests) if earlier else range(0)
             known = self._known(piece, present)
             if known.send in void:  # what the file gains after it was taken back is new
-                known.send = _send_id(piece.name, _digest(known.send))
+                known.send = _send_id(piece.name, digest_of(known.send))
             # Until its last row is in, it is noted so that it would be read again from the top.
             self._note(piece.name, replace(known, done=False, bookmark=None))
             for row in self._new_rows(piece, known, taken, rolled):
@@ -114,7 +113,7 @@ class Taker:
         if not (old and old.opening) and digests:
             old = self.lineages.origin(name, piece.entry, digests, present) or old
         if old is None:
-            lineage = _digest(self._folder, name, piece.entry.stamp, self.lineages.turn)
+            lineage = digest_of(self._folder, name, piece.entry.stamp, self.lineages.turn)
             old = Known(lineage=lineage, send=_send_id(name, lineage))
         opening, closing = tuple(digests[:MARK_ROWS]), tuple(digests[-MARK_ROWS:])
         bookmark = contents.bookmark
@@ -155,7 +154,7 @@ class Taker:
             taken[digest][lineage] += 1
             self.progress.rows.append((digest, lineage, subject, known.send))
 
-        restated = self._restated(piece, understood)
+        restated = self._restated(piece, form, understood)
         lines, last = contents.lines.tolist(), len(piece.digests) - 1
         for at, (cells, digest) in enumerate(zip(contents.rows(), piece.digests, strict=True)):
             goes_on = loose if loose and contents.grown and lines[at] == loose.line else None
@@ -165,26 +164,26 @@ class Taker:
             named = understood is None or understood.has_clock(cells) or understood.serial(cells) is not None
             if not ((at in rolled and not named) or is_new(digest, anywhere=named) or at in restated):
                 continue
-            serial = f"{_digest(digest, taken[digest].total(), lineage, known.turn):016x}"
+            serial = f"{digest_of(digest, taken[digest].total(), lineage, known.turn):016x}"
             time_us = piece.entry.modified_ns // 1000 - (last - at) * ROW_STEP_US
             if goes_on:
                 serial, time_us, loose, known.loose = goes_on.serial, goes_on.time_us, None, None
             if contents.loose and at == last:
                 known.loose = Loose(lines[at], digest, serial, time_us)
-            keep(digest, _subject(form, understood, cells))
+            keep(digest, piece.subjects[at] if piece.subjects else _subject(form, understood, cells))
             yield FileRow(piece.name, lines[at], cells, form, serial, time_us)
         for (line, text, reason), digest in zip(contents.bad, _bad_digests(piece), strict=True):
             if is_new(digest, anywhere=False):
                 keep(digest, None)
                 yield FileRow(piece.name, line, {"text": text}, fault=reason)
 
-    def _restated(self, piece: Piece, understood: Understanding | None) -> set[int]:
+    def _restated(self, piece: Piece, form: str | None, understood: Understanding | None) -> set[int]:
         """In a file that was saved again: the rows that put back what an earlier version of it had changed."""
         contents = piece.contents
-        if not (understood and contents.form and piece.again) or contents.only_end:
+        if not ((understood or piece.subjects) and piece.again) or contents.only_end:
             return set()
-        form = contents.form.key
-        last = {_subject(form, understood, cells): at for at, cells in enumerate(contents.rows())}
+        subjects = piece.subjects or (_subject(form, understood, cells) for cells in contents.rows())
+        last = {subject: at for at, subject in enumerate(subjects)}
         said = last_words(self._database, self._folder, [subject for subject in last if subject])
         here = set(piece.digests)
         return {last[subject] for subject, digest in said.items() if digest not in here}
@@ -196,15 +195,11 @@ def _subject(form: str | None, understood: Understanding | None, cells: dict[str
         return None
     mapping = understood.mapping
     places = (name for own in (mapping.part, mapping.time, mapping.line, mapping.station) for name in several(own))
-    return _digest(form, *map(cells.get, places))
+    return digest_of(form, *map(cells.get, places))
 
 
 def _bad_digests(piece: Piece) -> list[int]:
-    return [_digest(text) for _, text, _ in piece.contents.bad]
-
-
-def _digest(*things: object) -> int:
-    return xxh3_64_intdigest(msgspec.json.encode(things))
+    return [digest_of(text) for _, text, _ in piece.contents.bad]
 
 
 def _send_id(name: str, number: int) -> str:

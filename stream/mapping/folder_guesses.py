@@ -119,9 +119,9 @@ def learn(earlier: Learned, given: Mapping, rows: Rows, name: str, written: date
         table.propose(part=table.mapping.part or _serial(learned, table, rows))
     if "time" not in learned.keys or learned.order_open:
         _learn_time(learned, table, several(mapping.time) or evident_time(table) or several(proposed.time), rows)
-    if of_parts and "result" not in learned.keys and not _is_judged_by_name(given, form):
+    if of_parts and "result" not in learned.keys and not is_judged_by_name(given, form):
         _learn_verdict(table, several(mapping.result) or (() if mapping.limits else _verdicts(table, proposed)))
-    if _is_judged_by_name(given, form) and not (given.good or given.bad or given.flags):
+    if is_judged_by_name(given, form) and not (given.good or given.bad or given.flags):
         _refuse_flags(given, form, rows)
     _learn_values(learned, table, rows)
     found = table.mapping
@@ -138,7 +138,7 @@ def table_of_rows(name: str, form: Form, rows: Rows, mapping: Mapping, lines: np
     return table_of([_Sample(name, "delimited", name, form=form, rows=rows, lines=lines)], mapping)
 
 
-def _is_judged_by_name(given: Mapping, form: Form) -> bool:
+def is_judged_by_name(given: Mapping, form: Form) -> bool:
     """A long table's verdict may be one of its measurements, and no column."""
     return bool(given.name_column) and not all(matching(form.names, own) for own in several(given.result))
 
@@ -162,7 +162,7 @@ def _as_plain_rows(long: Mapping, form: Form) -> Mapping:
     """A long table's rows show their dates and numbers as any others do."""
     naming = columns(form.names, several(long.name_column), "`name_column`")
     unset: dict[str, Any] = dict.fromkeys(("value_column", "lower_column", "upper_column", "nominal_column"))
-    unset |= {"result": (), "code": None, "flags": ()} if _is_judged_by_name(long, form) else {}
+    unset |= {"result": (), "code": None, "flags": ()} if is_judged_by_name(long, form) else {}
     return structs.replace(long, name_column=(), limits=(), categories=(*long.categories, *naming), **unset)
 
 
@@ -364,8 +364,7 @@ def _kind_by_trial(learned: Learned, name: str, texts: list[str]) -> str | None:
     if len(texts) >= KEPT_ROWS and name not in learned.on_trial:
         return "categories"
     texts = [*learned.on_trial.pop(name, ()), *texts]
-    read = {own: readings(own) for own in texts if not re.match(PADDED, own)}
-    numbers = [own for own in texts if own in read and not (read[own].unit or np.isnan(read[own][:2]).all())]
+    numbers = [own for own in texts if _is_number(own, learned.units.get(name, ""))]
     if not (strays := set(texts).difference(numbers)):  # the format says that they are text
         return "categories"
     if len(strays) <= FEW_WORDS and any(re.search("[.,]", own) for own in numbers):
@@ -374,6 +373,11 @@ def _kind_by_trial(learned: Learned, name: str, texts: list[str]) -> str | None:
         return "numbers" if len(numbers) >= NUMBERS_SHARE * len(texts) else "categories"
     learned.on_trial[name] = texts
     return None
+
+
+def _is_number(text: str, shared_unit: str) -> bool:
+    point, comma, unit = readings(text)
+    return unit in ("", shared_unit) and not (np.isnan([point, comma]).all() or re.match(PADDED, text))
 
 
 def _has_digits(cells: pd.Series, texts: list[str]) -> bool:

@@ -40,7 +40,7 @@ class Table:
     decimal: str | None = None
     date_orders: dict[str, str] = field(default_factory=dict)  # by column
     joined: dict[str, Origin] = field(default_factory=dict)  # of each column from a file beside the first
-    is_whole: bool = True  # a followed file may hold one part alone, and a failed one
+    good_is_settled: bool = False  # so all may have failed, as in a followed file of one part
     # Of a long table, once it is widened: each attempt's place, with when it `began`, and the attempt of each row.
     attempts: tuple[pd.DataFrame, pd.Series] | None = None
 

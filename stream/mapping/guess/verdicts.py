@@ -54,7 +54,7 @@ def propose_outcome(table: Table, outcomes: dict[str, pd.Series]) -> None:
     if any((good - told - own).intersection(tallies[name].index) for name, own in guessed.items()):
         raise _which_is_good(listed(tallies), judged, "they differ in which value is good")
     said = [text for name in tallies for text in written[name].index if plain(text) in good | GOOD]
-    if not said and (table.is_whole or not told) and not set(judged.index) <= PENDING | BAD:
+    if not (said or table.good_is_settled or set(judged.index) <= PENDING | BAD):
         trouble = f" with --ok {listed(map(text_of, given.good), 'or')}" if told else ""
         raise _which_is_good(listed(tallies), judged, f"no part is good{trouble}")
     table.propose(result=tuple(tallies), code=code, flags=tuple(flags), good=(*given.good, *sorted(good - told)))

@@ -14,7 +14,6 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from msgspec import Struct, structs
 from xxhash import xxh3_64_intdigest
 
@@ -42,6 +41,7 @@ BLOCK_BYTES = 512  # a program that buffers its output stops at a multiple of th
 MOST_BAD_LINES = 100
 SLICE_ROWS = 1_000
 BAD_LINE = re.compile(r" line (\d+)(?= has \d+ cells| opens a quote|: )")
+FRACTION = re.compile(r"-?\d+[.,]\d+")
 CHARACTERISTIC = re.compile(r"(?m)^K200[12]/([1-9]\d*)")
 
 _canonical = msgspec.json.Encoder(order="sorted")
@@ -90,18 +90,17 @@ class Contents:
     def digests(self) -> list[int]:
         """Of the cells as written, so that no guess and no setting changes them. New limits make no new row."""
         judged = self.form.roles.get("outcome") if self.form else None
-        bare = pa.table(list(map(_without_padding, self.table.columns)), self.table.column_names)
-        rows = replace(self, table=bare).rows()
+        rows = ({name: _without_padding(cell) for name, cell in row.items()} for row in self.rows())
         return [xxh3_64_intdigest(_canonical.encode(row | {judged: 0} if judged else row)) for row in rows]
 
 
-def _without_padding(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _without_padding(cell: Cell) -> Cell:
     """A spreadsheet saves 10.50 as 10.5 and 007 as 7, and the row is still the same."""
-    if cells.type not in (pa.string(), pa.large_string()):
-        return cells
-    ends_in_zero, starts_with_zero = (pc.match_substring_regex(cells, own) for own in (r"^-?\d+[.,]\d*0$", r"^0\d+$"))
-    cells = pc.if_else(ends_in_zero, pc.utf8_rtrim(pc.utf8_rtrim(cells, "0"), ".,"), cells)
-    return pc.if_else(starts_with_zero, pc.replace_substring_regex(cells, r"^0+(\d)", r"\1"), cells)
+    if not isinstance(cell, str):
+        return cell
+    if cell[-1:] == "0" and FRACTION.fullmatch(cell):
+        return cell.rstrip("0").rstrip(".,")
+    return cell.lstrip("0") or "0" if cell[:1] == "0" and cell.isdecimal() else cell
 
 
 def _plain(cell: Any) -> Cell:

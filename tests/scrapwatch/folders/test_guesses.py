@@ -84,6 +84,11 @@ def test_a_word_among_the_first_rows_makes_no_category_of_a_measurement(plant, f
     assert plant.stored("Bore", "Force", "Nest")[-1] == (10.03, 1210, "2")
 
 
+def test_an_error_code_before_numbers_with_a_unit(plant):
+    one_by_one(plant, "Gap,Result", "E01,NOK", "1.5 mm,OK")
+    assert plant.stored("Gap") == ["E01", 1.5]
+
+
 def test_codes_stay_names_where_one_has_only_digits(plant):
     one_by_one(plant, "Bore,Chip", "1.5,1A3F", "1.5,1234")
     plant.write("more.csv", "Bore,Chip\n" + "".join(f"1.5,{at}C\n" for at in range(40)) + "1.5,5678\n")

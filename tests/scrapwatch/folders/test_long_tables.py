@@ -120,3 +120,19 @@ def test_a_file_of_one_part_may_have_a_word_for_a_measure_or_a_limited_value(pla
     plant.write("a.csv", "sn,name,value\nA,Ra,ERR\nA,bore,ERR\nA,length,50.5\n")
     plant.look()
     assert plant.stored("part", "result") == [("A", ["length"])]
+
+
+def test_a_file_whose_rows_all_name_an_error_code(plant):
+    plant.start(mapping=LONG)
+    for serial, result in (("A", "OK"), ("B", "LEAK")):
+        plant.write(f"{serial}.csv", f"sn,name,value,result\n{serial},bore,1.5,{result}\n")
+        plant.look()
+    assert plant.stored("result") == [["OK"], ["LEAK"]]
+
+
+def test_a_value_that_is_changed_and_changed_back(plant):
+    plant.start(mapping=LONG)
+    for value in (10.5, 11.5, 10.5, 10.5):
+        plant.write("cmm.csv", "sn,name,value,time\n" + table(True, (0, f"A,bore,{value}"), (1, "B,bore,1.5")))
+        plant.look()
+    assert plant.stored("bore") == [10.5, 1.5, 11.5, 10.5]
