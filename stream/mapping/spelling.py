@@ -2,10 +2,10 @@
 
 import logging
 import re
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 from analysis.parts.serials import SERIAL_WORDS
@@ -15,7 +15,7 @@ from stream.mapping.values import Values, unused_settings
 from stream.names import key, shown
 
 SEARCHED_PATHS = 2_000
-REMEMBERED_SHAPES = 64
+REMEMBERED_PATHS = 10_000
 PATIENCE = 1_000  # messages
 NUMBERING = re.compile(r"\d+|(?<![^\W\d_])[^\W\d_](?![^\W\d_])|(?<=[a-z])[A-Z]\b")  # zone 2, force_x, forceX
 OWN_FIELDS = {"line", "station", "part", "time", "result"}
@@ -35,22 +35,27 @@ class Spelling:
         self._mapping, self._values, self._messages = mapping, Values(mapping), 0
         self._named = (mapping.texts - mapping.components.keys()) | {*mapping.component_paths, *OWN_FIELDS}
         self._roles = {path: role for role, own in mapping.components.items() for path in several(own.part)}
-        self.unmet = unused_settings(mapping, ())  # replaced whole, since several threads may read one topic
-        self._lacking = lru_cache(REMEMBERED_SHAPES)(lambda paths: set(unused_settings(mapping, paths)))
-        self._meant = lru_cache(REMEMBERED_SHAPES)(self._likely_meant)
+        self.unmet = unused_settings(mapping, ())
+        self._turn = threading.Lock()  # several threads may read one topic
+        self._met: frozenset[str] = frozenset()
+        self._resembled = lru_cache(REMEMBERED_PATHS)(self._names_like)
 
     def meet(self, paths: tuple[str, ...], messages: int = 0) -> None:
         if not self.unmet:
             return
-        lacking = self._lacking(paths)
-        self.unmet = [own for own in self.unmet if own in lacking]
+        if new := set(paths) - self._met:
+            lacking = set(unused_settings(self._mapping, new))
+            with self._turn:
+                self.unmet = [own for own in self.unmet if own in lacking]
+            self._met = self._met | new if len(self._met) < REMEMBERED_PATHS else frozenset(new)
         self._messages += messages
         for setting, name in self.unmet if self._messages - messages < PATIENCE <= self._messages else ():
             log.warning("A mapping's `%s` names `%s`, which none of %d messages has had", setting, name, self._messages)
 
     def slips(self, paths: tuple[str, ...], *, one_station: bool) -> Iterator[Slip]:
         """After `meet`. Where all comes from one station, that is the one which builds the components in."""
-        meant = self._meant(paths) if self.unmet else {}
+        searched = paths[:SEARCHED_PATHS] if self.unmet else ()
+        meant = {name: path for path in reversed(searched) for name in self._resembled(path)}
         for setting, name in self.unmet:
             reason = f"the mapping's `{setting}` names `{name}`, which is not there"
             if name in meant:
@@ -58,22 +63,17 @@ class Spelling:
             elif one_station and setting == "components":
                 yield Slip(reason, None)
 
-    def _likely_meant(self, paths: tuple[str, ...]) -> dict[str, str]:
-        free: dict[str, str] = {}  # by path, and by name as a value
-        for path in islice(paths, SEARCHED_PATHS):
-            names = {path, use.name} if (use := self._values.use(path)) else {path}
-            if self._named.isdisjoint(names):
-                free |= dict.fromkeys(sorted(names), path)
-        return {
-            name: path
-            for _, name in self.unmet
-            for other, path in reversed(free.items())
-            if _is_slip(name, other) or (name in self._roles and _is_serial_of(words(self._roles[name]), other))
-        }
+    def _names_like(self, path: str) -> list[str]:
+        own = {path, use.name} if (use := self._values.use(path)) else {path}
+        return [
+            name
+            for _, name in (self.unmet if self._named.isdisjoint(own) else ())
+            if any(_is_slip(name, other) for other in own) or _is_serial_of(self._roles.get(name), path)
+        ]
 
 
-def _is_serial_of(role: Collection[str], path: str) -> bool:
-    return words(path).issuperset(role) and not SERIAL_WORDS.isdisjoint(words(path))
+def _is_serial_of(role: str | None, path: str) -> bool:
+    return role is not None and words(role) <= words(path) and not SERIAL_WORDS.isdisjoint(words(path))
 
 
 def _is_slip(name: str, other: str) -> bool:
