@@ -9,7 +9,14 @@ Evidence = Literal["strong", "time-linked"]
 Status = Literal["causes found", "nothing proven", "nothing found", "too few failures", "no data"]
 Absence = Literal["harmless", "rare"]  # the bad values no longer hurt, or no longer come more than usual
 EventKind = Literal[
-    "new_cause", "cause_gone", "rank_shift", "importance_shift", "feature_shift", "new_defining", "driver_shift"
+    "new_cause",
+    "new_root",
+    "cause_gone",
+    "rank_shift",
+    "importance_shift",
+    "feature_shift",
+    "new_defining",
+    "driver_shift",
 ]
 
 

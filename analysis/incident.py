@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from analysis.findings import Absence, Cause, Condition, Defect, Effect, Event, Rate
+from analysis.findings import Absence, Cause, Condition, Defect, Driver, Effect, Event, Rate
 
 Action = Literal["acknowledge", "fixed", "reject", "defining", "start", "limit", "release", "restore", "undo"]
 State = Literal["open", "acknowledged", "checking", "returned", "verified", "gone", "rejected", "defining"]
@@ -112,6 +112,7 @@ class Incident(Struct, frozen=True, kw_only=True):
     alerted: datetime  # when it last raised `new_cause`
     answered_mark: int = 0  # marks up to this one came before that alert
     acknowledged: bool = False  # by a mark since then
+    told_links: tuple[Driver, ...] = ()  # of all the chains that its cause has had, since links come and go
     shifting: bool = False  # its values are moving into the bad range
     # By an engineer's word on its exposures, on the feature or on the check; or as the check's own by its limits.
     dismissed: Literal["values", "feature", "defining", "limits"] | None = None
@@ -165,7 +166,6 @@ class CodeWatch(Struct, frozen=True, kw_only=True):
     rank_shift_at: datetime | None = None
     seen_defining: tuple[str, ...] | None = None  # lately; None until there were failures enough to tell
     defining_at: dict[str, datetime] = {}  # when each of those last showed itself so
-    searched_at: datetime | None = None
     traced_at: datetime | None = None  # when its chains and observations were last worked out
     searched_on: str = ""  # changes whenever the search has something new to go on
 

@@ -18,14 +18,19 @@ IN_RUNS = 1.5  # failures to a cluster
 SPAN_SHARES = (0.25, 0.7, 0.05)  # a monitor is mostly there for what began lately
 
 
-def alpha_per_look(data: Dataset, every: timedelta, alerts_per_month: float, codes: int) -> float:
+def alpha_for(span: timedelta, per_month: float) -> float:
+    """What one test may risk, if it is the only one in this span."""
+    return min(per_month * (span / MONTH), MOST_ALPHA)
+
+
+def alpha_per_look(data: Dataset, every: timedelta, per_month: float) -> float:
     times = data.time[data.failed].iloc[-PACE_FAILURES:]
     fresh = (data.time.iloc[-1] - times.iloc[0]) * FRESH_FAILURES / len(times) if len(times) else every
-    return min(alerts_per_month / codes * (max(every, fresh) / MONTH), MOST_ALPHA)
+    return alpha_for(max(every, fresh), per_month)
 
 
-def alphas_of(data: Dataset, alpha: float, alerts_per_month: float, codes: int) -> Alphas:
+def alphas_of(data: Dataset, alpha: float, per_month: float) -> Alphas:
     overlap = OVERLAP_IN_RUNS if run_size(data.failed) > IN_RUNS else OVERLAP
     strong = min(overlap * STRONG_SHARE * alpha, MOST_ALPHA)
-    time_linked = (1 - STRONG_SHARE) * alerts_per_month / codes * (LOOK_BACK / MONTH)
-    return Alphas(strong=strong, time_linked=min(time_linked, MOST_ALPHA), shares=SPAN_SHARES, repeated=True)
+    time_linked = alpha_for(LOOK_BACK, (1 - STRONG_SHARE) * per_month)
+    return Alphas(strong=strong, time_linked=time_linked, shares=SPAN_SHARES, repeated=True)

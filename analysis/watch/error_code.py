@@ -17,15 +17,16 @@ from analysis.options import Options
 from analysis.parts.assembly import Parts
 from analysis.parts.dataset import Dataset
 from analysis.watch import words
+from analysis.watch.admission import take
 from analysis.watch.budget import alpha_per_look, alphas_of
-from analysis.watch.incidents import Ledger
+from analysis.watch.incidents import review, settle, tell_roots
+from analysis.watch.ledger import Ledger
 from analysis.watch.rankings import with_ranking
-from analysis.watch.ranks import overtaking
+from analysis.watch.ranks import tell_overtaking
 from analysis.watch.rises import calm, rise_of
 from analysis.watch.trail import Trails, row_after
 
-SEARCH_KEPT = timedelta(hours=2)  # without a new failure, so that a line's many rare codes cost little
-TRACE_KEPT = timedelta(hours=4)
+ANSWERS_KEPT = timedelta(hours=4)  # where nothing is new, so that a line's many rare codes cost little
 DEFINING_KEPT = timedelta(days=7)  # a check's limits do not show in every window, and it stays the check's own
 
 
@@ -52,30 +53,29 @@ def advance_code(
     data = _set_apart(data, {*(state.seen_defining or ()), *marked})
     if not len(data.failed):
         return state, incidents, events
-    alpha = alpha_per_look(data, look.every, look.options.false_alerts_per_month, look.codes)
+    budget = look.options.false_alerts_per_month / look.codes
+    alpha = alpha_per_look(data, look.every, budget)
 
     searched, observations = data.with_clock(look.parts), state.defect.observations
     ledger = Ledger(Trails(look.parts, searched, look.start), incidents, look.end)
-    ledger.review()
+    review(ledger)
     basis = _basis(data, ledger)
-    lately = state.searched_at is not None and state.searched_at < look.end < state.searched_at + SEARCH_KEPT
-    if basis != state.searched_on or not lately:
+    stale = state.traced_at is None or not state.traced_at < look.end < state.traced_at + ANSWERS_KEPT
+    if stale or basis != state.searched_on:
         standing = [known.cause.conditions[0] for known in ledger.open if known.cause.evidence == "strong"]
-        alphas = alphas_of(data, alpha, look.options.false_alerts_per_month, look.codes)
+        alphas = alphas_of(data, alpha, budget)
         for finding in findings_in_own_time(searched.take(ledger.unexplained()), alphas, standing):
-            ledger.take(finding)
-        state = msgspec.structs.replace(state, searched_at=look.end, searched_on=basis)
+            take(ledger, finding)
     # These only inform, and change slowly. News of a cause renews them at once.
-    if ledger.has_news or state.traced_at is None or not state.traced_at <= look.end < state.traced_at + TRACE_KEPT:
+    if stale or ledger.news:
         ledger.trace()
         told = {name for incident in ledger.incidents.values() for name in incident.names}
         observations = observations_of(searched.take(ledger.unexplained()), [own.cause for own in ledger.open], told)
         state = msgspec.structs.replace(state, traced_at=look.end)
-    ledger.settle(look.last_mark)
+    settle(ledger, look.last_mark)
     _warn_of_shifts(ledger, alpha)
-    established = [known for known in ledger.open if known.opened < look.end]
-    if shift := overtaking(ledger.trails, established, state.rank_shift_at, alpha):
-        ledger.announce("rank_shift", shift.riser, shift.sentence)
+    tell_roots(ledger)
+    overtaken = tell_overtaking(ledger, state.rank_shift_at, alpha)
 
     scrap = rise_of(data.failed, alpha, risen=state.jumped)
     state = msgspec.structs.replace(
@@ -86,7 +86,8 @@ def advance_code(
         recent=scrap.recent,
         usual=scrap.usual,
         jumped=scrap.risen,
-        rank_shift_at=look.end if shift else state.rank_shift_at,
+        rank_shift_at=look.end if overtaken else state.rank_shift_at,
+        searched_on=basis,
     )
     incidents = list(ledger.incidents.values())
     state, shifts = with_ranking(
@@ -135,13 +136,11 @@ def _set_apart(data: Dataset, defining: set[str]) -> Dataset:
 
 
 def _basis(data: Dataset, ledger: Ledger) -> str:
-    newest = data.time[data.failed].max()
-    exposures = [own.ended is None for incident in ledger.incidents.values() for own in incident.exposures]
-    basis = (
-        f"{data.failed.sum()} {newest} {data.features.shape[1]} {len(ledger.open)} {sum(exposures)} {len(exposures)}"
-    )
-    # A component's records may come after the verdict.
-    return f"{basis} {data.features.take(np.flatnonzero(data.failed)).count().sum()}" if data.assemblies else basis
+    """A failed part's values count too, since a component's records may come after its verdict."""
+    failures = np.flatnonzero(data.failed)
+    values, newest = data.features.take(failures).count().sum(), data.time.take(failures).max()
+    running = [own.ended is None for incident in ledger.incidents.values() for own in incident.exposures]
+    return f"{len(failures)} {newest} {values} {len(ledger.open)} {sum(running)} {len(running)}"
 
 
 def _warn_of_shifts(ledger: Ledger, alpha: float) -> None:

@@ -23,9 +23,7 @@ from analysis.incident import Exposure, Values
 from analysis.watch.trail import Trails, between, row_after, row_at, time_at
 
 
-def begun(
-    trail: Trail, values: Values, now: datetime, earlier: Sequence[Exposure], *, tries: int = 0, whole: float = 0.0
-) -> Exposure | None:
+def begun(trail: Trail, values: Values, now: datetime, earlier: Sequence[Exposure], tries: int = 0) -> Exposure | None:
     """The exposure that the trail shows after the `earlier` ones of these values ended, if any.
 
     Where no search has vouched for it, or it is over already, it must prove itself among so many `tries`.
@@ -37,7 +35,7 @@ def begun(
             if (row := coming_from(trail, last.effect)) is None:
                 return None
             trail = trail[row:]
-    course = course_of(trail, was_absent=bool(earlier), whole=whole)
+    course = course_of(trail, was_absent=bool(earlier))
     if course is None or ((tries or earlier or course.absence) and not is_present(trail, course, max(tries, 1))):
         return None
     exposure = Exposure(
@@ -59,7 +57,7 @@ def begun(
     return replace(exposure, until=until, hold_until=held, ended=now, absence=course.absence)
 
 
-def followed(exposure: Exposure, trail: Trail, now: datetime, earlier: Sequence[Exposure], whole: float) -> Exposure:
+def followed(exposure: Exposure, trail: Trail, now: datetime, earlier: Sequence[Exposure]) -> Exposure:
     """A running exposure after this window's parts."""
     # What has come back twice may come with each batch of a variant, so its lulls count towards the patience.
     unfixed = [own.held_from for own in earlier if not own.fixes]
@@ -70,7 +68,7 @@ def followed(exposure: Exposure, trail: Trail, now: datetime, earlier: Sequence[
         return replace(exposure, until=until, hold_until=held, ended=now, absence=end.absence)
     if exposure.fix and exposure.fixing:
         trail = trail[: row_after(trail, exposure.fix.fixed_at)]
-    exposure = _redated(exposure, trail, earlier, whole)
+    exposure = _redated(exposure, trail, earlier)
     start, failures = row_at(trail, exposure.onset), np.flatnonzero(trail.inside & trail.failed)
     if len(failures) and concurrent(trail[start : failures[-1] + 1]) > WALD_BOUND:
         exposure = replace(exposure, effect=trail.effect(start, failures[-1] + 1))
@@ -98,12 +96,12 @@ def with_margins(exposure: Exposure, trails: Trails, trail: Trail) -> Exposure:
     return replace(exposure, held_values=(first, *partners))
 
 
-def _redated(exposure: Exposure, trail: Trail, earlier: Sequence[Exposure], whole: float) -> Exposure:
+def _redated(exposure: Exposure, trail: Trail, earlier: Sequence[Exposure]) -> Exposure:
     """More parts date the onset better, but only while the look-back still holds what came before it."""
     if not len(trail) or exposure.start or time_at(trail, 0) > exposure.hold_from:
         return exposure
-    fresh = begun(trail, exposure.values, exposure.found, earlier, whole=whole)
-    if fresh is None or (fresh.since is None and concurrent(trail[: row_at(trail, exposure.since)]) < WALD_BOUND):
+    fresh = begun(trail, exposure.values, exposure.found, earlier)
+    if fresh is None or fresh.since is None:
         return exposure
     return replace(exposure, since=fresh.since, hold_from=min(exposure.hold_from, fresh.hold_from))
 

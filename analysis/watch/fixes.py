@@ -27,9 +27,9 @@ def started(exposure: Exposure, mark: Mark) -> Exposure:
 
 
 def checked(exposure: Exposure, trail: Trail, now: datetime) -> Exposure:
-    """Wald's test from the moment of the fix. Where it is undecided, an end that the parts have shown anyway counts."""
+    """Wald's test from the fix on, or from an earlier end. Where it is undecided, a later end counts too."""
     fix = exposure.fixes[-1]
-    row = row_after(trail, fix.fixed_at)
+    row = row_after(trail, min(fix.fixed_at, exposure.until or fix.fixed_at))
     earlier, later = trail[row_at(trail, exposure.onset) : row], trail[row:]
     before = rate_of(earlier.failed[earlier.inside]) if earlier.inside.any() else fix.before
     fix = replace(fix, before=before, after=rate_of(later.failed[later.inside]), parts_needed=0)
@@ -42,9 +42,6 @@ def checked(exposure: Exposure, trail: Trail, now: datetime) -> Exposure:
 
     if absent[decided] or (exposure.ended and not failed):
         absence: Absence = exposure.absence or ("harmless" if hurting[decided] < -WALD_BOUND else "rare")
-        if exposure.until and exposure.until < fix.fixed_at:  # the parts between the two are proof too
-            later = trail[row_after(trail, exposure.until) :]
-            fix = replace(fix, before=exposure.exposed, after=rate_of(later.failed[later.inside]))
         sentence = words.fix_harmless(fix) if absence == "harmless" else words.fix_rare(fix, rate_of(later.failed))
         fix = replace(fix, state="verified", sentence=sentence)
         if not exposure.ended:
@@ -71,13 +68,7 @@ def undone(fix: FixCheck, back: Exposure, trail: Trail) -> Exposure:
     later = trail[row_at(trail, back.since) : row_after(trail, back.until) if back.until else None]
     after = rate_of(later.failed[later.inside])
     sentence = words.fix_undone(after, back.since or back.hold_from)
-    return replace(
-        back,
-        fixes=(
-            *back.fixes[:-1],
-            replace(fix, state="reopened", after=after, sentence=sentence),
-        ),
-    )
+    return replace(back, fixes=(*back.fixes[:-1], replace(fix, state="reopened", after=after, sentence=sentence)))
 
 
 def _parts_needed(later: Trail, effect: Effect, hurting: float, coming: float) -> int:

@@ -16,10 +16,9 @@ from analysis.ranking.importance_shift import FEWEST_FAILURES, Shift, comes_in_s
 from analysis.ranking.leads import leads_of, ranking_sample
 from analysis.ranking.methods import load
 from analysis.ranking.sample import sample_rows
+from analysis.watch.budget import alpha_for
 from analysis.zones import moment
 
-MONTH = timedelta(days=30)
-MOST_ALPHA = 0.03
 NEW_SHARE = 0.1  # of a code's failures; fewer new ones, or fewer than their square root, hardly move a ranking
 NEW_FAILURES_WAIT = timedelta(hours=12)  # at most
 
@@ -57,7 +56,7 @@ def with_ranking(
 
     events = []
     if gains and testable and state.ranked_at:
-        alpha = min(options.false_shifts_per_month / codes * ((end - state.ranked_at) / MONTH), MOST_ALPHA)
+        alpha = alpha_for(end - state.ranked_at, options.false_shifts_per_month / codes)
         if alpha > 0 and (shifts := shifts_of(gains, first, alpha, in_spells)):
             lead_of = {name: lead for lead in leads for name in lead.features}
             moved = [(lead_of[names[own.group]], own) for own in shifts]

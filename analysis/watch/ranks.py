@@ -1,6 +1,5 @@
 """Notices when one established cause significantly overtakes another."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from itertools import permutations
 
@@ -9,25 +8,19 @@ import numpy as np
 from analysis.causes import wording
 from analysis.causes.course import WALD_BOUND, Trail
 from analysis.causes.rates import difference, run_size
-from analysis.incident import Incident
-from analysis.watch.trail import Trails, row_at, time_at
+from analysis.watch.ledger import Ledger
+from analysis.watch.trail import row_at, time_at
 from analysis.zones import moment
 
 FEWEST_FAILURES = 10  # either side of the shift
 SPLITS = 12
 
 
-@dataclass(frozen=True)
-class Overtaking:
-    riser: Incident
-    sentence: str
-
-
-def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, alpha: float) -> Overtaking | None:
+def tell_overtaking(ledger: Ledger, after: datetime | None, alpha: float) -> bool:
     """Among the parts since `after` and since both causes began, judged by failures that only one was exposed to."""
-    pairs = list(permutations(causes, 2))
+    pairs = list(permutations(ledger.open, 2))
     for riser, faller in pairs:
-        up, down = (trails.of(own.cause.conditions, dated_by=riser.feature) for own in (riser, faller))
+        up, down = (ledger.trails.of(own.cause.conditions, dated_by=riser.feature) for own in (riser, faller))
         shared = up.read & down.read
         shared[: max(row_at(up, time) for time in (after, riser.cause.since, faller.cause.since))] = False
         up, down = up[shared], down[shared]
@@ -36,18 +29,17 @@ def overtaking(trails: Trails, causes: list[Incident], after: datetime | None, a
             continue
         was, now = ([_share(trail, rows) for trail in (up, down)] for rows in (slice(split), slice(split, None)))
         # A cause that merely ends gets its own event.
-        grew = _added(up, slice(split, None)) / (len(up) - split) > 2 * _added(up, slice(split)) / split
         lasts = down[split:].hurting(down.effect(0, split)).sum() > -WALD_BOUND
-        if was[0] < was[1] and now[0] > now[1] and (grew or lasts):
+        if was[0] < was[1] and now[0] > now[1] and lasts:
             up_was, down_was, up_now, down_now = (wording.percent(share) for share in (*was, *now))
-            since = moment(time_at(up, split))
-            return Overtaking(
-                riser,
-                f"{riser.feature} has overtaken {faller.feature} since {since}: "
+            sentence = (
+                f"{riser.feature} has overtaken {faller.feature} since {moment(time_at(up, split))}: "
                 f"from about {up_was} to {up_now} of code {riser.code}, "
-                f"while {faller.feature} went from {down_was} to {down_now}",
+                f"while {faller.feature} went from {down_was} to {down_now}"
             )
-    return None
+            ledger.announce("rank_shift", riser, sentence)
+            return True
+    return False
 
 
 def _split(up: Trail, down: Trail, needed: float) -> int | None:
@@ -61,10 +53,8 @@ def _split(up: Trail, down: Trail, needed: float) -> int | None:
     return int(at[-newest[evidence.argmax()]]) if evidence.max() > needed - 2 else None  # 2: from ratio to tail
 
 
-def _added(trail: Trail, rows: slice) -> float:
-    inside, failed = trail.inside[rows], trail.failed[rows]
-    return max(float(failed[inside].sum() - inside.sum() * failed[~inside].sum() / max((~inside).sum(), 1)), 0)
-
-
 def _share(trail: Trail, rows: slice) -> float:
-    return _added(trail, rows) / max(trail.failed[rows].sum(), 1)
+    """Of the failures in these rows, those that the bad values added."""
+    inside, failed = trail.inside[rows], trail.failed[rows]
+    added = failed[inside].sum() - inside.sum() * failed[~inside].sum() / max((~inside).sum(), 1)
+    return float(max(added, 0) / max(failed.sum(), 1))

@@ -14,7 +14,7 @@ USUAL_PARTS = 200  # at least, and at least twice the newest ones
 WORTH_SAYING = 1.5  # times the usual odds
 SWINGS = 2.5  # standard deviations of the usual drift that are no news
 FLAGS_PER_STRETCH = 10
-STRETCHES = (6, 40)
+FEWEST_STRETCHES = 6  # among fewer, a rise that lasts would soon pass for drift
 OVER = 4.0  # the log-likelihood ratio at which the very newest parts show that a rise has passed
 
 
@@ -61,8 +61,8 @@ def _drift(flags: np.ndarray, run: float) -> float:
 
     The highest tenth is capped, so that one bad day does not hide the next.
     """
-    count = min(int(flags.sum() / run / FLAGS_PER_STRETCH), STRETCHES[1])
-    if count < STRETCHES[0]:
+    count = int(flags.sum() / run / FLAGS_PER_STRETCH)
+    if count < FEWEST_STRETCHES:
         return 0.0
     size = len(flags) // count
     rates = (flags[-size * count :].reshape(count, size).sum(axis=1) + 0.5) / (size + 1)

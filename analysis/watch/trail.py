@@ -34,6 +34,14 @@ class Trails:
             self._orders[station] = self._rows[order], time[order]
         return self._orders[station]
 
+    def reach(self, values: Values, time: datetime) -> bool:
+        """Whether the look-back goes back to this time, at the station of these values."""
+        _, times = self.order(values[0].feature)
+        return len(times) > 0 and bool(times[0] <= moment(time))
+
+    def has_all(self, exposure: Exposure) -> bool:
+        return self.reach(exposure.values, exposure.onset or exposure.held_from)
+
     def of(self, values: Values, others: Iterable[Exposure] = (), dated_by: str | None = None) -> Trail:
         """The verdicts of the parts that `others` account for do not count."""
         rows, time = self.order(dated_by or values[0].feature)

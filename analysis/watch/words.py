@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from analysis.causes.wording import bad_values, counts, percent
-from analysis.findings import Rate
+from analysis.findings import Driver, Rate
 from analysis.incident import Action, Exposure, FixCheck, Incident, Mark, State, Values
 from analysis.zones import moment
 
@@ -56,6 +56,11 @@ def news(exposure: Exposure) -> str:
     if exposure.fix is None or exposure.fix.state != "reopened":
         return exposure.sentence
     return f"{bad_values(exposure.values)} is back. {exposure.fix.sentence}"
+
+
+def traced(incident: Incident, links: Sequence[Driver]) -> str:
+    told = "; and ".join(f"{'to' if own.evidence == 'strong' else 'possibly to'} {own.sentence}" for own in links)
+    return f"{bad_values(incident.cause.conditions)} is traced further back, {told}"
 
 
 def withdrawn(incident: Incident) -> str:

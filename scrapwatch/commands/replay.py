@@ -27,6 +27,7 @@ from stream.names import counted
 EVERY = "4h"  # a monitor's 15 minutes would make a quarter's replay take hours
 TITLES = {
     "new_cause": "New cause",
+    "new_root": "Traced further back",
     "cause_gone": "Cause gone",
     "rank_shift": "Ranks shifted",
     "importance_shift": "Importance shifted",

@@ -186,6 +186,7 @@ def incident_from(row: Row, exposures: Iterable[Exposure]) -> Incident:
         closed=row["closed"],
         alerted=row["alerted"],
         answered_mark=row["answered_mark"],
+        told_links=cause.upstream,
         shifting=row["shifting"],
         dismissed=row["dismissed"],
     )

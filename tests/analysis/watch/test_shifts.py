@@ -25,7 +25,7 @@ def test_values_moving_into_the_bad_range_warn_once_and_other_drift_does_not():
     assert [event.event for event in line.window(73)] == ["feature_shift"]
     assert line.until(96) == []
     assert line.incident.shifting
-    assert line.until(120) == []
+    assert line.until(120) == [("new_root", "force")]  # those hours were a Thursday
     assert not line.incident.shifting
 
 

@@ -154,6 +154,29 @@ def test_a_backdated_fix_is_checked_on_the_parts_made_since():
     assert exposure(line, "17").fix.after.parts == (line.carrier[2000:2099] == "17").sum()
 
 
+def test_a_fix_that_is_marked_late_is_compared_with_the_time_in_which_the_cause_lasted():
+    line = Line(203)
+    line.wear("17", CLEAN, 2100, risk=0.35)
+    line.until(2040)
+    line.mark("fixed", line_time=minute(2300))
+    line.window(2400)
+    own = exposure(line, "17")
+    assert (own.fix.state, own.fix.before, own.fix.after.parts > 30) == ("verified", own.exposed, True)
+
+
+@pytest.mark.parametrize("seed", [201, 202])
+def test_the_usual_few_parts_past_a_limit_do_not_undo_a_fix_that_put_the_mean_back(seed):
+    line = Line(seed)
+    line.force += 0.15 * line.during(CLEAN, 2200)
+    line.hurt(line.force > 4.22, 0.4)
+    line.window(1900)
+    line.window(2199)
+    line.mark("fixed")
+    for end in (2450, 2750, 4000):
+        line.window(end)
+    assert (kinds(line), line.watch.incidents[0].state) == (["new_cause", "cause_gone"], "verified")
+
+
 @pytest.mark.parametrize("whole_feature", [False, True])
 def test_a_rejection_mutes_its_carrier_alone_unless_it_is_of_the_feature(whole_feature):
     line = Line(12)
