@@ -57,7 +57,10 @@ def findings_of(data: Dataset, alphas: Alphas, standing: Sequence[Condition] = (
             findings.append(replace(own, seen=(int(rows[own.seen[0]]), int(rows[own.seen[1] - 1]) + 1)))
         if not decided.any():
             break
-        rest, rows = rest.take(np.flatnonzero(~decided)), rows[~decided]
+        # As within one search, the difference from a known cause would only tell of that cause again.
+        spent = [name for name, own in differences.items() if any(one.features[0] in own.features for one in found)]
+        rest = replace(rest, features=rest.features.without(spent)).take(np.flatnonzero(~decided))
+        rows = rows[~decided]
     spelled = [own for finding in findings for own in _spelled_out(finding, derived)]
     return list(regrouped(data, spelled))
 
@@ -94,7 +97,8 @@ def _fails_more(data: Dataset, finding: Finding) -> bool:
     """A cause must show in a plain table of rates. A depth of cut that only corrects a force's reading does not."""
     inside, failed = exposed(data.features, finding.conditions), data.failed
     seen = within(finding.seen, np.arange(len(failed)))
-    return all(difference_of(inside[rows], failed[rows]) > SHOWN_ALONE for rows in (seen, seen | ~inside))
+    beside_partners = seen & exposed(data.features, finding.conditions[1:])
+    return all(difference_of(inside[rows], failed[rows]) > SHOWN_ALONE for rows in (beside_partners, seen | ~inside))
 
 
 def _spelled_out(finding: Finding, derived: dict[str, Condition]) -> list[Finding]:

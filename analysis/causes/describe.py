@@ -14,7 +14,7 @@ from analysis.causes.course import Trail, compared, course_of
 from analysis.causes.exposure import column_of, exposed, holds, readable
 from analysis.causes.finding import Finding
 from analysis.causes.limits import roundest
-from analysis.causes.rates import rate, rate_among
+from analysis.causes.rates import RUN, rate, rate_among
 from analysis.causes.terms import Span, within
 from analysis.causes.values import distinct, joined
 from analysis.causes.views import bins_of
@@ -48,7 +48,9 @@ def dated(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -> 
     course = course_of(trail, whole=WHOLE[finding.evidence])
     # Where a reading is a noisy sign of a bad spell, the other parts of that spell fail as often.
     shown = course and course.effect.exposed.low > course.effect.others.share
-    span = (course.start, course.stop) if course and shown else finding.seen
+    # One jam among its parts is not the whole of a cause that the search has proven with jams counted once.
+    jam = course and course.stop - course.start < RUN and course.stop < len(inside)
+    span = (course.start, course.stop) if course and shown and not jam else finding.seen
     rows = within(span, np.arange(len(inside)))
     own = inside & rows
     return Dated(span, rate_among(own, data.failed), rate_among(compared(own, ~inside, rows), data.failed))

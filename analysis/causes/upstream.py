@@ -14,7 +14,7 @@ from analysis.causes.describe import dated, when
 from analysis.causes.exposure import exposed, readable
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import WORTH_SAYING
-from analysis.causes.rates import decides
+from analysis.causes.rates import decides, rate_among
 from analysis.columns import is_category
 from analysis.findings import Condition, Driver
 from analysis.parts.dataset import Dataset
@@ -47,7 +47,18 @@ def drivers_of(data: Dataset, values: tuple[Condition, ...], depth: int = DEEPES
     drivers = [structs.replace(own, upstream=drivers_of(data, own.conditions, depth - 1)) for own in drivers]
     # What acts through another driver is told there.
     deeper = {link.features[0] for driver in drivers for link in links(driver.upstream)}
-    return tuple(own for own in drivers if own.features[0] not in deeper and _added(own) > MINOR * _added(drivers[0]))
+    return tuple(_major(own, rows, [driver for driver in drivers if driver.features[0] not in deeper]))
+
+
+def _major(data: Dataset, read: np.ndarray, drivers: list[Driver]) -> Iterator[Driver]:
+    """Those that add enough bad values among the parts that the larger ones leave."""
+    left = np.isin(np.arange(len(data.failed)), read, kind="table")
+    for driver in drivers:
+        inside = exposed(data.features, driver.conditions)
+        own, others = (rate_among(left & rows, data.failed) for rows in (inside, ~inside))
+        if driver is drivers[0] or own.failed - others.share * own.parts > MINOR * _added(drivers[0]):
+            left &= ~inside
+            yield driver
 
 
 def _added(driver: Driver) -> float:

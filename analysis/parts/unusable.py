@@ -9,7 +9,8 @@ import pandas as pd
 from analysis.columns import has_fractions, is_category
 from analysis.parts.assembly import as_labels
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
-from analysis.vocabulary import BAD, PLANT_WORDS, plain, words
+from analysis.parts.turns import NUMBERING
+from analysis.vocabulary import BAD, PLANT_WORDS, plain, words, words_in_order
 
 GLANCE = 64  # the first values, which for most columns settle the question
 MOST_CATEGORIES = 100  # so many are always accepted
@@ -36,7 +37,9 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 
 def numbers_things(name: str, column: pd.Series) -> bool:
     """Whether its whole numbers are names. Read as amounts, those of workpieces would stand in for time."""
-    return not is_category(column) and "id" in words(name) and not has_fractions(column.to_numpy())
+    *_, thing, last = "", "", *words_in_order(name)
+    named = "id" in words(name) or (thing in PLANT_WORDS and last in NUMBERING)
+    return named and not is_category(column) and not has_fractions(column.to_numpy())
 
 
 def _rises(values: np.ndarray) -> bool:

@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 
 from analysis.causes.defects import find_causes
+from analysis.causes.describe import dated
 from analysis.causes.exposure import exposed
+from analysis.causes.finding import Finding
 from analysis.findings import Condition
 from analysis.options import Options
 from analysis.parts.assembly import assemble
+from analysis.parts.dataset import dataset
 from benchmarks import cases
 
 QUICK = Options(method="select-k-best")
@@ -171,3 +174,31 @@ def test_a_limit_around_each_variants_set_point_marks_the_parts_that_strayed():
     inside, strayed = exposed(table, cause.conditions), (table["depth"] + 5) % 10 > 6.5
     assert inside.sum() == cause.exposed.parts
     assert (inside == strayed).mean() > 0.98
+
+
+@pytest.mark.parametrize("name", ["Product_Type", "mould_no"])
+def test_numbers_that_a_name_calls_types_are_told_as_names(name):
+    shop = cases.Shop(1, 5000, sensors=2)
+    shop.columns[name] = kind = shop.rng.integers(1, 3, shop.parts)
+    (cause,) = defect_of(shop.table(shop.draw(0.005 + 0.05 * (kind == 2)))).causes
+    assert cause.sentence.startswith(f"{name} 2: ")
+
+
+def test_a_weak_cause_is_not_dated_to_one_jam_among_its_parts():
+    shop = cases.Shop(1, sensors=0)
+    shop.columns["depth"] = depth = np.where(shop.draw(0.2), 0.0, 1.0)
+    failed = shop.draw(0.001 + 0.001 * depth)
+    depth[9000:9008], failed[9000:9008] = 1, True
+    data = dataset(assemble(cases.history_of(shop.table(failed))), cases.CODE, QUICK)
+    finding = Finding(("depth",), "strong", (Condition(feature="depth", above=0.5),), (0, shop.parts))
+    assert dated(data, finding).span == finding.seen
+
+
+def test_what_is_left_of_a_deciding_cause_is_not_blamed_on_its_relative():
+    shop = cases.Shop(1, sensors=0)
+    level = 10 * shop.rng.standard_normal(shop.parts)
+    stalled, dragged = shop.draw(0.005), shop.draw(0.003)
+    slow, fast = shop.rng.normal([100 + level - 90 * stalled - 8 * dragged, 110 + level]).round(2)
+    shop.columns = {"slow": slow, "fast": fast}
+    causes = defect_of(shop.table(stalled | shop.draw(0.003 + 0.3 * dragged))).causes
+    assert [cause.features[0] for cause in causes] == ["slow"]

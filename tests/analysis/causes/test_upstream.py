@@ -2,9 +2,15 @@
 
 from itertools import pairwise
 
+import numpy as np
 import pytest
 
 from analysis.causes.exposure import exposed, readable
+from analysis.causes.upstream import drivers_of
+from analysis.findings import Condition
+from analysis.options import Options
+from analysis.parts.assembly import assemble
+from analysis.parts.dataset import dataset
 from benchmarks import cases
 from benchmarks.chains import chain, told_links
 from scrapwatch.engine.rows import incident_from, incident_row
@@ -55,3 +61,15 @@ def test_a_chain_is_one_incident_and_its_alert_names_the_root(harm_of_its_own):
     assert incident_from(incident_row(incident), ()).cause.upstream == incident.cause.upstream
     held = {exposure.values[0].feature for exposure in incident.running}
     assert ("st1.carrier" in held) == bool(harm_of_its_own)
+
+
+def test_a_small_driver_gets_no_credit_for_the_parts_that_it_shares_with_a_large_one():
+    own = cases.Shop(1, sensors=0)
+    cold = own.draw(0.5)
+    trial = own.draw(0.005 + 0.04 * cold)
+    low = trial | own.draw(0.0005 + 0.005 * cold)
+    own.columns = {"st1.mode": np.where(trial, "trial", "run"), "st1.lane": np.where(cold, "left", "right")}
+    own.columns["st2.pressure"] = own.rng.normal(300 - 100 * low, 5).round()
+    data = dataset(assemble(cases.history_of(own.table(own.draw(0.01)))), cases.CODE, Options())
+    drivers = drivers_of(data, (Condition(feature="st2.pressure", below=250),))
+    assert [driver.features for driver in drivers] == [("st1.mode",)]
