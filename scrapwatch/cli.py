@@ -3,7 +3,6 @@
 import argparse
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +13,7 @@ from typing import Any
 from analysis.errors import AnalysisError
 from scrapwatch.errors import UsageError
 from scrapwatch.one_run import tune_for_one_run
+from scrapwatch.output import discard
 from storage.errors import StorageError
 from stream.errors import DeliveryError, InputError
 from stream.memory import TOO_LARGE
@@ -80,7 +80,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has seen enough; Python would complain again on its last flush.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
     except (AnalysisError, DeliveryError, InputError, StorageError, UsageError, OSError) as error:
         parser.exit(1, f"scrapwatch: {error}\n")
     except MemoryError:

@@ -1,11 +1,27 @@
-"""Writes a file whole, or not at all."""
+"""Writes a file whole or not at all, whatever becomes of the text that is shown beside it."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from scrapwatch.errors import UsageError
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    """Prints it. A reader that has seen enough, such as `head`, does not stop the work that is still to come."""
+    stream = stream or sys.stdout
+    try:
+        print(text, file=stream, flush=True)
+    except BrokenPipeError:
+        discard(stream)
+
+
+def discard(stream: TextIO) -> None:
+    """All that is written to it from now on."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def check_target(target: Path) -> None:

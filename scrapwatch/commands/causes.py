@@ -13,6 +13,7 @@ from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
 from scrapwatch.commands.progress import progress_bar
+from scrapwatch.output import show
 from scrapwatch.public import views
 from scrapwatch.wording.causes import causes_report
 from scrapwatch.wording.terminal import plain_text
@@ -46,9 +47,9 @@ def run(args: argparse.Namespace) -> None:
             for line, own in defects.items()
             for defect in own
         ]
-        print(msgspec.json.encode({"defects": entries}).decode())
+        show(msgspec.json.encode({"defects": entries}).decode())
     else:
-        print(plain_text(sections))
+        show(plain_text(sections))
     write_html(args, "Causes of scrap", sections, notes, lines=lines)
 
 

@@ -16,6 +16,7 @@ from scrapwatch.commands.file_options import add_file_options
 from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
 from scrapwatch.commands.progress import progress_bar
 from scrapwatch.errors import UsageError
+from scrapwatch.output import show
 from scrapwatch.plots import check_plot_path, save
 from scrapwatch.plots.compare import comparison_figure
 from scrapwatch.wording.blocks import Section, Text
@@ -65,9 +66,9 @@ def run(args: argparse.Namespace) -> None:
     sections = [comparison_section(*pair) for pair in titled] or [nothing]
     if args.json:
         defects = [{"line": line} | msgspec.to_builtins(own) for line, own in results]
-        print(msgspec.json.encode({"defects": defects}).decode())
+        show(msgspec.json.encode({"defects": defects}).decode())
     else:
-        print(plain_text(sections))
+        show(plain_text(sections))
     if args.plot:
         save(comparison_figure(titled), args.plot)
     write_html(args, "Classifiers and rankings compared", sections, notes)

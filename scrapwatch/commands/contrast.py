@@ -21,6 +21,7 @@ from scrapwatch.commands.choice_options import part_test
 from scrapwatch.commands.config_option import configured
 from scrapwatch.commands.file_options import add_file_options, as_toml, read_files
 from scrapwatch.commands.output_options import add_html_option, check_outputs, write_html
+from scrapwatch.output import show
 from scrapwatch.public import contrast as public
 from scrapwatch.wording.contrast import Labels, contrast_report
 from scrapwatch.wording.terminal import plain_text
@@ -59,9 +60,9 @@ def run(args: argparse.Namespace) -> None:
     labels = Labels(" and ".join(map(str, args.these)), " and ".join(map(str, args.those)) or "all others")
     sections = contrast_report(found, labels)
     if args.json:
-        print(msgspec.json.encode(public.contrast(", ".join(reading.parts), found, labels)).decode())
+        show(msgspec.json.encode(public.contrast(", ".join(reading.parts), found, labels)).decode())
     else:
-        print(plain_text(sections))
+        show(plain_text(sections))
     write_html(args, "What is different?", sections, reading.notes)
 
 

@@ -14,6 +14,7 @@ from analysis.selection import PartTest
 from scrapwatch.commands.choice_options import add_choice_options, choice_of
 from scrapwatch.commands.config_option import configured
 from scrapwatch.errors import UsageError
+from scrapwatch.output import show
 from stream.mapping.mapping import CONDITION_FILES, FILES, ComponentSource, ConstantValue, Mapping
 
 if TYPE_CHECKING:
@@ -235,9 +236,7 @@ def as_toml(mapping: Mapping) -> str:
 def show_notes(notes: Sequence[str], *, for_machines: bool = False) -> None:
     """The first note is the block's title."""
     title, *rest = notes
-    print(
-        "\n  ".join([f"Read {title}", *rest]), end="\n\n", file=sys.stderr if for_machines else sys.stdout, flush=True
-    )
+    show("\n  ".join([f"Read {title}", *rest]) + "\n", sys.stderr if for_machines else sys.stdout)
 
 
 def _delimiter(text: str) -> str:

@@ -21,7 +21,7 @@ from scrapwatch.commands.output_options import add_html_option, check_outputs, w
 from scrapwatch.commands.progress import progress_bar
 from scrapwatch.commands.quality_files import Training, read_training
 from scrapwatch.errors import UsageError
-from scrapwatch.output import replacing
+from scrapwatch.output import replacing, show
 from scrapwatch.plots import save
 from scrapwatch.plots.predictors import FIGURES
 from scrapwatch.public.predictions import targets_json
@@ -90,9 +90,9 @@ def run(args: argparse.Namespace) -> None:
     sections = [predictor_section(own.report, model.units.get(own.name, ""), own.measure) for own in model.targets]
     sections += [predictions_section(predicted, ids, model.units)] if new else []
     if args.json:
-        print(msgspec.json.encode(targets_json(model.targets, predicted, ids)).decode())
+        show(msgspec.json.encode(targets_json(model.targets, predicted, ids)).decode())
     else:
-        print(plain_text(sections), *[f"Saved the model as {args.save}."] * bool(args.save), sep="\n\n")
+        show(plain_text(sections) + f"\n\nSaved the model as {args.save}." * bool(args.save))
     for target in model.targets if pictures else ():
         for kind, draw in FIGURES.items():
             save(draw(target.report), pictures[target.name, kind])

@@ -151,3 +151,13 @@ def test_the_usual_search_does_not_wait_for_scikit_learn_to_load(tmp_path):
     words = ["causes", path, "--outcome", "result", "--json"]
     (defect,) = json.loads(subprocess.check_output([sys.executable, "-c", program, *words]))["defects"]
     assert defect["method"] == "drop-column"
+
+
+def test_the_report_is_written_though_the_reader_of_the_text_has_left(tmp_path, monkeypatch):
+    PARTS.to_csv(path := tmp_path / "parts.csv", index=False)
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        main(["causes", str(path), *CAUSES, "--html", str(report := tmp_path / "report.html")])
+    assert report.read_text().endswith("</html>")
