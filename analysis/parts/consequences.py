@@ -63,7 +63,7 @@ def find_consequences(
         elif stated or runs < FEWEST_RUNS_ANYWHERE:
             continue
         elif is_category(column):
-            found |= {name: UNDECIDED} if said and _sorts(own, failed[rows], weight) else {}
+            found |= {name: UNDECIDED} if said and _sorts(name, own, failed[rows], weight) else {}
         # A test that stops at the first fault, or a repair, leaves its mark on a duration.
         elif _decides(own, failed[rows], weight, HALF if DURATION.search(said.casefold()) else NEARLY_ALL):
             found |= {} if names_places(name, column) else {name: UNDECIDED}
@@ -95,14 +95,17 @@ def _decides(values: np.ndarray, failed: np.ndarray, weight: np.ndarray, reach: 
     return sharp and len(np.unique(bad)) >= MANY_VALUES
 
 
-def _sorts(values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
+def _sorts(name: str, values: np.ndarray, failed: np.ndarray, weight: np.ndarray) -> bool:
     """Whether most failed parts are spread over several names that good parts hardly have, such as scrap and rework.
 
-    Cavities can be as bad, but are all used about as often.
+    Cavities can be as bad, but are all used about as often. One such name could as well be a cause, unless it has
+    nearly all the failures and the column is called a status, a bin or the like.
     """
     levels = pd.factorize(values, use_na_sentinel=False)[0]
     parts, failures = np.bincount(levels, weight), np.bincount(levels, weight * failed)
     bad = (failures >= NEARLY_ALL * parts) & (failures > 1)
+    if words(name) & HANDLING_WORDS and failures[bad].sum() >= NEARLY_ALL * failures.sum():
+        return True
     return bool(bad.sum() > 1 and failures[bad].sum() > HALF * failures.sum() and parts.max() > 2 * parts[bad].max())
 
 

@@ -25,6 +25,7 @@ CONSEQUENCES = {
     "Disposition": lambda shop, failed: np.where(failed & shop.draw(0.7), "sort", "ship"),
     "Next action": lambda shop, failed: np.where(failed & shop.draw(0.7) | shop.draw(0.002), "hold", "ship"),
     "Weg": lambda shop, failed: np.where(failed & shop.draw(0.8), shop.rng.choice(["R", "S"], shop.parts), "V"),
+    "Sort bin": lambda shop, failed: np.where(failed, "red", shop.rng.choice(["A", "B"], shop.parts)),
     "Risse": lambda shop, failed: shop.draw(0.02 + 0.5 * failed).astype(int),
     "dents": lambda shop, failed: shop.draw(0.02 + 0.5 * failed).astype(int),
 }
