@@ -10,7 +10,7 @@ from analysis.columns import has_fractions, is_category
 from analysis.parts.assembly import as_labels
 from analysis.parts.serials import SERIAL_WORDS, is_counter, is_serial
 from analysis.parts.turns import NUMBERING
-from analysis.vocabulary import BAD, PLANT_WORDS, plain, words, words_in_order
+from analysis.vocabulary import AGE_WORDS, BAD, PLANT_WORDS, plain, words, words_in_order
 
 GLANCE = 64  # the first values, which for most columns settle the question
 MOST_CATEGORIES = 100  # so many are always accepted
@@ -38,7 +38,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 def numbers_things(name: str, column: pd.Series) -> bool:
     """Whether its whole numbers are names. Read as amounts, those of workpieces would stand in for time."""
     *_, thing, last = "", "", *words_in_order(name)
-    named = "id" in words(name) or (thing in PLANT_WORDS and last in NUMBERING)
+    named = "id" in words(name) or (thing in PLANT_WORDS - AGE_WORDS and last in NUMBERING)
     return named and not is_category(column) and not has_fractions(column.to_numpy())
 
 

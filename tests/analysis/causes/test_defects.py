@@ -184,6 +184,13 @@ def test_numbers_that_a_name_calls_types_are_told_as_names(name):
     assert cause.sentence.startswith(f"{name} 2: ")
 
 
+def test_a_numbered_age_stays_an_amount():
+    shop = cases.Shop(1, 5000, sensors=2)
+    shop.columns["tool_life_no"] = age = shop.rng.integers(0, 400, shop.parts)
+    (cause,) = defect_of(shop.table(shop.draw(0.01 + 0.15 * (age > 300)))).causes
+    assert cause.sentence.startswith("tool_life_no above ")
+
+
 def test_a_weak_cause_is_not_dated_to_one_jam_among_its_parts():
     shop = cases.Shop(1, sensors=0)
     shop.columns["depth"] = depth = np.where(shop.draw(0.2), 0.0, 1.0)
