@@ -55,6 +55,8 @@ def propose_outcome(table: Table, outcomes: dict[str, pd.Series]) -> None:
         raise _which_is_good(listed(tallies), judged, "they differ in which value is good")
     said = [text for name in tallies for text in written[name].index if plain(text) in good | GOOD]
     if not (said or table.good_is_settled or set(judged.index) <= PENDING | BAD):
+        if not told and NO_DEFECT.intersection(judged.index):
+            raise _which_is_good(listed(tallies), judged, "it is not clear which value is good")
         trouble = f" with --ok {listed(map(text_of, given.good), 'or')}" if told else ""
         raise _which_is_good(listed(tallies), judged, f"no part is good{trouble}")
     table.propose(result=tuple(tallies), code=code, flags=tuple(flags), good=(*given.good, *sorted(good - told)))

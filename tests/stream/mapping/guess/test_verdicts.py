@@ -61,6 +61,11 @@ def test_one_of_the_counts_under_a_heading_is_a_code_and_the_others_are_no_featu
     assert list(features_of(reading)) == ["x", "y"]
 
 
+def test_none_beside_codes_is_asked_about_and_not_called_bad(folder):
+    with refused("not clear which value is good"):
+        folder.read(table("Reason", ["None"] * 9 + ["gas"]), outcome="Reason")
+
+
 def test_limits_judge_a_measurement(folder):
     text = table("bore", [9.98, 10.02, 10.021, 9.9, ""])
     assert verdicts_of(folder.read(text, limits="bore=9.98..10.02")) == ["OK", "OK", "bore", "bore", None]
