@@ -133,14 +133,15 @@ class CauseSearch:
     def _stands(self, model: Model, name: str) -> bool:
         """The one test against stand-ins: a cause must keep its evidence beside whatever else could tell the same.
 
-        That is the other causes and the rivals. It must also do so in the parts that have the other causes' readings,
-        where it cannot merely fill their gaps.
+        That is the rivals, and the other causes, which may be stronger in its span than elsewhere. It must also do so
+        in the parts that have their readings, where it cannot merely fill their gaps.
         """
         sample, entry, rest = self.sample, self.entries[name], model.without(name)
         rivals = [Term((own,), (0, len(self.data.failed))) for own in self.rivals if own.feature not in model.features]
-        rest = rest.plus(*rivals)
+        rivals += [Term(known.shapes, entry.term.span) for known in rest.plainest()]
+        rest = rest.plus(*(term for term in rivals if term not in rest.terms))
         own = model.columns[[name in term.features for term in model.terms]]
-        gaps = sample.features[[other for other in model.features if other != name]].isna().to_numpy().any(axis=1)
+        gaps = sample.features[rest.features].isna().to_numpy().any(axis=1)
         trials = [(rest.columns, 1.0)]
         if gaps[sample.failed].any():
             trials.append((np.vstack([rest.columns, gaps, own * gaps]), 1 - gaps[sample.failed].mean()))

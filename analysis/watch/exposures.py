@@ -22,6 +22,8 @@ from analysis.causes.exposure import column_of, exposed
 from analysis.incident import Exposure, Values
 from analysis.watch.trail import Trails, between, row_after, row_at, time_at
 
+SUSPICIOUS = 2.0  # a log-likelihood ratio, which chance exceeds about once in 40 times
+
 
 def begun(trail: Trail, values: Values, now: datetime, earlier: Sequence[Exposure], tries: int = 0) -> Exposure | None:
     """The exposure that the trail shows after the `earlier` ones of these values ended, if any.
@@ -62,7 +64,9 @@ def followed(exposure: Exposure, trail: Trail, now: datetime, earlier: Sequence[
     # What has come back twice may come with each batch of a variant, so its lulls count towards the patience.
     unfixed = [own.held_from for own in earlier if not own.fixes]
     later = trail[row_at(trail, min(unfixed) if len(unfixed) > 1 else exposure.onset) :]
-    if end := end_of(later, exposure.effect):
+    end = end_of(later, exposure.effect)
+    # An end releases parts, so it waits while they look worse than the rest, even if that is not proven.
+    if end and not (end.absence == "harmless" and concurrent(later[end.row :]) > SUSPICIOUS):
         until = max(time_at(later, max(end.row - 1, 0)), exposure.onset or exposure.held_from)
         held = max(time_at(later, max(end.held - 1, 0)), until)
         return replace(exposure, until=until, hold_until=held, ended=now, absence=end.absence)

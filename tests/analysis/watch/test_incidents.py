@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import pytest
 from msgspec.structs import replace
 
 from analysis.incident import CLOSED_KEPT
@@ -27,6 +28,14 @@ def test_a_cause_is_raised_once_and_withdrawn_once():
     assert line.until(120) == [(GONE, "force")]
     assert abs(line.incident.cause.until - at(60)) < timedelta(hours=5)
     assert line.code.defect.causes == ()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [101, 102])
+def test_a_cause_that_only_weakens_is_not_gone(seed):
+    own = shop(72, seed)
+    line = Watched(own.table(own.draw(0.005 + (own.force > 1.2) * np.where(own.hour < 48, 0.25, 0.04))), step=6)
+    assert line.until(72) == [(NEW, "force")]
 
 
 def test_running_a_window_again_raises_nothing_again():
