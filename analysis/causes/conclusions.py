@@ -16,7 +16,7 @@ from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
 from analysis.causes.model import Model
-from analysis.causes.rates import decides, difference_of
+from analysis.causes.rates import SHOWN_ALONE, decides, difference_of
 from analysis.causes.search import MOST_CAUSES, CauseSearch
 from analysis.causes.set_points import deviations_of
 from analysis.causes.slow import time_links
@@ -31,7 +31,6 @@ WIDEST_GROUP = 6
 SUSPECTS = 30  # a cause's twin looks bad on its own too, so only so many features need comparing
 ALONE = 0.2  # a cause needs its partner if without it less than this share of its excess, as a ratio, is left
 ALONE_ALPHA = 0.001
-SHOWN_ALONE = 3.0  # a log-likelihood ratio
 
 
 def enough_failures(data: Dataset) -> bool:
@@ -84,8 +83,12 @@ def _search(
         known = {finding.features: exposed(data.features, finding.conditions) for finding in findings}
         if decisive := [own for own in findings if decides(known[own.features], data.failed)]:
             return decisive, np.any([known[own.features] for own in decisive], axis=0)
-        terms = zip(model.terms, model.fitted.effects, strict=True)
-        log_odds = np.sum([effect * term.values(data.features, everything) for term, effect in terms], axis=0)
+        # What is in the model and is not told must not hide its own slow cause.
+        told = {name for names in known for name in names}
+        log_odds = np.zeros(len(everything))
+        for term, effect in zip(model.terms, model.fitted.effects, strict=True):
+            if told.issuperset(term.features):
+                log_odds += effect * term.values(data.features, everything)
         links = time_links(data, log_odds, known, second_choice, alphas)
     slow = [
         Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))) for link in links

@@ -24,6 +24,7 @@ from analysis.parts.dataset import FEWEST_FAILURES, Dataset, Datasets
 from analysis.parts.when import with_clock
 from analysis.progress import Progress, silent
 from analysis.ranking.leads import pooled, rank_leads
+from analysis.vocabulary import listed
 
 ONE_LOOK = Alphas(strong=0.02, time_linked=0.03, shares=(0.6, 0.2, 0.2))
 MOST_TIMES = 10
@@ -51,7 +52,7 @@ def _answer(
     causes = _causes(searched := data.with_clock(clocked), alphas)
     ranking()
     leads = pooled([rank_leads(data, method) for method in methods])
-    return defect_of(data, causes, leads, " and ".join(methods), observations_of(searched, causes))
+    return defect_of(data, causes, leads, listed(methods, most=len(methods)), observations_of(searched, causes))
 
 
 def _causes(data: Dataset, alphas: Alphas) -> list[Cause]:

@@ -53,7 +53,7 @@ def dated(data: Dataset, finding: Finding, blamed: np.ndarray | None = None) -> 
     span = (course.start, course.stop) if course and shown and not jam else finding.seen
     rows = within(span, np.arange(len(inside)))
     own = inside & rows
-    return Dated(span, rate_among(own, data.failed), rate_among(compared(own, ~inside, rows), data.failed))
+    return Dated(span, rate_among(own, data.failed), rate_among(_beside(finding, own, inside, rows), data.failed))
 
 
 def describe(data: Dataset, finding: Finding, lasted: Span, known: Iterable[Values]) -> Cause:
@@ -86,7 +86,7 @@ def cause_of(
     inside = exposed(data.features, finding.conditions) | own
     siblings = [values for values in known if len(values) == 1 and distinct(values, finding.conditions)]
     sibling = np.any([exposed(data.features, values) for values in siblings], axis=0)
-    beside = compared(own, ~inside, span)
+    beside = _beside(finding, own, inside, span)
     apart = bool((beside & sibling).any() and (beside & ~sibling).any())
     rest = beside & ~sibling if apart else beside
     without = f", leaving out {wording.bad_values(joined(siblings))}" if apart else ""
@@ -109,6 +109,11 @@ def cause_of(
         timeline=_timeline(data, inside) if data.timed else (),
         spells=spells_of(own, data.failed) if finding.evidence == "time-linked" else 0,
     )
+
+
+def _beside(finding: Finding, own: np.ndarray, inside: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """The batches that happened to run between a slow cause's own are no fairer a comparison than the rest."""
+    return compared(own, ~inside, span) if finding.evidence == "strong" else ~inside
 
 
 def time_of(data: Dataset, row: int) -> datetime:

@@ -9,7 +9,7 @@ from analysis.causes.case_control import BLOCK
 from analysis.causes.course import WALD_BOUND
 from analysis.causes.exposure import exposed
 from analysis.causes.finding import Finding
-from analysis.causes.rates import difference_of
+from analysis.causes.rates import SHOWN_ALONE, difference_of
 from analysis.causes.terms import within
 from analysis.causes.values import distinct, joined, split
 from analysis.parts.dataset import Dataset
@@ -36,7 +36,7 @@ def _grouped(data: Dataset, pieces: list[Finding]) -> list[Finding]:
     rest = ~np.any(insides, axis=0)
     groups: list[tuple[Finding, np.ndarray]] = []
     for piece, inside in sorted(zip(pieces, insides, strict=True), key=lambda pair: -_rate(failed[pair[1]])):
-        if not difference_of(inside[own := (inside | rest) & within(piece.seen, rows)], failed[own]):
+        if difference_of(inside[own := (inside | rest) & within(piece.seen, rows)], failed[own]) <= SHOWN_ALONE:
             continue
         if piece.conditions[0].levels and inside.sum() > BLOCK * np.count_nonzero(inside[1:] > inside[:-1]):
             piece = replace(piece, evidence="time-linked")  # it ran in batches, so the other levels' proof is not its

@@ -5,13 +5,14 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from analysis.causes import wording
 from analysis.causes.components import in_own_time
 from analysis.causes.describe import spells_of
 from analysis.causes.exposure import exposed, same_parts
 from analysis.causes.plain import Entry, PlainTable
-from analysis.causes.rates import rate_of, run_size
+from analysis.causes.rates import RUN, rate_of, run_size
 from analysis.causes.upstream import links
 from analysis.causes.values import distinct, tail_of
 from analysis.causes.views import View
@@ -42,11 +43,10 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
     named |= {name for cause in causes for link in links(cause.upstream) for name in link.features}
     known = {wording.bad_values(cause.conditions): exposed(data.features, cause.conditions) for cause in causes}
     firsts = [cause.conditions[0] for cause in causes]
-    one_tail = {own.feature: own for own in firsts if tail_of(own) and own.columns == (own.feature,)}
-    one_tail = {name: own for name, own in one_tail.items() if sum(name == other.feature for other in firsts) == 1}
+    partly = {own.feature for own in firsts if (own.levels or tail_of(own)) and own.columns == (own.feature,)}
     groups: dict[str, list[_Seen]] = {}
     loose: list[list[_Seen]] = []
-    for seen in _large(data, {*named, *without, *CLOCK_FEATURES} - set(one_tail), one_tail):
+    for seen in _large(data, {*named, *without} - partly | {*CLOCK_FEATURES}, firsts):
         if words := _explanation(seen.inside, data.failed, known):
             groups.setdefault(words, []).append(seen)
         elif group := next((own for own in loose if _goes_with(seen, own[0], data.failed)), None):
@@ -59,13 +59,13 @@ def observations_of(data: Dataset, causes: Sequence[Cause], without: Collection[
     return tuple(_observation(data, group, reason) for group, reason in told)
 
 
-def _large(data: Dataset, without: Collection[str], one_tail: Mapping[str, Condition]) -> Iterator[_Seen]:
-    """Of a feature that has `one_tail` named as a cause, only the other tail is news."""
+def _large(data: Dataset, without: Collection[str], named: Sequence[Condition]) -> Iterator[_Seen]:
+    """Of a feature with `named` bad values, only the other tail or other levels are news."""
     table = PlainTable(data, np.ones(len(data.failed), dtype=bool), without=without)
     cost = np.log(max(table.features.shape[1], 1) / ALPHA)
-    entries = [own for view in table.views for own in _best(table, view, one_tail.get(view.feature))]
+    entries = [own for view in table.views for own in _best(table, view, named)]
     entries = [own for own in entries if own.contrast > cost + own.cost]
-    entries.sort(key=lambda own: (_reads_amounts_as_names(table, own), own.cost - own.contrast))
+    entries.sort(key=lambda own: (_says_little(table, own), own.cost - own.contrast))
     for name in list(dict.fromkeys(own.view.feature for own in entries))[:MOST_FEATURES]:
         entry = next(own for own in entries if own.view.feature == name)
         inside = exposed(data.features, [condition := table.condition(entry, sharp=True)])
@@ -74,11 +74,14 @@ def _large(data: Dataset, without: Collection[str], one_tail: Mapping[str, Condi
             yield _Seen(condition, inside)
 
 
-def _best(table: PlainTable, view: View, named: Condition | None) -> list[Entry]:
-    if named is None:
+def _best(table: PlainTable, view: View, named: Sequence[Condition]) -> list[Entry]:
+    if not (named := [own for own in named if own.feature == view.feature]):
         return table.entries(view, 1)
-    entries = table.entries(view, len(view.priors))
-    return list(islice((own for own in entries if distinct((own.condition,), (named,))), 1))
+
+    def is_news(own: Condition) -> bool:
+        return all(distinct((own,), (one,)) and set(own.levels).isdisjoint(one.levels) for one in named)
+
+    return list(islice((own for own in table.entries(view, len(view.priors)) if is_news(own.condition)), 1))
 
 
 def _explanation(inside: np.ndarray, failed: np.ndarray, known: Mapping[str, np.ndarray]) -> str | None:
@@ -90,9 +93,14 @@ def _explanation(inside: np.ndarray, failed: np.ndarray, known: Mapping[str, np.
     return "the causes above together" if together else None
 
 
-def _reads_amounts_as_names(table: PlainTable, entry: Entry) -> bool:
-    column = table.features[entry.view.feature]
-    return not (entry.view.ordered or is_category(column) or names_places(entry.view.feature, column))
+def _says_little(table: PlainTable, entry: Entry) -> bool:
+    """Amounts that are read as names, and the names of short runs, can pick out any failures after the fact."""
+    view, column = entry.view, table.features[entry.view.feature]
+    if view.ordered:
+        return False
+    levels = column.nunique()
+    runs = np.count_nonzero(np.diff(pd.factorize(column)[0])) < levels and len(column) < RUN * levels
+    return bool(runs) or not (is_category(column) or names_places(view.feature, column))
 
 
 def _left(inside: np.ndarray, failed: np.ndarray, strata: np.ndarray) -> float:
@@ -107,6 +115,8 @@ def _goes_with(seen: _Seen, other: _Seen, failed: np.ndarray) -> bool:
 
 
 def _doubt(data: Dataset, seen: _Seen, beside_causes: bool) -> str:
+    if not data.ordered and not beside_causes:
+        return "it is too weak or too rare to prove"
     data, order = in_own_time(data, seen.condition.feature)
     failed, inside = data.failed, seen.inside[order]
     if (run := run_size(failed & inside)) > 2 and (runs := round((failed & inside).sum() / run)) < FEWEST_FAILURES:

@@ -7,6 +7,7 @@ from scipy.special import betaincinv, xlogy
 from analysis.findings import Rate
 
 RUN = 32  # parts; failures of one upset lie within about this many
+SHOWN_ALONE = 3.0  # the log-likelihood ratio from which a plain table shows that some parts fail more
 DECISIVE = 0.8  # bad values that fail this share of their parts leave nothing to learn from those
 
 

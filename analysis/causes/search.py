@@ -154,18 +154,24 @@ class CauseSearch:
         return True
 
     def _best_account(self, model: Model, name: str) -> Model:
-        """A total fits better than either of its parts, and then hides them. So they get to try together without it."""
-        if not (hidden := [own for own in self._hopeful if own.term.features[0] not in model.features]):
+        """A total gets in before its parts, and hides them or bends their shapes. So they start afresh without it."""
+        others, entries = [own for own in self._hopeful if own.term.features[0] != name], dict(self.entries)
+        if not others or name not in model.features:
             return model
-        other = model.without(name)
-        if other.plus(*(own.term for own in hidden)).gain_over(other.plus(self.entries[name].term)) < 0:
+        other, worth = model.without(name, *(own.term.features[0] for own in others)), KEEP * entries[name].cost
+        terms = [self._sharp(other, own.term) for own in others]
+        known = [term for term in terms if term.features[0] in model.features]
+        if other.plus(entries[name].term, *known).gain_over(other.plus(*terms)) > worth:
             return model
-        for candidate in hidden:
+        for candidate in others:
             if candidate.term.features[0] not in other.features and (larger := self._admitted(other, candidate)):
                 other = self._shaped(larger)
-        better = other.gain_over(model) > SHAPE_COST * max(len(other.terms) - len(model.terms), 1)
-        # Alone, each has lost to it already.
-        return other if better and len(other.features) > 1 else model
+        spared = len(other.features) < len(model.features)
+        needed = -worth if spared else SHAPE_COST * max(len(other.terms) - len(model.terms), 1)
+        if len(other.features) > 1 and other.gain_over(model) > needed:  # alone, each has lost to it already
+            return other
+        self.entries = entries
+        return model
 
     def _decides(self, term: Term) -> bool:
         conditions = [shape for shape in term.shapes if isinstance(shape, Condition)]

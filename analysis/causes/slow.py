@@ -1,11 +1,12 @@
 """Finds the `time-linked` causes: features that change too slowly to differ between neighbouring parts."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from scipy.ndimage import uniform_filter1d
 
 from analysis.causes.drift import Drift
@@ -14,6 +15,7 @@ from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
 from analysis.causes.logistic import AS_LIKELY, evidence_of, probabilities
 from analysis.causes.plain import PlainTable
+from analysis.causes.rates import SHOWN_ALONE
 from analysis.causes.terms import within
 from analysis.causes.views import FEW_LEVELS, View
 from analysis.columns import has_fractions, is_category, numbers
@@ -83,7 +85,8 @@ def time_links(
         # Another look risks nothing new until the scrap has moved.
         if candidates[0].margin < alphas.repeated * np.log(drift.moves):
             break
-        links.append(link := _link(data, candidates))
+        link = _link(data, candidates)
+        links.append(link := replace(link, condition=_without_riders(data, drift, link.condition)))
         causes = [(link.twins, holds(data.features[link.condition.feature], link.condition))]
     return links
 
@@ -126,6 +129,17 @@ def _weighed(data: Dataset, drift: Drift, costs: dict[Condition, _Cost]) -> list
     for (own, _, cost), gain in zip(trials, drift.gains([rows for _, rows, _ in trials]), strict=True):
         margins[own] = max(margins[own], float(evidence_of(gain)) - cost)
     return sorted((_Candidate(own, insides[own], margins[own]) for own in costs), key=lambda own: -own.margin)
+
+
+def _without_riders(data: Dataset, drift: Drift, condition: Condition) -> Condition:
+    """A sound lot that fell into a bad spell can ride along with bad lots. So each must add evidence of its own."""
+    while len(levels := condition.levels) > 1:
+        fewer = [structs.replace(condition, levels=levels[:at] + levels[at + 1 :]) for at in range(len(levels))]
+        whole, *gains = drift.gains([holds(data.features[own.feature], own) for own in (condition, *fewer)])
+        if whole - max(gains) > SHOWN_ALONE:
+            break
+        condition = fewer[int(np.argmax(gains))]
+    return condition
 
 
 def _excursion(column: pd.Series) -> tuple[np.ndarray, float]:

@@ -18,6 +18,7 @@ from analysis.causes.rates import decides, rate_among
 from analysis.columns import is_category
 from analysis.findings import Condition, Driver
 from analysis.parts.dataset import Dataset
+from analysis.parts.leaks import NEARLY_ALL
 from analysis.parts.turns import GLANCE, in_turn, names_places
 from analysis.parts.when import CLOCK_FEATURES
 from analysis.vocabulary import PLANT_WORDS, words
@@ -76,6 +77,8 @@ def _earlier(data: Dataset, target: Condition) -> list[str]:
     """The measurements of earlier stations. A nest, a lot or the hour need only not come later."""
     steps = {name: data.steps.get(data.stations.get(name, "")) for name in data.features}
     step, names = steps[target.feature], []
+    # No failures are left to search beside such a name, so anything may lie beyond it.
+    verdict = bool(target.levels) and exposed(data.features, [target])[data.failed].mean() > NEARLY_ALL
     glance = data.features.without(target.columns).only(np.arange(min(len(data.failed), GLANCE)))
     for name, column in glance.items():
         own = steps[name]
@@ -83,7 +86,7 @@ def _earlier(data: Dataset, target: Condition) -> list[str]:
             names += [name] * first
         elif step is not None and own is not None and own != step:
             names += [name] * (own < step)
-        elif _is_root(column):
+        elif verdict or _is_root(column):
             names.append(name)
     return names
 

@@ -101,11 +101,9 @@ def _condition(condition: Condition) -> str:
         return f"{name} {', '.join(levels[: MOST_LEVELS_NAMED - 1])} or {len(levels) - MOST_LEVELS_NAMED + 1} others"
     if levels:
         return f"{name} {', '.join(levels[:-1])}{' or ' * (len(levels) > 1)}{levels[-1]}"
-    if name == HOUR:
-        first, stop = floor(-1 if condition.above is None else condition.above) + 1, ceil(condition.below or 24)
-        return _by_clock(name, first, stop - 1)
-    if name in (SINCE_STOP, SINCE_CHANGEOVER) and condition.above is None and condition.below is not None:
-        return _by_clock(name, 0, ceil(condition.below) - 1)
+    if name in COUNTED_BY_CLOCK and (name == HOUR or is_band(condition) or None in (condition.above, condition.below)):
+        stop = ceil(condition.below or (24 if name == HOUR else SETTLED + 1))
+        return _by_clock(name, floor(-1 if condition.above is None else condition.above) + 1, stop - 1)
     sides = {"below": condition.below, "above": condition.above}
     limits = {side: number(limit) for side, limit in sides.items() if limit is not None}
     if is_band(condition):

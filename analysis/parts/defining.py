@@ -90,10 +90,14 @@ def _limits(values: np.ndarray, failures: np.ndarray) -> _Limits | None:
 
 
 def _names_one_of_several(good: np.ndarray, past: np.ndarray) -> bool:
-    """Nest 8 of 8, which fails every part, is a category and so a cause."""
-    if np.ptp(past) > 0 or len(past) < FEWEST_FAILURES or (good % 1).any():
+    """Nest 8 of 8 or the highest of four feeds, which fails every part, is a choice and so a cause.
+
+    The readings of a coarse gauge have few values too, but they thin out towards its limit.
+    """
+    if np.ptp(past) > 0 or len(past) < FEWEST_FAILURES or not np.ptp(good):
         return False
-    return bool(np.ptp(good) > 0 and abs(abs(past[0]) - abs(good.max())) == 1)
+    numbered = not (good % 1).any() and abs(abs(past[0]) - abs(good.max())) == 1
+    return bool(numbered or len(good) / (2 * len(past)) <= len(np.unique(good)) < MOST_VARIANTS)
 
 
 def _limits_by_variant(columns: dict[str, np.ndarray], variant: np.ndarray, failed: np.ndarray) -> dict[str, _Limits]:

@@ -53,6 +53,7 @@ def test_a_file_that_holds_its_parts_twice_proves_no_more():
     ("risk", "causes"),
     [
         (lambda x, y: 0.005 + 0.015 * (x > 0.5) + 0.015 * (y > 0.5), ["x", "y"]),
+        (lambda x, y: 0.01 + 0.25 * (x > 1.3) + 0.25 * (y > 1.3), ["x", "y"]),
         (lambda x, y: 0.005 + 0.06 * ((x > 0.6) & (y > 0.6)), ["x", "y"]),
         (lambda x, y: 0.005 + 0.025 * (x + y > 1.8), ["total"]),
         (lambda x, y: 0.01 * np.exp(0.5 * (x + y)), ["total"]),

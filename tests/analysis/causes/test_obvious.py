@@ -6,6 +6,7 @@ import pytest
 
 from analysis.causes.finding import Finding
 from analysis.causes.levels import regrouped
+from analysis.causes.observations import observations_of
 from analysis.causes.wording import bad_values
 from analysis.findings import Condition
 from analysis.options import Options
@@ -232,3 +233,48 @@ def test_two_limits_that_overlap_are_one_cause_and_do_not_cancel():
         for limit in ({"above": 200}, {"below": 220})
     )
     assert list(regrouped(data, [worn, within])) == [worn]
+
+
+def test_the_one_setting_that_fails_every_part_is_a_cause_and_a_coarse_gauge_is_not():
+    shop = cases.Shop(1, 2000, sensors=2)
+    shop.columns["feed"] = feed = shop.rng.choice([0.07, 0.09, 0.11, 0.13], shop.parts)
+    assert [cause.features for cause in defect_of(shop.table(feed > 0.12)).causes] == [("feed",)]
+    shop.columns["bore"] = bore = shop.rng.normal(5, 0.008, shop.parts).round(2).clip(max=5.02)
+    assert defect_of(shop.table(bore > 5.015)).defining == ("bore",)
+
+
+def test_what_lies_beyond_a_name_that_may_be_the_verdict_is_shown():
+    shop = cases.Shop(1, 6000, sensors=2)
+    shop.columns["press"] = press = shop.rng.normal(5, 1, shop.parts).round(2)
+    failed = shop.draw(0.02 + 0.25 * (press > 6.3))
+    shop.columns["grade"] = np.where(failed, "C", shop.rng.choice(["A", "B"], shop.parts))
+    (cause,) = defect_of(shop.table(failed)).causes
+    assert (cause.features, [own.features for own in cause.upstream]) == (("grade",), [("press",)])
+
+
+def test_the_names_of_short_runs_do_not_bury_the_setting_that_they_share():
+    shop = cases.Shop(1, 288, sensors=0)
+    run = shop.row // 6
+    feed = np.repeat([0.07, 0.13, 0.09, 0.11], 12)[run]
+    shop.columns = {"trial": np.char.add("T", run.astype(str)), "feed": feed}
+    defect = defect_of(shop.table(((feed > 0.12) & (run % 3 > 0)) | (run == 40)))
+    assert (defect.causes or defect.observations)[0].features[0] == "feed"
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"),
+    [
+        ({"above": 63.5, "below": 100}, "parts 65 to 100 after a stop"),
+        ({"above": 150.5}, "part 152 or later after a stop"),
+    ],
+)
+def test_a_range_of_parts_since_a_stop_is_counted_from_one(limits, words):
+    assert bad_values([Condition(feature="when.since_stop", **limits)]).startswith(words)
+
+
+def test_another_level_of_a_cause_is_told_where_it_differs_without_proof():
+    shop = cases.Shop(1, sensors=0)
+    table = shop.table(shop.draw(0.005 + 0.1 * (shop.carrier == 17) + 0.03 * (shop.carrier == 5)))
+    data = dataset(assemble(cases.history_of(table)), cases.CODE, Options())
+    worst = [cause for cause in defect_of(table).causes if cause.conditions[0].levels == ("C17",)]
+    assert [own.sentence.partition(":")[0] for own in observations_of(data, worst)] == ["carrier C5"]

@@ -53,3 +53,16 @@ def test_a_cause_that_most_parts_have_does_not_hide_a_slow_one_among_them():
     shop.columns = {"blank": np.where(rough, "rough", "smooth"), "lot": np.where(humid, "wet", "dry")}
     causes = defect_of(shop.table(shop.draw(0.025 + rough * (0.02 + 0.06 * humid)))).causes
     assert {cause.features[0] for cause in causes} == {"blank", "lot"}
+
+
+@pytest.mark.slow
+def test_sound_lots_in_bad_spells_do_not_ride_along_with_bad_lots():
+    named = []
+    for seed in range(1, 40, 2):
+        shop = cases.Shop(seed, sensors=6)
+        risk = 0.01 * np.exp(0.6 * shop.wander(1500)) + 0.08 * (shop.lot == 7) + 0.03 * (shop.lot == 15)
+        named += [
+            level for cause in defect_of(shop.table(shop.draw(risk))).causes for level in cause.conditions[0].levels
+        ]
+    assert named.count("L107") >= 15
+    assert sum(level not in ("L107", "L115") for level in named) <= 3
