@@ -32,11 +32,12 @@ def blocks_of(parts: int) -> np.ndarray:
 
 def sample_of(data: Dataset) -> CaseControlSample:
     failed, blocks = data.failed, blocks_of(len(data.failed))
-    failures, good = np.bincount(blocks, failed), np.bincount(blocks, ~failed)
+    parts = np.bincount(blocks)
+    failures = np.bincount(blocks[failed], minlength=len(parts))
     ratio = np.clip(GOOD_PARTS / max(failed.sum(), 1), *GOOD_PER_FAILURE)
-    drawn = np.random.default_rng(0).random(len(failed)) < (ratio * failures / np.maximum(good, 1))[blocks]
-    mixed = (failures > 0) & (np.bincount(blocks, drawn & ~failed) > 0)
-    rows = np.flatnonzero((failed | drawn) & mixed[blocks])
+    drawn = np.random.default_rng(0).random(len(failed)) < (ratio * failures / (parts - failures).clip(1)).repeat(parts)
+    mixed = np.bincount(blocks[drawn & ~failed], minlength=len(parts)) > 0
+    rows = np.flatnonzero((failed | drawn) & mixed.repeat(parts))
     starts = np.searchsorted(blocks, np.flatnonzero(mixed))
     return CaseControlSample(
         rows=rows,

@@ -15,6 +15,7 @@ from analysis.causes.exposure import column_of, exposed, holds
 from analysis.causes.finding import Alphas, Finding
 from analysis.causes.levels import regrouped
 from analysis.causes.limits import contrast_of, sharpened, with_other_tail
+from analysis.causes.logistic import probabilities
 from analysis.causes.model import Model
 from analysis.causes.rates import SHOWN_ALONE, decides, difference_of
 from analysis.causes.search import MOST_CAUSES, CauseSearch
@@ -70,7 +71,7 @@ def _search(
     """The findings, and no parts; or only those that all but decide the verdict, and the parts that they decide."""
     sample, everything = sample_of(data), np.arange(len(data.failed))
     second_choice = {*differences, *CLOCK_FEATURES}
-    links = time_links(data, np.zeros(len(everything)), {}, second_choice, alphas)
+    links = time_links(data, np.full(len(everything), data.failed.mean()), {}, second_choice, alphas)
     findings: list[Finding] = []
     decided = np.zeros(len(everything), dtype=bool)
     if sample.failed.sum() >= FEWEST_FAILURES:
@@ -89,7 +90,9 @@ def _search(
         for term, effect in zip(model.terms, model.fitted.effects, strict=True):
             if told.issuperset(term.features):
                 log_odds += effect * term.values(data.features, everything)
-        links = time_links(data, log_odds, known, second_choice, alphas)
+        links = time_links(
+            data, probabilities(log_odds, data.failed, np.zeros_like(everything)), known, second_choice, alphas
+        )
     slow = [
         Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))) for link in links
     ]

@@ -225,6 +225,8 @@ def _last_spell_end(weights: np.ndarray) -> int:
 
 
 def _quiet_from(weights: np.ndarray, proven: bool) -> int | None:
+    if not proven and np.cumsum(weights[::-1]).min(initial=0) >= -WALD_BOUND:
+        return None  # as for most causes, and far quicker to see
     sums, edges = _by_sign(weights)
     start, stop = _hull(sums)
     own = sums[start:stop]

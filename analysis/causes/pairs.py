@@ -24,7 +24,7 @@ def pair_candidates(
     if len({view.feature for view, _ in chosen}) < 2:
         return []
     weight = fitted.weight.astype(np.float32)
-    values = np.array([view.shapes[:, shape].astype(np.float32)[view.bins] for view, shape in chosen])
+    values = np.array([view.shapes[:, shape].astype(np.float32).take(view.bins) for view, shape in chosen])
     centres = values @ weight / weight.sum()
     values -= block_means(values, weight, sample.block)[:, sample.block]
 

@@ -110,6 +110,8 @@ class Screen:
             self.residual, self.weight = (self.residual * factor)[self.rows], (self.weight * factor**2)[self.rows]
             self.block = np.zeros(len(self.rows), dtype=int)
             self.spans = Spans([by.span], np.array([[0, 1]]), np.ones(1))
+        self.total = np.bincount(self.block, self.weight, self.spans.blocks[0, 1]) + 1e-12
+        self.residual -= self.weight * (np.bincount(self.block, self.residual) / self.total)[self.block]
 
     def best(self, view: View, cost: float) -> Candidate:
         """`cost` is what it takes to make up for the other features."""
@@ -117,11 +119,10 @@ class Screen:
         size = (len(shapes), self.spans.blocks[0, 1])
         cell = view.bins[self.rows].astype(np.intp) * size[1] + self.block
         weight, residual = (np.bincount(cell, x, size[0] * size[1]).reshape(size) for x in (self.weight, self.residual))
-        total = weight.sum(axis=0, keepdims=True) + 1e-12
-        residual = residual - weight * (residual.sum(axis=0) / total)
         pooled = sums(weight)
         score = sums(residual) @ shapes
-        variance = pooled @ shapes**2 - sums((shapes.T @ (weight / np.sqrt(total))) ** 2)
+        means = shapes.T.astype(np.float32) @ (weight / np.sqrt(self.total)).astype(np.float32)  # half the time
+        variance = pooled @ shapes**2 - sums(np.square(means, out=means))
         skew = np.clip(1 - 2 * (pooled @ shapes) / (pooled.sum(axis=1, keepdims=True) + 1e-12), 0.05, 1)
         if view.ordered:
             skew[:, :2] = TREND_SKEW

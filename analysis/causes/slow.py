@@ -13,7 +13,7 @@ from analysis.causes.drift import Drift
 from analysis.causes.exposure import holds, same_parts
 from analysis.causes.finding import Alphas
 from analysis.causes.limits import contrast_of
-from analysis.causes.logistic import AS_LIKELY, evidence_of, probabilities
+from analysis.causes.logistic import AS_LIKELY, evidence_of
 from analysis.causes.plain import PlainTable
 from analysis.causes.rates import SHOWN_ALONE
 from analysis.causes.terms import within
@@ -54,17 +54,16 @@ class _Candidate:
 
 def time_links(
     data: Dataset,
-    log_odds: np.ndarray,
+    probability: np.ndarray,
     known: Mapping[tuple[str, ...], np.ndarray],
     second_choice: Collection[str],
     alphas: Alphas,
 ) -> list[Link]:
-    """`log_odds` holds what the strong causes do to each part, and `known` the exposed parts of each.
+    """`probability` is each part's by the strong causes, and `known` the exposed parts of each.
 
     A feature of `second_choice` is named only where it does much better than any other.
     """
     failed, links = data.failed, list[Link]()
-    probability = probabilities(log_odds, failed, np.zeros(len(failed), dtype=int))
     counted, taken = np.ones(len(failed), dtype=bool), set[str]()
     causes = list(known.items())
     for _ in range(MOST_ROUNDS):
