@@ -3,8 +3,9 @@
     python -m benchmarks.speed [--only long|wide] [FILE.parquet]
 
 The plain recipe would take over an hour, so one of its fits is timed for each code and multiplied by their number.
-Commands run with compiled bytecode, as after installing. A file, in place of the long table, needs the columns
-`part_id`, `time` and `result`. Exits 1 where a target is missed.
+Both sides count the least of three runs, since a shared machine only ever adds time, above all for memory that is
+touched for the first time. Commands run with compiled bytecode, as after installing. A file, in place of the long
+table, needs the columns `part_id`, `time` and `result`. Exits 1 where a target is missed.
 """
 
 import argparse
@@ -35,6 +36,7 @@ LEAST_SPEEDUP = 400
 MOST_GIGABYTES = 3
 WIDE_PARTS, WIDE_STATIONS, PER_STATION = 1000, 40, 100
 MOST_IMPORTS = 8
+RUNS = 3
 IMPORTING = ["-c", "import pandas, sklearn"]
 
 
@@ -113,7 +115,8 @@ def plain_seconds(data: Dataset) -> float:
     size = failures * (folds - 1) // folds
     rows = np.concatenate([some(np.flatnonzero(own), size) for own in (data.failed, ~data.failed)])
     values, _ = encode(data.features, rows, data.failed[rows])
-    fit = seconds(RandomForestClassifier(plain_drop_column.TREES, random_state=0).fit, values, data.failed[rows])
+    forest = RandomForestClassifier(plain_drop_column.TREES, random_state=0)
+    fit = min(seconds(forest.fit, values, data.failed[rows]) for _ in range(RUNS))
     return fit * folds * (data.features.shape[1] + 1)
 
 
@@ -135,8 +138,9 @@ def long_table(folder: Path, path: Path | None) -> bool:
     if path is None:
         with get_context("spawn").Pool(1) as pool:
             pool.apply(write_table, (path := folder / "parts.parquet",))
-    cpu, gigabytes = cost(causes(str(path), *COLUMNS), folder)
-    print(f"Long: {cpu:.1f} CPU s, {gigabytes:.2f} GB (target under {MOST_GIGABYTES})", flush=True)
+    times, peaks = zip(*(cost(causes(str(path), *COLUMNS), folder) for _ in range(RUNS)), strict=True)
+    cpu, gigabytes, each = min(times), max(peaks), ", ".join(f"{own:.1f}" for own in times)
+    print(f"Long: {each} CPU s, {gigabytes:.2f} GB (target under {MOST_GIGABYTES})", flush=True)
     plain = sum(map(plain_seconds, datasets(path)))
     print(f"Plain recipe: {plain:,.0f} CPU s, extrapolated: {plain / cpu:.0f} times as much (target {LEAST_SPEEDUP})")
     return bool(LEAST_SPEEDUP * cpu < plain and gigabytes < MOST_GIGABYTES)
