@@ -22,6 +22,7 @@ from analysis.causes.shots import Shots
 from analysis.causes.sliding import sliding_evidence
 from analysis.causes.terms import Term, Trend, within
 from analysis.causes.views import View, views_of
+from analysis.columns import is_category
 from analysis.findings import Condition
 from analysis.parts.dataset import Dataset
 from analysis.parts.turns import in_turn
@@ -156,7 +157,8 @@ class CauseSearch:
     def _best_account(self, model: Model, name: str) -> Model:
         """A total gets in before its parts, and hides them or bends their shapes. So they start afresh without it."""
         others, entries = [own for own in self._hopeful if own.term.features[0] != name], dict(self.entries)
-        if not others or name not in model.features:
+        # A name is no total, and two of a variant's set points can outdo it by luck.
+        if not others or name not in model.features or is_category(self.sample.features[name]):
             return model
         other, worth = model.without(name, *(own.term.features[0] for own in others)), KEEP * entries[name].cost
         terms = [self._sharp(other, own.term) for own in others]

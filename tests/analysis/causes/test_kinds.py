@@ -67,6 +67,12 @@ def test_a_total_is_named_only_where_it_fits_as_well_as_its_parts(risk, causes):
     assert (row["found"], row["strong"]) == (len(causes), 0)
 
 
+@pytest.mark.parametrize("seed", [1011, 1046])
+def test_set_points_do_not_take_their_variants_place(seed):
+    row = score(cases.mixed_variants(seed))
+    assert (row["found"], row["strong"]) == (1, 0)
+
+
 def test_a_total_is_dropped_once_both_its_parts_are_found():
     shop = cases.Shop(1000)
     (first, x), (second, y) = shop.sensor(), shop.sensor()
