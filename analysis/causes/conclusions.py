@@ -84,15 +84,10 @@ def _search(
         known = {finding.features: exposed(data.features, finding.conditions) for finding in findings}
         if decisive := [own for own in findings if decides(known[own.features], data.failed)]:
             return decisive, np.any([known[own.features] for own in decisive], axis=0)
-        # What is in the model and is not told must not hide its own slow cause.
-        told = {name for names in known for name in names}
-        log_odds = np.zeros(len(everything))
-        for term, effect in zip(model.terms, model.fitted.effects, strict=True):
-            if told.issuperset(term.features):
-                log_odds += effect * term.values(data.features, everything)
-        links = time_links(
-            data, probabilities(log_odds, data.failed, np.zeros_like(everything)), known, second_choice, alphas
-        )
+        terms = zip(model.terms, model.fitted.effects, strict=True)
+        log_odds = np.sum([effect * term.values(data.features, everything) for term, effect in terms], axis=0)
+        probability = probabilities(log_odds, data.failed, np.zeros_like(everything))
+        links = time_links(data, probability, known, second_choice, alphas)
     slow = [
         Finding(link.twins[:WIDEST_GROUP], "time-linked", (link.condition,), (0, len(everything))) for link in links
     ]
