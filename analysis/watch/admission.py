@@ -134,7 +134,8 @@ def _add(ledger: Ledger, incident: Incident, exposure: Exposure) -> int:
 
 def _revise(ledger: Ledger, incident: Incident, old: Exposure, values: Values) -> None:
     """Takes other limits, or a twin's, where they fit the exposure's own span better."""
-    if values == old.conditions or old.limit or old.fixing:
+    # Within one search, a lesser finding must not narrow the bad values of the one before it.
+    if values == old.conditions or old.limit or old.fixing or old.found == ledger.end:
         return
     trails = [ledger.trails.of(own) for own in (values, old.conditions, old.alerted_as)]
     new, known, alerted = (trail[row_at(trail, old.onset) :] for trail in trails)
